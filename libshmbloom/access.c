@@ -1,0 +1,73 @@
+#include "access.h"
+
+#include <errno.h>
+#include <grp.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* A group's entry lists all its members. */
+#define ENTRY_BYTES ((size_t)1 << 20)
+
+static int parse_id(const char *text, unsigned *id)
+{
+    size_t digits = strspn(text, "0123456789");
+    unsigned long value = strtoul(text, NULL, 10);
+    if (digits == 0 || text[digits] != '\0' || value >= UINT32_MAX)
+        return -ESRCH;
+    *id = (unsigned)value;
+    return 0;
+}
+
+static int find_owner(const char *name, uid_t *id, char *buffer)
+{
+    struct passwd entry;
+    struct passwd *found = NULL;
+    getpwnam_r(name, &entry, buffer, ENTRY_BYTES, &found);
+    if (!found)
+        return parse_id(name, id);
+    *id = found->pw_uid;
+    return 0;
+}
+
+static int find_group(const char *name, gid_t *id, char *buffer)
+{
+    struct group entry;
+    struct group *found = NULL;
+    getgrnam_r(name, &entry, buffer, ENTRY_BYTES, &found);
+    if (!found)
+        return parse_id(name, id);
+    *id = found->gr_gid;
+    return 0;
+}
+
+int access_resolve(struct access *access, const struct shmbloom_options *options)
+{
+    *access = (struct access){(uid_t)-1, (gid_t)-1, options->mode};
+    if (!options->owner && !options->group)
+        return 0;
+    char *buffer = malloc(ENTRY_BYTES);
+    if (!buffer)
+        return -ENOMEM;
+    int error = options->owner ? find_owner(options->owner, &access->owner, buffer) : 0;
+    if (!error && options->group)
+        error = find_group(options->group, &access->group, buffer);
+    free(buffer);
+    return error;
+}
+
+int access_apply(const struct access *access, int fd)
+{
+    struct stat status;
+    if (fstat(fd, &status) != 0)
+        return -errno;
+    uid_t owner = access->owner == status.st_uid ? (uid_t)-1 : access->owner;
+    gid_t group = access->group == status.st_gid ? (gid_t)-1 : access->group;
+    if ((owner != (uid_t)-1 || group != (gid_t)-1) && fchown(fd, owner, group) != 0)
+        return -errno;
+    if (access->mode && access->mode != (status.st_mode & ALLPERMS) && fchmod(fd, access->mode))
+        return -errno;
+    return 0;
+}

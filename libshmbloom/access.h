@@ -1,0 +1,22 @@
+/* Who may use a segment: its owner, group and mode. */
+#ifndef SHMBLOOM_ACCESS_H
+#define SHMBLOOM_ACCESS_H
+
+#include "shmbloom.h"
+
+#include <sys/types.h>
+
+/* (uid_t)-1, (gid_t)-1 and 0 leave things as they are. */
+struct access {
+    uid_t owner;
+    gid_t group;
+    mode_t mode;
+};
+
+/* -ESRCH if there is no such user or group. */
+int access_resolve(struct access *access, const struct shmbloom_options *options);
+
+/* Change only what differs, which needs no privilege if nothing does. */
+int access_apply(const struct access *access, int fd);
+
+#endif

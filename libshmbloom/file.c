@@ -1,0 +1,213 @@
+#include "file.h"
+
+#include "process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static struct file *open_files;
+
+bool shmbloom_name_is_valid(const char *name)
+{
+    if (!name || name[0] == '.' || name[0] == '-')
+        return false;
+    size_t len = strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.-");
+    return len > 0 && len <= SHMBLOOM_MAX_NAME && name[len] == '\0';
+}
+
+int file_path(struct path *path, const char *name)
+{
+    if (!shmbloom_name_is_valid(name))
+        return -EINVAL;
+    snprintf(path->text, sizeof path->text, SHMBLOOM_PATH_PREFIX "%s", name);
+    return 0;
+}
+
+static bool is_same(const struct file *file, const struct stat *status)
+{
+    return file->device == status->st_dev && file->inode == status->st_ino;
+}
+
+/* A daemon may close every descriptor, and the number may then come to mean something else. */
+static bool descriptor_is_ours(const struct file *file, struct stat *status)
+{
+    return fstat(file->fd, status) == 0 && is_same(file, status);
+}
+
+static bool locked_by_this_process(const struct file *file)
+{
+    for (const struct file *other = open_files; other; other = other->next)
+        if (other->locked_in == process_generation() && other->device == file->device &&
+            other->inode == file->inode)
+            return true;
+    return false;
+}
+
+static void close_unused(void)
+{
+    struct file **link = &open_files;
+    while (*link) {
+        struct file *file = *link;
+        if (file->users || locked_by_this_process(file)) {
+            link = &file->next;
+            continue;
+        }
+        struct stat status;
+        if (descriptor_is_ours(file, &status))
+            close(file->fd);
+        *link = file->next;
+        free(file);
+    }
+}
+
+static struct file *find_open(const struct path *path, const struct stat *named, bool writable)
+{
+    struct stat status;
+    for (struct file *file = open_files; file; file = file->next) {
+        if (!is_same(file, named) || file->writable != writable ||
+            strcmp(file->path.text, path->text) != 0)
+            continue;
+        if (descriptor_is_ours(file, &status))
+            return file;
+        file->inode = 0; /* so that it never claims a new descriptor with its old number */
+    }
+    return NULL;
+}
+
+static int open_anew(struct file **out, const struct path *path, bool writable)
+{
+    struct file *file = malloc(sizeof *file);
+    if (!file)
+        return -ENOMEM;
+    /* No O_CREAT: fs.protected_regular refuses it on another user's file, even to root. */
+    int fd = open(path->text, (writable ? O_RDWR : O_RDONLY) | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    /* With a standard stream closed, the program's output would otherwise land in the segment. */
+    if (fd >= 0 && fd <= STDERR_FILENO) {
+        int low_fd = fd;
+        fd = fcntl(low_fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+        close(low_fd);
+    }
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) != 0) {
+        int error = -errno;
+        if (fd >= 0)
+            close(fd);
+        free(file);
+        return error;
+    }
+    *file = (struct file){
+        .fd = fd,
+        .writable = writable,
+        .path = *path,
+        .device = status.st_dev,
+        .inode = status.st_ino,
+        .users = 1,
+        .next = open_files,
+    };
+    *out = open_files = file;
+    return 0;
+}
+
+int file_open(struct file **out, const struct path *path, bool writable)
+{
+    struct stat named;
+    if (lstat(path->text, &named) != 0)
+        return -errno;
+    if (!S_ISREG(named.st_mode))
+        return -EMEDIUMTYPE;
+
+    int error = 0;
+    process_lock();
+    *out = find_open(path, &named, writable);
+    if (!*out)
+        error = open_anew(out, path, writable);
+    else if (faccessat(AT_FDCWD, path->text, writable ? R_OK | W_OK : R_OK, AT_EACCESS) == 0)
+        (*out)->users++;
+    else
+        error = -errno;
+    process_unlock();
+    return error;
+}
+
+void file_release(struct file *file)
+{
+    process_lock();
+    file->users--;
+    close_unused();
+    process_unlock();
+}
+
+int file_stat(const struct file *file, struct stat *status)
+{
+    if (!descriptor_is_ours(file, status) || status->st_nlink == 0)
+        return -EIDRM;
+    /* In a chroot the name leads nowhere, or to another file system; that is no replacement. */
+    struct stat named;
+    if (lstat(file->path.text, &named) == 0 && named.st_dev == file->device &&
+        named.st_ino != file->inode)
+        return -EIDRM;
+    return 0;
+}
+
+int file_read(int fd, void *to, size_t bytes, uint64_t offset)
+{
+    ssize_t got = pread(fd, to, bytes, (off_t)offset);
+    if (got < 0)
+        return -errno;
+    return (size_t)got == bytes ? 0 : -EUCLEAN;
+}
+
+int file_link(int fd, const struct path *path)
+{
+    char unnamed[32];
+    snprintf(unnamed, sizeof unnamed, "/proc/self/fd/%d", fd);
+    /* Under the mutex, so that no thread locks the file between the link and the close. */
+    process_lock();
+    int error = linkat(AT_FDCWD, unnamed, AT_FDCWD, path->text, AT_SYMLINK_FOLLOW) ? -errno : 0;
+    close(fd);
+    process_unlock();
+    return error;
+}
+
+static struct flock first_byte(short type)
+{
+    return (struct flock){.l_type = type, .l_whence = SEEK_SET, .l_len = 1};
+}
+
+int file_try_lock(struct file *file)
+{
+    struct flock range = first_byte(F_WRLCK);
+    int error = 0;
+    process_lock();
+    if (locked_by_this_process(file))
+        error = -EBUSY;
+    else if (fcntl(file->fd, F_SETLK, &range) != 0)
+        error = errno == EAGAIN || errno == EACCES ? -EBUSY : -errno;
+    else
+        file->locked_in = process_generation();
+    process_unlock();
+    return error;
+}
+
+void file_unlock(struct file *file)
+{
+    struct flock range = first_byte(F_UNLCK);
+    process_lock();
+    fcntl(file->fd, F_SETLK, &range);
+    file->locked_in = 0;
+    close_unused();
+    process_unlock();
+}
+
+bool file_is_locked(const struct file *file)
+{
+    struct flock range = first_byte(F_WRLCK);
+    process_lock();
+    bool here = locked_by_this_process(file);
+    process_unlock();
+    return here || (fcntl(file->fd, F_GETLK, &range) == 0 && range.l_type != F_UNLCK);
+}

@@ -1,0 +1,158 @@
+/* The bytes of a segment, and why sharing them without locks is safe.
+ *
+ *     | header | journal | layer | hole | layer | ...
+ *
+ * A layer is a bit array. A state is an immutable list of layers, newest first: a check asks them
+ * all and an add writes the first. The state word holds the number of the current state (its
+ * epoch), whose parity picks one of two slots. To publish, the holder of the admin lock writes
+ * the idle slot and then moves the word.
+ *
+ * Layers are appended, so an offset never means two things, and released by punching a hole after
+ * a state without them is published. No one waits for readers. Instead every operation loads the
+ * word, works, and loads the word again: a stalled reader may see punched zeros, but then it also
+ * sees that the word has moved, and starts over. A process that dies holds nothing that another
+ * needs: the kernel frees the admin lock, and the next holder punches what no state lists.
+ *
+ * Anyone with write access can write garbage here, so everything that bounds an access or a loop
+ * is copied out and validated first. Times are clock_now_ms(). Reserved fields are zero, and a flag
+ * that a reader does not know means a newer format. */
+#ifndef SHMBLOOM_FORMAT_H
+#define SHMBLOOM_FORMAT_H
+
+#include "shmbloom.h"
+
+#include <assert.h>
+#include <stdalign.h>
+#include <stdatomic.h>
+
+#define FORMAT_MAGIC "shmbloom"
+#define FORMAT_VERSION 1
+
+#define LINE_BYTES 64
+#define LINE_WORDS 8
+#define MAX_LINES_PER_KEY 4
+
+/* Every part starts at a multiple of the largest base page that Linux uses. */
+#define PART_ALIGN_BYTES (UINT64_C(64) << 10)
+#define HEADER_BYTES UINT64_C(8192)
+#define JOURNAL_OFFSET PART_ALIGN_BYTES
+#define MIN_JOURNAL_SLOTS UINT64_C(64)
+
+/* The state word: the epoch, above a switch that is flipped without the admin lock. */
+#define WORD_DISABLED UINT64_C(1)
+#define WORD_EPOCH_STEP UINT64_C(2)
+
+enum {
+    SETTINGS_FOLD_CASE = 1,
+    SETTINGS_KNOWN_FLAGS = SETTINGS_FOLD_CASE,
+};
+
+/* What is fixed when a segment is created. */
+struct settings {
+    char magic[8];
+    uint32_t version;
+    uint32_t flags;
+    uint64_t identity;
+    uint64_t seed;
+    uint64_t journal_slots;
+    uint64_t reserved[10];
+    uint64_t checksum; /* XXH3 of all the above */
+};
+
+struct layer_spec {
+    uint64_t offset;
+    uint64_t part_lines; /* a key has one line in each of lines_per_key equal parts */
+    uint64_t salt;       /* random and nonzero, so it also tells layers apart */
+    uint64_t capacity;
+    uint64_t lines_per_key;
+    uint64_t reserved[3];
+};
+
+enum {
+    STATE_LOADED = 1,
+    STATE_DROPPED = 2,
+    STATE_KNOWN_FLAGS = STATE_LOADED | STATE_DROPPED,
+};
+
+struct state {
+    uint64_t epoch;
+    uint32_t flags;
+    uint32_t layer_count;
+    double error_rate;
+    int64_t released_before_ms; /* an offline rebuild let go of older adds and has not finished */
+    uint64_t rebuilds;
+    struct last_rebuild {
+        int64_t source_ms;
+        int64_t finished_ms;
+        uint64_t took_ms;
+        uint64_t keys;
+        uint64_t carried_adds;
+    } last;
+    uint64_t reserved[21];
+    struct layer_spec layers[SHMBLOOM_MAX_LAYERS];
+    uint64_t checksum; /* XXH3 of all the above */
+};
+
+#define STATE_WORDS (sizeof(struct state) / sizeof(uint64_t))
+
+/* Fields that different processes write often have a cache line each. */
+struct header {
+    struct settings settings;
+    alignas(128) _Atomic uint64_t state_word;
+    alignas(128) _Atomic uint64_t journal_head;    /* positions claimed so far */
+    alignas(128) _Atomic int64_t journal_floor_ms; /* the latest stamp that was overwritten */
+    alignas(128) _Atomic uint64_t lock_turn;       /* times that the admin lock was taken */
+    alignas(2048) _Atomic uint64_t slots[2][STATE_WORDS];
+};
+
+/* Written whole, by one 128-bit compare-and-swap. An unused slot is zero. */
+union journal_slot {
+    __extension__ unsigned __int128 whole;
+    struct {
+        _Atomic uint64_t hash;
+        _Atomic uint64_t mark; /* the stamp, above JOURNAL_LAP_BITS of the lap */
+    };
+};
+
+#define JOURNAL_LAP_BITS 20
+#define COUNT_STRIPES 8
+
+/* The start of a layer. Its lines follow. */
+struct layer_head {
+    uint64_t salt;              /* repeats the spec's, to show that the layer is still there */
+    _Atomic int64_t touched_ms; /* its creation, then the stamp of its latest add */
+    struct {
+        alignas(LINE_BYTES) _Atomic uint64_t keys;
+    } counts[COUNT_STRIPES];
+};
+
+static_assert(sizeof(struct settings) == 128, "the format is fixed");
+static_assert(sizeof(struct state) == 2304, "the format is fixed");
+static_assert(sizeof(struct header) == HEADER_BYTES, "the format is fixed");
+static_assert(sizeof(union journal_slot) == 16, "the format is fixed");
+static_assert(sizeof(struct layer_head) == 576, "the format is fixed");
+static_assert(ATOMIC_LONG_LOCK_FREE == 2 && sizeof(long) == 8, "needs 64-bit lock-free atomics");
+
+static inline uint64_t round_up(uint64_t value, uint64_t step)
+{
+    return (value + step - 1) / step * step;
+}
+
+static inline uint64_t format_layer_bytes(const struct layer_spec *spec)
+{
+    return sizeof(struct layer_head) + spec->part_lines * spec->lines_per_key * LINE_BYTES;
+}
+
+static inline uint64_t format_journal_bytes(uint64_t slots)
+{
+    return slots * sizeof(union journal_slot);
+}
+
+/* Where the first layer may start. */
+static inline uint64_t format_layers_offset(const struct settings *settings)
+{
+    return round_up(JOURNAL_OFFSET + format_journal_bytes(settings->journal_slots),
+                    PART_ALIGN_BYTES);
+}
+
+#endif

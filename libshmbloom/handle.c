@@ -1,0 +1,79 @@
+/* Opening a handle, and the calls that go straight to its probe. */
+#include "probe/probe.h"
+#include "view.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+int shmbloom_open(struct shmbloom **out, const char *name, unsigned flags)
+{
+    if (!out)
+        return -EINVAL;
+    *out = NULL;
+    struct path path;
+    if (file_path(&path, name) != 0 ||
+        (flags & ~(unsigned)(SHMBLOOM_READ_ONLY | SHMBLOOM_MAY_BE_MISSING)))
+        return -EINVAL;
+    struct shmbloom *filter = malloc(sizeof *filter);
+    if (!filter)
+        return -ENOMEM;
+    filter->probe = probe_best();
+    filter->writable = !(flags & SHMBLOOM_READ_ONLY);
+    filter->path = path;
+    view_init(filter);
+    view_refresh(filter, true);
+
+    int error = atomic_load(&filter->view)->add_error;
+    if (error && !(flags & SHMBLOOM_MAY_BE_MISSING)) {
+        shmbloom_close(filter);
+        return error;
+    }
+    *out = filter;
+    return 0;
+}
+
+void shmbloom_close(struct shmbloom *filter)
+{
+    if (filter)
+        view_destroy(filter);
+    free(filter);
+}
+
+int shmbloom_status(struct shmbloom *filter, uint64_t *identity)
+{
+    bool threads = view_has_threads();
+    const struct view *view = view_enter(filter, threads);
+    int error = view->check_error;
+    if (identity)
+        *identity = view->add_error ? 0 : view->segment->settings.identity;
+    view_leave(threads);
+    return error;
+}
+
+int shmbloom_refresh(struct shmbloom *filter)
+{
+    view_refresh(filter, true);
+    return shmbloom_status(filter, NULL);
+}
+
+enum shmbloom_answer shmbloom_check(struct shmbloom *filter, const void *key, size_t len)
+{
+    return filter->probe->check(filter, key, len);
+}
+
+void shmbloom_check_many(struct shmbloom *filter, const struct shmbloom_key *keys, size_t count,
+                         uint8_t *answers)
+{
+    filter->probe->check_many(filter, keys, count, answers);
+}
+
+int shmbloom_add(struct shmbloom *filter, const void *key, size_t len)
+{
+    return filter->writable ? filter->probe->add(filter, key, len) : -EROFS;
+}
+
+int shmbloom_add_many(struct shmbloom *filter, const struct shmbloom_key *keys, size_t count,
+                      uint8_t *is_new)
+{
+    return filter->writable ? filter->probe->add_many(filter, keys, count, is_new) : -EROFS;
+}

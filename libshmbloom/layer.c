@@ -1,0 +1,44 @@
+#include "layer.h"
+
+#include "clock.h"
+#include "random.h"
+#include "space.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+int layer_map(struct layer *layer, int fd, const struct layer_spec *spec, bool writable)
+{
+    layer->spec = *spec;
+    layer->head = space_map(fd, spec->offset, format_layer_bytes(spec), writable);
+    return layer->head ? 0 : -ENOMEM;
+}
+
+void layer_unmap(struct layer *layer)
+{
+    if (layer->head)
+        munmap(layer->head, format_layer_bytes(&layer->spec));
+    layer->head = NULL;
+}
+
+int layer_create(struct layer *layer, int fd, struct layer_spec spec, uint64_t spare_bytes)
+{
+    struct stat status;
+    if (fstat(fd, &status) != 0)
+        return -errno;
+    uint64_t bytes = format_layer_bytes(&spec);
+    spec.offset =
+        round_up((uint64_t)status.st_size,
+                 bytes < SPACE_HUGE_PAGE_BYTES ? PART_ALIGN_BYTES : SPACE_HUGE_PAGE_BYTES);
+    int error = random_nonzero(&spec.salt);
+    if (!error)
+        error = space_allocate(fd, spec.offset, bytes, spare_bytes);
+    if (!error)
+        error = layer_map(layer, fd, &spec, true);
+    if (error)
+        return error;
+    layer->head->salt = spec.salt;
+    atomic_store(&layer->head->touched_ms, clock_now_ms());
+    return 0;
+}

@@ -1,0 +1,32 @@
+/* A layer as one process has mapped it. */
+#ifndef SHMBLOOM_LAYER_H
+#define SHMBLOOM_LAYER_H
+
+#include "format.h"
+
+struct layer {
+    struct layer_head *head;
+    struct layer_spec spec;
+};
+
+/* Append an empty layer of the geometry in `spec` to the file, and map it. No state lists it yet,
+ * so if the process dies, the next holder of the admin lock punches it. */
+int layer_create(struct layer *layer, int fd, struct layer_spec spec, uint64_t spare_bytes);
+
+int layer_map(struct layer *layer, int fd, const struct layer_spec *spec, bool writable);
+
+/* Does nothing if the layer is not mapped. */
+void layer_unmap(struct layer *layer);
+
+static inline _Atomic uint64_t *layer_words(const struct layer *layer)
+{
+    return (_Atomic uint64_t *)(layer->head + 1);
+}
+
+static inline void layer_count_keys(const struct layer *layer, unsigned stripe, uint64_t keys)
+{
+    if (keys)
+        atomic_fetch_add_explicit(&layer->head->counts[stripe].keys, keys, memory_order_relaxed);
+}
+
+#endif

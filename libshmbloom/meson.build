@@ -1,0 +1,79 @@
+urcu = dependency('liburcu-bp')
+xxhash = dependency('libxxhash', version: '>= 0.8').partial_dependency(compile_args: true)
+library_deps = [urcu, xxhash, libm, dependency('threads')]
+library_include = include_directories('.')
+
+library_sources = files(
+  'access.c', 'admin.c', 'create.c', 'drop.c', 'file.c', 'handle.c', 'hash.c', 'info.c',
+  'integer.c', 'journal.c', 'layer.c', 'list.c', 'plan.c', 'probe/probe.c', 'process.c',
+  'rebuild.c', 'segment.c', 'sizing.c', 'source.c', 'space.c', 'spool.c', 'state.c', 'swap.c',
+  'switch.c', 'text.c', 'view.c',
+)
+probe_sources = files('probe/add.c', 'probe/check.c', 'probe/fill.c')
+
+library_args = []
+probe_sets = {'portable': []}
+if host_machine.cpu_family() == 'x86_64'
+  library_args += '-mcx16'
+  probe_sets += {
+    'avx2': ['-DPROBE_AVX2', '-mavx2', '-mbmi', '-mbmi2'],
+    'avx512': ['-DPROBE_AVX512', '-mavx512f', '-mavx512dq', '-mbmi', '-mbmi2'],
+  }
+endif
+
+# The tests link a second build, with named points at which they kill or stop a process.
+library_parts = {}
+foreach build, build_args : {'shipped': [], 'faults': ['-DSHMBLOOM_FAULT_POINTS']}
+  parts = []
+  foreach part, part_args : probe_sets + {'core': []}
+    parts += static_library(build + '-' + part, part == 'core' ? library_sources : probe_sources,
+      c_args: library_args + build_args + part_args,
+      dependencies: library_deps,
+      gnu_symbol_visibility: 'hidden',
+      build_by_default: false,
+      pic: true,
+    )
+  endforeach
+  library_parts += {build: parts}
+endforeach
+
+# nodelete: liburcu's thread destructors and our fork handlers must outlive a dlclose().
+version_script = meson.current_source_dir() / 'shmbloom.map'
+shared_shmbloom = shared_library('shmbloom',
+  link_whole: library_parts['shipped'],
+  dependencies: library_deps,
+  link_args: ['-Wl,--version-script=' + version_script, '-Wl,-z,nodelete'],
+  link_depends: version_script,
+  version: meson.project_version(),
+  install: true,
+)
+
+# One object whose internal names are local, so that they cannot clash with a program's own.
+joined = custom_target(
+  input: library_parts['shipped'],
+  output: 'joined.o',
+  command: [cc.cmd_array(), '-r', '-nostdlib', '-o', '@OUTPUT@', '-Wl,--whole-archive', '@INPUT@'],
+)
+sealed = custom_target(
+  input: joined,
+  output: 'shmbloom.o',
+  command: [find_program('objcopy'), '--localize-hidden', '@INPUT@', '@OUTPUT@'],
+)
+static_shmbloom = static_library('shmbloom', sealed,
+  dependencies: library_deps,
+  install: true,
+)
+shmbloom_dep = declare_dependency(link_with: shared_shmbloom, include_directories: library_include)
+static_shmbloom_dep = declare_dependency(
+  link_with: static_shmbloom,
+  include_directories: library_include,
+)
+
+install_headers('shmbloom.h')
+import('pkgconfig').generate(
+  name: 'shmbloom',
+  description: 'Bloom filters in POSIX shared memory, shared by processes without locks',
+  libraries: ['-L${libdir}', '-lshmbloom'],
+  libraries_private: ['-lm', '-pthread'],
+  requires_private: urcu,
+)

@@ -1,0 +1,122 @@
+#include "segment.h"
+
+#include "process.h"
+#include "space.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+static uint64_t checksum_of(const struct settings *settings)
+{
+    return hash_long(settings, offsetof(struct settings, checksum), 0);
+}
+
+void segment_seal(struct settings *settings)
+{
+    memcpy(settings->magic, FORMAT_MAGIC, sizeof settings->magic);
+    settings->version = FORMAT_VERSION;
+    settings->checksum = checksum_of(settings);
+}
+
+static int validate(const struct settings *settings, const struct stat *status)
+{
+    if (settings->version > FORMAT_VERSION)
+        return -EPROTONOSUPPORT;
+    if (settings->checksum != checksum_of(settings))
+        return -EUCLEAN;
+    if (settings->flags & ~(uint32_t)SETTINGS_KNOWN_FLAGS)
+        return -EPROTONOSUPPORT;
+    uint64_t slots = settings->journal_slots;
+    if (slots < MIN_JOURNAL_SLOTS || slots > SHMBLOOM_MAX_JOURNAL_SLOTS || (slots & (slots - 1)))
+        return -EUCLEAN;
+    if ((uint64_t)status->st_size < format_layers_offset(settings) ||
+        (uint64_t)status->st_blocks * 512 < HEADER_BYTES)
+        return -EUCLEAN;
+    return 0;
+}
+
+static int read_settings(const struct file *file, struct settings *settings)
+{
+    struct stat status;
+    if (file_stat(file, &status) != 0)
+        return -ENOENT;
+    *settings = (struct settings){0};
+    int error = file_read(file->fd, settings, sizeof *settings, 0);
+    if (error && error != -EUCLEAN)
+        return error;
+    if (memcmp(settings->magic, FORMAT_MAGIC, sizeof settings->magic) != 0)
+        return -EMEDIUMTYPE;
+    return error ? error : validate(settings, &status);
+}
+
+bool segment_is_current(const struct segment *segment)
+{
+    struct settings settings;
+    return read_settings(segment->file, &settings) == 0 &&
+           settings.checksum == segment->settings.checksum;
+}
+
+static int attach(struct segment *segment)
+{
+    const struct settings *settings = &segment->settings;
+    int error = read_settings(segment->file, &segment->settings);
+    if (error)
+        return error;
+    char *start =
+        space_map(segment->file->fd, 0, format_layers_offset(settings), segment->file->writable);
+    if (!start)
+        return -ENOMEM;
+    segment->header = (struct header *)start;
+    segment->journal = (struct journal){
+        .header = segment->header,
+        .slots = (union journal_slot *)(start + JOURNAL_OFFSET),
+        .slot_bits = (unsigned)__builtin_ctzll(settings->journal_slots),
+    };
+    segment->hasher = (struct hasher){settings->seed, settings->flags & SETTINGS_FOLD_CASE};
+    segment->users = 1;
+    return 0;
+}
+
+int segment_open(struct segment **out, const struct path *path, bool writable)
+{
+    struct segment *segment = calloc(1, sizeof *segment);
+    if (!segment)
+        return -ENOMEM;
+    int error = file_open(&segment->file, path, writable);
+    if (error)
+        goto free_segment;
+    error = attach(segment);
+    if (error)
+        goto release_file;
+    *out = segment;
+    return 0;
+
+release_file:
+    file_release(segment->file);
+free_segment:
+    free(segment);
+    return error;
+}
+
+struct segment *segment_retain(struct segment *segment)
+{
+    process_lock();
+    segment->users++;
+    process_unlock();
+    return segment;
+}
+
+void segment_release(struct segment *segment)
+{
+    if (!segment)
+        return;
+    process_lock();
+    if (--segment->users == 0) {
+        munmap(segment->header, format_layers_offset(&segment->settings));
+        file_release(segment->file);
+        free(segment);
+    }
+    process_unlock();
+}

@@ -1,0 +1,32 @@
+/* An open segment: its validated settings, and the mapping of its header and journal. */
+#ifndef SHMBLOOM_SEGMENT_H
+#define SHMBLOOM_SEGMENT_H
+
+#include "file.h"
+#include "format.h"
+#include "hash.h"
+#include "journal.h"
+
+struct segment {
+    struct header *header;
+    struct journal journal;
+    struct hasher hasher;
+    struct settings settings; /* a private copy */
+    struct file *file;
+    unsigned users;
+};
+
+int segment_open(struct segment **out, const struct path *path, bool writable);
+struct segment *segment_retain(struct segment *segment);
+
+/* NULL is allowed. */
+void segment_release(struct segment *segment);
+
+/* Whether it is still the filter of its name, with the settings that it was opened with. Touches no
+ * mapping, so it is safe on a file that was truncated. */
+bool segment_is_current(const struct segment *segment);
+
+/* Give new settings their magic, version and checksum. */
+void segment_seal(struct settings *settings);
+
+#endif

@@ -1,0 +1,368 @@
+/**
+ * shmbloom: Bloom filters in POSIX shared memory, shared by processes without locks.
+ *
+ * This header is the reference. What holds throughout:
+ *
+ * - "Absent" is never wrong. A filter that is missing, not loaded, disabled or damaged answers
+ *   SHMBLOOM_UNKNOWN, which callers treat as SHMBLOOM_MAYBE.
+ * - A key is any bytes, of any length. An integer is the same key as its decimal text.
+ * - A handle may be used from any thread and across fork(), but not from a signal handler.
+ * - Failure is a negative errno, which shmbloom_strerror() explains. The library never prints,
+ *   exits, starts a thread or installs a signal handler.
+ * - In an options struct, zero means the default. Zero the whole struct, then set what you need.
+ */
+#ifndef SHMBLOOM_H
+#define SHMBLOOM_H
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+/** The filter NAME is the file SHMBLOOM_PATH_PREFIX NAME. */
+#define SHMBLOOM_PATH_PREFIX "/dev/shm/shmbloom."
+#define SHMBLOOM_MAX_NAME 128
+#define SHMBLOOM_MAX_LAYERS 32
+#define SHMBLOOM_MAX_CAPACITY UINT64_C(100000000000)
+#define SHMBLOOM_MIN_ERROR_RATE 1e-9
+#define SHMBLOOM_MAX_ERROR_RATE 0.5
+#define SHMBLOOM_DEFAULT_ERROR_RATE 0.01
+#define SHMBLOOM_MAX_JOURNAL_SLOTS (UINT64_C(1) << 28)
+
+/** Only "absent" is false, so `if (shmbloom_check(...))` is the safe test. */
+enum shmbloom_answer {
+    SHMBLOOM_ABSENT = 0,
+    SHMBLOOM_MAYBE = 1,
+    SHMBLOOM_UNKNOWN = 2,
+};
+
+struct shmbloom_key {
+    const void *data; /**< May be NULL if `len` is 0. */
+    size_t len;
+};
+
+/** The release of the library in use, such as "0.1.0". */
+const char *shmbloom_version(void);
+
+/** The probe in use: "avx512", "avx2" or "portable". $SHMBLOOM_PROBE may name a lesser one. */
+const char *shmbloom_probe_name(void);
+
+/** What an error from this library means, as a static string with no full stop. */
+const char *shmbloom_strerror(int error);
+
+/** "absent", "maybe" or "unknown". */
+const char *shmbloom_answer_name(enum shmbloom_answer answer);
+
+/** A name is 1 to SHMBLOOM_MAX_NAME of A-Z a-z 0-9 _ . - and starts with neither . nor - */
+bool shmbloom_name_is_valid(const char *name);
+
+/* ---- Opening ------------------------------------------------------------------------------- */
+
+struct shmbloom;
+
+enum shmbloom_open_flags {
+    /** Needs only read permission. Whatever would write returns -EROFS. */
+    SHMBLOOM_READ_ONLY = 1,
+    /** Succeed although the filter is missing or unusable, and attach once it can be used. */
+    SHMBLOOM_MAY_BE_MISSING = 2,
+};
+
+/**
+ * Open a filter. The handle follows a rebuild or a drop at once. It follows a filter that appears,
+ * or that is deleted or replaced behind the library's back, within a second.
+ *
+ * Open before fork(), and workers keep their access when they drop privileges or enter a chroot.
+ * The handle holds a close-on-exec descriptor.
+ *
+ * @param flags 0 to read and write, or shmbloom_open_flags.
+ * @return 0, -EINVAL for a bad name or flag, -ENOMEM or, without SHMBLOOM_MAY_BE_MISSING:
+ *         -ENOENT, -EACCES, -EMEDIUMTYPE (not a filter), -EUCLEAN (damaged),
+ *         -EPROTONOSUPPORT (a newer format).
+ */
+int shmbloom_open(struct shmbloom **out, const char *name, unsigned flags);
+
+/** Free a handle that no other thread is using. The filter stays. NULL is allowed. */
+void shmbloom_close(struct shmbloom *filter);
+
+/**
+ * Why checks answer "unknown". As cheap as a check.
+ * @param identity If not NULL, receives a number that differs for each filter ever created under
+ *        the name, or 0 while the handle has none.
+ * @return 0 if the filter answers; -ENODATA (not loaded), -ESHUTDOWN (disabled), or an error of
+ *         shmbloom_open().
+ */
+int shmbloom_status(struct shmbloom *filter, uint64_t *identity);
+
+/** Look for the filter now rather than within a second. Returns as shmbloom_status(). */
+int shmbloom_refresh(struct shmbloom *filter);
+
+/* ---- Checking and adding: none of these ever waits for another process ---------------------- */
+
+/** Ask for a key. Writes no shared memory. */
+enum shmbloom_answer shmbloom_check(struct shmbloom *filter, const void *key, size_t len);
+
+/**
+ * Add a key. Once this returns, every process finds it. A filter that is not loaded or is disabled
+ * takes adds too. Add a key before you commit its row to the database.
+ *
+ * Of several callers that add one key at once, at most one hears "new". A new key is taken for an
+ * old one at the filter's error rate, and rarely when its add races a rebuild's swap.
+ *
+ * @return 1 if the key is new, 0 if it may have been added before, -EROFS on a read-only handle,
+ *         or an error of shmbloom_open().
+ */
+int shmbloom_add(struct shmbloom *filter, const void *key, size_t len);
+
+/** Check `count` keys, overlapping their cache misses. Each answer is an enum shmbloom_answer. */
+void shmbloom_check_many(struct shmbloom *filter, const struct shmbloom_key *keys, size_t count,
+                         uint8_t *answers);
+
+/**
+ * Add `count` keys in order, overlapping their cache misses.
+ * @param is_new NULL, or receives 1 or 0 for each key, as from shmbloom_add().
+ * @return 0, or an error of shmbloom_add(), after which only some keys may have been added.
+ */
+int shmbloom_add_many(struct shmbloom *filter, const struct shmbloom_key *keys, size_t count,
+                      uint8_t *is_new);
+
+/** The same calls for integers: -7 is the key "-7". */
+enum shmbloom_answer shmbloom_check_int(struct shmbloom *filter, int64_t key);
+enum shmbloom_answer shmbloom_check_uint(struct shmbloom *filter, uint64_t key);
+int shmbloom_add_int(struct shmbloom *filter, int64_t key);
+int shmbloom_add_uint(struct shmbloom *filter, uint64_t key);
+void shmbloom_check_many_int(struct shmbloom *filter, const int64_t *keys, size_t count,
+                             uint8_t *answers);
+int shmbloom_add_many_int(struct shmbloom *filter, const int64_t *keys, size_t count,
+                          uint8_t *is_new);
+
+#define SHMBLOOM_INT_KEY_BYTES 24
+
+/** An integer as a key, for a batch of mixed keys. The key points into `space`. */
+struct shmbloom_key shmbloom_int_key(int64_t value, char space[SHMBLOOM_INT_KEY_BYTES]);
+struct shmbloom_key shmbloom_uint_key(uint64_t value, char space[SHMBLOOM_INT_KEY_BYTES]);
+
+/* ---- Sizing and creating -------------------------------------------------------------------- */
+
+struct shmbloom_options {
+    uint64_t capacity;      /**< Keys that the filter holds at its error rate. */
+    double error_rate;      /**< The share of other keys that get "maybe". Default 1%. */
+    const char *owner;      /**< A user's name or number. Default: the caller. */
+    const char *group;      /**< A group's name or number. Default: the caller's. */
+    uint32_t mode;          /**< Permission bits within 0666; umask is ignored. Default 0600. */
+    bool fold_case;         /**< Take A-Z for a-z, in every process. */
+    bool has_seed;          /**< Use `seed` rather than a random one. */
+    uint64_t seed;          /**< Whoever knows it can construct false positives. */
+    uint64_t journal_slots; /**< Recent adds remembered for a rebuild, 16 bytes each; rounded up
+                                 to a power of two. Default: one per 16 keys, 2^12 to 2^18. */
+    uint64_t reserved[8];
+};
+
+struct shmbloom_plan {
+    double error_rate;        /**< As asked, or the default. */
+    uint64_t textbook_bits;   /**< m = -n ln p / (ln 2)^2 */
+    uint32_t textbook_hashes; /**< k = (m / n) ln 2 */
+    uint32_t lines_per_key;   /**< Cache lines in which a key sets 8 bits each. */
+    uint64_t filter_bytes;    /**< The layer that holds the bits. */
+    uint64_t segment_bytes;   /**< With the header and the journal. */
+    uint64_t peak_bytes;      /**< During a rebuild, when there are two layers. */
+    uint64_t spare_bytes;     /**< What the library always leaves free in /dev/shm. */
+    uint64_t shm_total_bytes; /**< UINT64_MAX, like the next, if /dev/shm has no limit. */
+    uint64_t shm_free_bytes;
+    bool attainable; /**< False if so many keys collide in a 64-bit hash at more than the rate. */
+    uint64_t reserved[8];
+};
+
+/** Size a filter without making it. @return 0, or -EINVAL for an option out of range. */
+int shmbloom_plan(const struct shmbloom_options *options, struct shmbloom_plan *plan);
+
+/** The expected error rate of a planned filter once it holds `keys` keys. */
+double shmbloom_plan_rate(const struct shmbloom_plan *plan, uint64_t keys);
+
+/**
+ * Create a filter that is loaded and empty, so that it answers "absent" for every key. To guard
+ * keys that already exist, rebuild instead. No process ever sees it half made.
+ * @return 0, -EEXIST, -EINVAL, -EDOM (the rate is not attainable), -ENOSPC, -ESRCH (no such owner
+ *         or group), -EPERM (the caller may not give them).
+ */
+int shmbloom_create(const char *name, const struct shmbloom_options *options);
+
+/* ---- Rebuilding ----------------------------------------------------------------------------- */
+
+/** A real zero, for the options in which 0 means the default. */
+#define SHMBLOOM_NONE (-1)
+
+/**
+ * A rebuild replaces the filter's keys with those of a source, and keeps every add begun since
+ * its cut-off: the source's time minus the carry. The source must hold all earlier keys.
+ */
+struct shmbloom_rebuild_options {
+    /**
+     * Without `capacity`, the rebuild sizes from the keys fed, a quarter over, and holds 8 bytes
+     * of private memory for each until the commit. Without `error_rate` it keeps the present one.
+     * The rest is for creating a missing filter. On one that exists, a given owner, group and
+     * mode are set at the commit; a given fold_case, seed or journal size must be the filter's.
+     */
+    struct shmbloom_options filter;
+    /** Must cover the longest transaction and any replica's lag. Default 10 minutes.
+     *  SHMBLOOM_NONE: the source is the whole truth as of now, whatever its time. */
+    int64_t carry_ms;
+    /** When the source was read from the database, in ms since 1970. Default: now. */
+    int64_t source_time_ms;
+    /** For a file, whose mtime goes above: its birth. That is taken for the source's time if it
+     *  is earlier, yet later than the previous source's time. */
+    int64_t source_birth_ms;
+    /** Refuse a source with more than this many percent fewer keys than the previous one.
+     *  Default 20. SHMBLOOM_NONE: any fewer. */
+    double max_shrink_percent;
+    /** Accept a source with no keys. */
+    bool allow_empty;
+    /** If there is no room, release the old keys first. From then until a rebuild succeeds, the
+     *  filter answers "unknown". */
+    bool offline;
+    /** If not NULL, and nonzero before the swap, the commit gives up with -ECANCELED. */
+    const volatile sig_atomic_t *cancel;
+    uint64_t reserved[8];
+};
+
+/** What a rebuild did or, after an error, what it knew by then. */
+struct shmbloom_rebuild_report {
+    uint64_t keys;          /**< Fed, without aliases. */
+    uint64_t previous_keys; /**< In the previous source. */
+    uint64_t carried_adds;  /**< Recent adds replayed from the journal. */
+    uint64_t capacity;      /**< Of the new layer. */
+    uint64_t filter_bytes;  /**< Of the new layer. */
+    uint64_t needed_bytes;  /**< With -ENOSPC: what had to be free in /dev/shm... */
+    uint64_t free_bytes;    /**< ...and what was. */
+    int64_t older_by_ms;    /**< With -ESTALE: by how much the source is older. */
+    uint64_t took_ms;
+    double error_rate;
+    /** Old layers that stay until a later rebuild, since the journal did not reach back to the
+     *  cut-off. They cost memory and false positives, never a key. */
+    uint32_t kept_layers;
+    uint64_t reserved[8];
+};
+
+struct shmbloom_rebuild;
+
+/**
+ * Take the filter's admin lock and fix the cut-off. Start reading the source only afterwards.
+ * Checks and adds go on meanwhile, and a rebuilder that is killed leaves a correct filter.
+ *
+ * A missing filter is created, and answers "unknown" until the commit. If the rebuild fails, that
+ * filter is removed again unless it has taken an add.
+ *
+ * A rebuild belongs to the process that began it, and to one thread at a time.
+ *
+ * @param options NULL for the defaults.
+ * @param report  NULL, or filled in on success and on failure.
+ * @return 0, -EBUSY (another rebuild is running), -ESTALE (the source is older than the previous
+ *         one by more than the carry), -ENOTUNIQ (an option contradicts the filter), -EROFS, or an
+ *         error of shmbloom_open() or shmbloom_create().
+ */
+int shmbloom_rebuild_begin(struct shmbloom_rebuild **out, struct shmbloom *filter,
+                           const struct shmbloom_rebuild_options *options,
+                           struct shmbloom_rebuild_report *report);
+
+/** Feed keys of the source. @return 0 or -ENOMEM, with which the commit then fails too. */
+int shmbloom_rebuild_feed(struct shmbloom_rebuild *rebuild, const struct shmbloom_key *keys,
+                          size_t count);
+int shmbloom_rebuild_feed_int(struct shmbloom_rebuild *rebuild, const int64_t *keys, size_t count);
+
+/** Feed other spellings of the source's keys. They do not count towards the source's size. */
+int shmbloom_rebuild_feed_aliases(struct shmbloom_rebuild *rebuild, const struct shmbloom_key *keys,
+                                  size_t count);
+
+/**
+ * Swap the new keys in. Frees the rebuild and the lock, whatever the result.
+ * @return 0, or with the filter unchanged: -ENOMSG (no keys), -ERANGE (too few keys), -ENOSPC,
+ *         -EMLINK (too many kept layers), -ECANCELED, -ESTALE, -EIDRM (the filter was deleted),
+ *         -ENOLCK (this process does not hold the lock).
+ */
+int shmbloom_rebuild_commit(struct shmbloom_rebuild *rebuild,
+                            struct shmbloom_rebuild_report *report);
+
+/** Give up, and free the rebuild and the lock. NULL is allowed. */
+void shmbloom_rebuild_abort(struct shmbloom_rebuild *rebuild);
+
+/* ---- Administration ------------------------------------------------------------------------- */
+
+/** Forget every key, and keep the size: a rebuild from nothing, with no carry, and its errors. */
+int shmbloom_clear(struct shmbloom *filter);
+
+/**
+ * Make every check answer "unknown", or answer again. Adds go on, so no key is missed meanwhile.
+ * These take no lock, so they work during a rebuild; and a rebuild leaves the switch as it is.
+ * @return 0, -EROFS, or an error of shmbloom_open().
+ */
+int shmbloom_disable(struct shmbloom *filter);
+int shmbloom_enable(struct shmbloom *filter);
+
+/**
+ * Remove the filter, even a damaged one, and free its memory. Handles answer "unknown" at once.
+ * @return 0, -EPERM (only the owner and root may), -EBUSY, -EROFS, or an error of shmbloom_open().
+ */
+int shmbloom_drop(struct shmbloom *filter);
+
+/* ---- Inspecting ----------------------------------------------------------------------------- */
+
+struct shmbloom_layer_info {
+    uint64_t capacity;
+    uint64_t count;
+    uint64_t bytes;
+    uint64_t idle_ms; /**< Since it was made or last written. */
+    double fill;      /**< The share of its bits that are set. */
+    double estimated_error_rate;
+    uint32_t lines_per_key;
+    bool kept; /**< Left over from before the last rebuild. */
+    uint64_t reserved[4];
+};
+
+struct shmbloom_info {
+    const char *kind;  /**< "plain" */
+    const char *state; /**< "ready", "unloaded" or "disabled" */
+    uint64_t epoch;    /**< Rises whenever the list of layers changes. */
+    uint64_t capacity;
+    uint64_t count; /**< Keys of the last source, and adds since that were new to its layer. */
+    double error_rate;
+    double estimated_error_rate; /**< From the bits of all layers; large ones are sampled. */
+    bool over_capacity;          /**< It holds too many keys to meet its error rate. */
+    bool fold_case;
+    bool rebuilding;        /**< A process holds the admin lock. */
+    uint64_t filter_bytes;  /**< The layers. */
+    uint64_t segment_bytes; /**< All that is allocated. */
+    uint64_t journal_slots;
+    int64_t journal_reach_ms; /**< How far back it holds every add; -1 if it has lost none. */
+    uint32_t owner;
+    uint32_t group;
+    uint32_t mode;
+    uint64_t rebuilds; /**< If 0, `last_rebuild` is empty. A clear counts. */
+    struct {
+        uint64_t age_ms;
+        uint64_t took_ms;
+        uint64_t keys;
+        uint64_t carried_adds;
+    } last_rebuild;
+    uint32_t layer_count;
+    struct shmbloom_layer_info layers[SHMBLOOM_MAX_LAYERS]; /**< Newest first. */
+    uint64_t reserved[32];
+};
+
+/** Describe the filter. Takes no lock. @return 0, or an error of shmbloom_open(). */
+int shmbloom_info(struct shmbloom *filter, struct shmbloom_info *info);
+
+/**
+ * Call `visit` with the name of each filter on this host, in byte order, until it returns nonzero.
+ * @return 0, what `visit` returned, or a negative errno.
+ */
+int shmbloom_list(int (*visit)(const char *name, void *context), void *context);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+#endif

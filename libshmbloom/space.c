@@ -1,0 +1,113 @@
+#include "space.h"
+
+#include "file.h"
+#include "format.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#ifndef MADV_COLLAPSE
+#define MADV_COLLAPSE 25 /* Linux 6.1; glibc names it from 2.37 */
+#endif
+
+/* tmpfs undoes a whole fallocate() when a signal arrives, so each must be short. */
+#define ALLOCATE_STEP_BYTES SPACE_HUGE_PAGE_BYTES
+
+struct space space_measure(int fd)
+{
+    struct statvfs usage;
+    if ((fd < 0 ? statvfs(FILE_DIRECTORY, &usage) : fstatvfs(fd, &usage)) != 0)
+        return (struct space){0, 0};
+    if (usage.f_blocks == 0)
+        return (struct space){UINT64_MAX, UINT64_MAX};
+    return (struct space){usage.f_blocks * usage.f_frsize, usage.f_bavail * usage.f_frsize};
+}
+
+uint64_t space_needed(uint64_t bytes)
+{
+    return round_up(bytes, (uint64_t)sysconf(_SC_PAGESIZE));
+}
+
+void *space_map(int fd, uint64_t offset, uint64_t bytes, bool writable)
+{
+    int protection = writable ? PROT_READ | PROT_WRITE : PROT_READ;
+    uint64_t slack = bytes < SPACE_HUGE_PAGE_BYTES ? 0 : SPACE_HUGE_PAGE_BYTES;
+    bytes = space_needed(bytes);
+    char *area =
+        mmap(NULL, bytes + slack, slack ? PROT_NONE : protection, MAP_SHARED, fd, (off_t)offset);
+    if (area == MAP_FAILED)
+        return NULL;
+    if (!slack)
+        return area;
+
+    /* A huge mapping needs address and offset to agree modulo its size, which mmap() does not
+     * promise. So take more than is needed, and trim. */
+    uint64_t before = (offset - (uintptr_t)area) % SPACE_HUGE_PAGE_BYTES;
+    char *start = area + before;
+    if (mmap(start, bytes, protection, MAP_SHARED | MAP_FIXED, fd, (off_t)offset) == MAP_FAILED) {
+        munmap(area, bytes + slack);
+        return NULL;
+    }
+    if (before)
+        munmap(area, before);
+    munmap(start + bytes, slack - before);
+    madvise(start, bytes, MADV_HUGEPAGE);
+    return start;
+}
+
+static int allocate(int fd, uint64_t offset, uint64_t bytes)
+{
+    while (fallocate(fd, 0, (off_t)offset, (off_t)bytes) != 0)
+        if (errno != EINTR)
+            return -errno;
+    return 0;
+}
+
+/* MADV_COLLAPSE works on tmpfs whatever shmem_enabled says, but needs a page to start from, and is
+ * several times slower once the whole range is allocated. Failure is normal. */
+static void try_huge_pages(int fd, uint64_t offset, uint64_t bytes)
+{
+    bytes -= bytes % SPACE_HUGE_PAGE_BYTES;
+    if (bytes == 0 || offset % SPACE_HUGE_PAGE_BYTES != 0)
+        return;
+    char *start = space_map(fd, offset, bytes, true);
+    if (!start)
+        return;
+    for (uint64_t at = 0; at < bytes; at += SPACE_HUGE_PAGE_BYTES)
+        if (pwrite(fd, "", 1, (off_t)(offset + at)) != 1 ||
+            (madvise(start + at, SPACE_HUGE_PAGE_BYTES, MADV_COLLAPSE) != 0 && errno != EAGAIN))
+            break;
+    munmap(start, bytes);
+}
+
+int space_allocate(int fd, uint64_t offset, uint64_t bytes, uint64_t spare_bytes)
+{
+    bytes = space_needed(bytes);
+    if (space_measure(fd).free_bytes < bytes + spare_bytes)
+        return -ENOSPC;
+    /* Past this limit the kernel would send SIGXFSZ. */
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && offset + bytes > limit.rlim_cur)
+        return -EFBIG;
+
+    int error = allocate(fd, offset + bytes - 1, 1);
+    if (!error)
+        try_huge_pages(fd, offset, bytes);
+    for (uint64_t at = 0; !error && at < bytes; at += ALLOCATE_STEP_BYTES)
+        error = allocate(fd, offset + at,
+                         bytes - at < ALLOCATE_STEP_BYTES ? bytes - at : ALLOCATE_STEP_BYTES);
+    if (error)
+        space_punch(fd, offset, offset + bytes);
+    return error;
+}
+
+/* A punch that fails costs memory only until the next holder of the lock repeats it. */
+void space_punch(int fd, uint64_t from, uint64_t to)
+{
+    if (from < to)
+        fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)from, (off_t)(to - from));
+}

@@ -1,0 +1,32 @@
+/* Memory in /dev/shm. On a full tmpfs even reading a page that is not there raises SIGBUS, so every
+ * range is allocated before it is used, and some space is always left for the stalled reader that
+ * faults a punched page back in. */
+#ifndef SHMBLOOM_SPACE_H
+#define SHMBLOOM_SPACE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define SPACE_SPARE_BYTES (UINT64_C(1) << 20)
+#define SPACE_HUGE_PAGE_BYTES (UINT64_C(2) << 20)
+
+struct space {
+    uint64_t total_bytes;
+    uint64_t free_bytes;
+};
+
+/* Of the file system that holds `fd`, or of /dev/shm if that is -1. UINT64_MAX means no limit. */
+struct space space_measure(int fd);
+
+/* Whole pages. */
+uint64_t space_needed(uint64_t bytes);
+
+/* Allocate a range, extending the file. -ENOSPC unless `spare_bytes` would stay free. */
+int space_allocate(int fd, uint64_t offset, uint64_t bytes, uint64_t spare_bytes);
+
+void space_punch(int fd, uint64_t from, uint64_t to);
+
+/* Map a range where it can use huge pages. NULL, with errno, on failure. */
+void *space_map(int fd, uint64_t offset, uint64_t bytes, bool writable);
+
+#endif

@@ -1,0 +1,103 @@
+#include "swap.h"
+
+#include "probe/probe.h"
+#include "space.h"
+
+#include <errno.h>
+
+/* [swap] Pairs with attempt() in add.c. The answer is final only for a layer that is no longer
+ * first: an add that touches it later will see that, and go on to the first. */
+static bool is_idle(const struct admin *admin, const struct layer_spec *spec, int64_t cutoff_ms)
+{
+    struct layer layer;
+    if (layer_map(&layer, admin->segment->file->fd, spec, false) != 0)
+        return false;
+    bool idle = atomic_load(&layer.head->touched_ms) < cutoff_ms;
+    layer_unmap(&layer);
+    return idle;
+}
+
+/* Append the current first layer to `list`, and those after it that were touched since the
+ * cut-off. False if they do not fit. */
+static bool append_busy(struct state *list, const struct admin *admin, int64_t cutoff_ms)
+{
+    for (uint32_t i = 0; i < admin->state.layer_count; i++) {
+        if (i > 0 && is_idle(admin, &admin->state.layers[i], cutoff_ms))
+            continue;
+        if (list->layer_count == SHMBLOOM_MAX_LAYERS)
+            return false;
+        list->layers[list->layer_count++] = admin->state.layers[i];
+    }
+    return true;
+}
+
+bool swap_has_room(const struct admin *admin, int64_t cutoff_ms)
+{
+    struct state list = {.layer_count = 1};
+    return append_busy(&list, admin, cutoff_ms);
+}
+
+uint64_t swap_releasable_bytes(const struct admin *admin, int64_t cutoff_ms)
+{
+    bool all = journal_reaches(&admin->segment->journal, cutoff_ms);
+    uint64_t bytes = 0;
+    for (uint32_t i = 0; i < admin->state.layer_count; i++)
+        if (all || is_idle(admin, &admin->state.layers[i], cutoff_ms))
+            bytes += space_needed(format_layer_bytes(&admin->state.layers[i]));
+    return bytes;
+}
+
+struct replayer {
+    const struct layer *layer;
+    probe_insert_fn *insert;
+    uint64_t new_keys;
+};
+
+static void replay_entry(void *context, uint64_t hash, int64_t stamp_ms)
+{
+    struct replayer *replayer = context;
+    replayer->new_keys += replayer->insert(replayer->layer, hash);
+    /* The layer now answers for this add, and the next rebuild must know. */
+    clock_raise(&replayer->layer->head->touched_ms, stamp_ms);
+    fault_point("swap.replaying");
+}
+
+int swap_begin(struct admin *admin, const struct swap *swap, struct journal_replay *replay)
+{
+    /* A filter that is going offline says so first, since layers leave before it has their keys;
+     * one that is being loaded says so last. */
+    struct state both = admin->state;
+    if (!(swap->next.flags & STATE_LOADED))
+        both = swap->next;
+    both.layers[0] = swap->layer->spec;
+    both.layer_count = 1;
+    if (!append_busy(&both, admin, swap->cutoff_ms))
+        return -EMLINK;
+    int error = admin_publish(admin, &both);
+    if (error)
+        return error;
+    fault_point("swap.published");
+
+    struct replayer replayer = {swap->layer, probe_best()->insert, 0};
+    *replay = journal_replay(&admin->segment->journal, swap->cutoff_ms, replay_entry, &replayer);
+    layer_count_keys(swap->layer, 0, replayer.new_keys);
+    fault_point("swap.replayed");
+    return 0;
+}
+
+int swap_finish(struct admin *admin, const struct swap *swap, struct journal_replay replay)
+{
+    struct state next = swap->next;
+    next.layers[0] = swap->layer->spec;
+    next.layer_count = 1;
+    if (!replay.complete) {
+        next.layer_count = 0;
+        append_busy(&next, admin, swap->cutoff_ms);
+    }
+    int error = admin_publish(admin, &next);
+    if (error)
+        return error;
+    fault_point("swap.finished");
+    admin_sweep(admin);
+    return 0;
+}

@@ -1,0 +1,57 @@
+/* The words for errors and answers, so that the tool and every binding use the same. */
+#include "shmbloom.h"
+
+#include <errno.h>
+#include <string.h>
+
+static const struct {
+    int error;
+    const char *text;
+} meanings[] = {
+    {0, "success"},
+    {-EACCES, "this user lacks permission to open the filter"},
+    {-EBUSY, "another rebuild, clear or drop of the filter is running"},
+    {-ECANCELED, "the rebuild was interrupted"},
+    {-EDOM, "so many keys collide in a 64-bit hash more often than the error rate allows"},
+    {-EEXIST, "a filter or another file has this name already"},
+    {-EFBIG, "the segment would pass this process's limit on file size"},
+    {-EIDRM, "the filter was deleted or replaced during the rebuild"},
+    {-EINVAL, "a name, flag or option is not valid"},
+    {-EMEDIUMTYPE, "the file of this name is not a shmbloom filter"},
+    {-EMLINK, "the filter has too many layers kept by recent rebuilds"},
+    {-ENODATA, "the filter is not loaded yet"},
+    {-ENOENT, "there is no such filter"},
+    {-ENOLCK, "this process no longer holds the filter's admin lock"},
+    {-ENOMSG, "the source has no keys"},
+    {-ENOSPC, "/dev/shm has too little free space"},
+    {-ENOTUNIQ, "the filter exists with another case folding, seed or journal size"},
+    {-EPERM, "this user may not remove the filter or set that owner, group or mode"},
+    {-EPROTONOSUPPORT, "the filter has a newer format than this version of shmbloom reads"},
+    {-ERANGE, "the source has far fewer keys than the previous source"},
+    {-EROFS, "the filter is open read-only"},
+    {-ESHUTDOWN, "the filter is disabled"},
+    {-ESRCH, "there is no such owner or group"},
+    {-ESTALE, "the source is too old to hold all of the filter's keys"},
+    {-EUCLEAN, "the filter's segment is damaged"},
+};
+
+const char *shmbloom_strerror(int error)
+{
+    for (size_t i = 0; i < sizeof meanings / sizeof meanings[0]; i++)
+        if (meanings[i].error == error)
+            return meanings[i].text;
+    const char *text = error < 0 && error > -4096 ? strerrordesc_np(-error) : NULL;
+    return text ? text : "unknown error";
+}
+
+const char *shmbloom_answer_name(enum shmbloom_answer answer)
+{
+    if (answer == SHMBLOOM_ABSENT)
+        return "absent";
+    return answer == SHMBLOOM_MAYBE ? "maybe" : "unknown";
+}
+
+const char *shmbloom_version(void)
+{
+    return SHMBLOOM_VERSION;
+}

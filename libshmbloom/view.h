@@ -1,0 +1,98 @@
+/* A handle, and its view: this process's validated copy of a state, with the mappings.
+ *
+ * A view is good while the state word has not moved and time() has not changed. That tick is what
+ * notices a segment that has appeared, or was deleted, replaced or damaged. liburcu keeps a thread
+ * from touching a mapping that another has retired; a process without threads skips it. */
+#ifndef SHMBLOOM_VIEW_H
+#define SHMBLOOM_VIEW_H
+
+#include "layer.h"
+#include "state.h"
+
+#include <sys/single_threaded.h>
+#include <urcu/urcu-bp.h>
+
+struct view {
+    _Atomic time_t tick;
+    const _Atomic uint64_t *word; /* in the header, or a private one if there is no state to use */
+    uint64_t word_seen;
+    struct hasher hasher;
+    int check_error;
+    int add_error;
+    uint32_t layer_count;
+    unsigned stripe; /* of the layers' counts, so that processes seldom share one */
+    struct segment *segment;
+    struct journal_run run; /* used only while the process has no threads */
+    struct layer layers[SHMBLOOM_MAX_LAYERS];
+};
+
+struct probe;
+
+struct shmbloom {
+    _Atomic(struct view *) view; /* one of `views` */
+    const struct probe *probe;
+    bool writable;
+    struct path path;
+    struct view views[2];
+};
+
+void view_init(struct shmbloom *filter);
+void view_destroy(struct shmbloom *filter);
+
+/* Bring the view up to date; without `force`, only if it is not fresh. Never call this between
+ * view_enter() and view_leave(). */
+void view_refresh(struct shmbloom *filter, bool force);
+
+/* The filter's segment as of now, for the caller to release; or an error of shmbloom_open(). */
+int view_take_segment(struct shmbloom *filter, struct segment **segment);
+
+/* Load the word before probing, too: a stale view would fault punched pages back in. */
+HOT_INLINE bool view_word_is_unmoved(const struct view *view)
+{
+    return atomic_load_explicit(view->word, memory_order_relaxed) == view->word_seen;
+}
+
+HOT_INLINE bool view_is_fresh(const struct view *view, time_t now)
+{
+    return atomic_load_explicit(&view->tick, memory_order_relaxed) == now &&
+           view_word_is_unmoved(view);
+}
+
+/* Whether what was read or written through the view counts. */
+HOT_INLINE bool view_held(const struct view *view)
+{
+    return state_is_unchanged(view->word, view->word_seen);
+}
+
+/* Decide this once for each operation, and pass it to both calls below. */
+HOT_INLINE bool view_has_threads(void)
+{
+    return !__libc_single_threaded;
+}
+
+HOT_INLINE struct view *view_pin(struct shmbloom *filter, bool threads)
+{
+    if (threads)
+        urcu_bp_read_lock();
+    return atomic_load_explicit(&filter->view, memory_order_acquire);
+}
+
+HOT_INLINE void view_leave(bool threads)
+{
+    if (threads)
+        urcu_bp_read_unlock();
+}
+
+/* Pin a view that was fresh at some moment during the call. */
+HOT_INLINE struct view *view_enter(struct shmbloom *filter, bool threads)
+{
+    time_t now = time(NULL);
+    struct view *view = view_pin(filter, threads);
+    if (likely(view_is_fresh(view, now)))
+        return view;
+    view_leave(threads);
+    view_refresh(filter, false);
+    return view_pin(filter, threads);
+}
+
+#endif
