@@ -1,0 +1,37 @@
+/* shmbloom add */
+#include "commands.h"
+#include "explain.h"
+#include "gather.h"
+#include "output.h"
+
+struct adding {
+    const struct options *options;
+    struct shmbloom *filter;
+};
+
+static bool add_batch(void *context, const struct batch *batch)
+{
+    static const char *const labels[] = {NULL, ""};
+    const struct adding *adding = context;
+    uint8_t is_new[BATCH_KEYS];
+    int error = shmbloom_add_many(adding->filter, batch->keys, batch->count, is_new);
+    if (!error)
+        error = shmbloom_add_many(adding->filter, batch->padded, batch->padded_count, NULL);
+    if (error)
+        return explain(adding->options->name, error);
+    return !adding->options->print_new || output_keys(adding->options, batch, is_new, labels);
+}
+
+int command_add(const struct options *options)
+{
+    struct adding adding = {options, explain_open(options->name, 0)};
+    if (!adding.filter)
+        return EXIT_ERROR;
+    /* A key of a refused file would not be "new" once the file is mended. */
+    struct gather how = {options->print_new ? NULL : "adding", .validate_first = true};
+    bool ok = gather_keys(options, how, &(struct sink){add_batch, &adding});
+    if (ok)
+        explain_if_overfull(adding.filter, options->name);
+    shmbloom_close(adding.filter);
+    return ok ? EXIT_OK : EXIT_ERROR;
+}

@@ -1,0 +1,121 @@
+/* shmbloom check, and shmbloom verify */
+#include "commands.h"
+#include "explain.h"
+#include "gather.h"
+#include "human.h"
+#include "output.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+struct checking {
+    const struct options *options;
+    struct shmbloom *filter;
+    const char *const *labels; /* for each answer; NULL to print nothing */
+    uint64_t absent;
+    int status; /* why some answer was "unknown", or 0 */
+};
+
+static const char *const labels_of[][3] = {
+    [ONLY_NOT_GIVEN] = {"absent\t", "maybe\t", "unknown\t"},
+    [ONLY_MAYBE] = {NULL, "", ""},
+    [ONLY_ABSENT] = {"", NULL, NULL},
+};
+
+/* A filter that is unloaded or disabled works as designed; any other "unknown" is an error. */
+static bool is_failure(int status)
+{
+    return status && status != -ENODATA && status != -ESHUTDOWN;
+}
+
+static bool check_batch(void *context, const struct batch *batch)
+{
+    struct checking *checking = context;
+    uint8_t answers[BATCH_KEYS];
+    uint8_t padded[BATCH_KEYS];
+    shmbloom_check_many(checking->filter, batch->keys, batch->count, answers);
+    shmbloom_check_many(checking->filter, batch->padded, batch->padded_count, padded);
+    for (size_t i = 0; i < batch->padded_count; i++)
+        if (answers[batch->padded_index[i]] == SHMBLOOM_ABSENT)
+            answers[batch->padded_index[i]] = padded[i];
+
+    unsigned absent = 0;
+    for (size_t i = 0; i < batch->count; i++)
+        absent += answers[i] == SHMBLOOM_ABSENT;
+    checking->absent += absent;
+    if (!is_failure(checking->status) && memchr(answers, SHMBLOOM_UNKNOWN, batch->count)) {
+        int status = shmbloom_status(checking->filter, NULL);
+        checking->status = status ? status : -ENODATA;
+    }
+    return !checking->labels || output_keys(checking->options, batch, answers, checking->labels);
+}
+
+static const char *progress_verb(const struct checking *checking)
+{
+    bool shares_terminal = checking->labels && isatty(STDOUT_FILENO);
+    return checking->options->quiet || shares_terminal ? NULL : "checking";
+}
+
+int command_check(const struct options *options)
+{
+    struct checking checking = {
+        .options = options,
+        .filter = explain_open(options->name, SHMBLOOM_READ_ONLY | SHMBLOOM_MAY_BE_MISSING),
+        .labels = options->quiet || options->count ? NULL : labels_of[options->only],
+    };
+    if (!checking.filter)
+        return EXIT_ERROR;
+    int first_status = checking.status = shmbloom_status(checking.filter, NULL);
+    if (is_failure(first_status) || (first_status && !options->quiet))
+        explain(options->name, first_status);
+
+    struct sink sink = {check_batch, &checking};
+    bool ok = gather_keys(options, (struct gather){progress_verb(&checking)}, &sink);
+    shmbloom_close(checking.filter);
+    uint64_t present = sink.keys - checking.absent;
+    if (ok && options->count && !options->quiet)
+        printf("%" PRIu64 "\n", options->only == ONLY_ABSENT ? checking.absent : present);
+    if (is_failure(checking.status) && checking.status != first_status)
+        explain(options->name, checking.status);
+    if (!ok || is_failure(checking.status))
+        return EXIT_ERROR;
+    return present ? EXIT_OK : EXIT_FINDING;
+}
+
+static int judge(const struct checking *checking, uint64_t keys)
+{
+    const char *name = checking->options->name;
+    if (checking->absent) {
+        complain("%s: %s of %s absent.\nDisable the filter or rebuild it, and find what stores "
+                 "keys without adding them.",
+                 name, human_count(checking->absent).text, human_many(keys, "key").text);
+        return EXIT_FINDING;
+    }
+    if (checking->status)
+        explain(name, checking->status);
+    else if (keys == 0)
+        complain("%s: the source has no keys, so nothing was verified.", name);
+    else if (!checking->options->quiet)
+        fprintf(stderr, "%s: verified %s; none is absent.\n", name, human_many(keys, "key").text);
+    return checking->status || keys == 0 ? EXIT_ERROR : EXIT_OK;
+}
+
+int command_verify(const struct options *options)
+{
+    struct checking checking = {
+        .options = options,
+        .filter = explain_open(options->name, SHMBLOOM_READ_ONLY),
+        .labels = options->quiet ? NULL : labels_of[ONLY_ABSENT],
+    };
+    if (!checking.filter)
+        return EXIT_ERROR;
+    input_catch_signals();
+    struct sink sink = {check_batch, &checking};
+    checking.status = shmbloom_status(checking.filter, NULL);
+    bool ok =
+        checking.status || gather_keys(options, (struct gather){progress_verb(&checking)}, &sink);
+    shmbloom_close(checking.filter);
+    return ok ? judge(&checking, sink.keys) : EXIT_ERROR;
+}

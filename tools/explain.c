@@ -1,0 +1,63 @@
+#include "explain.h"
+
+#include "human.h"
+#include "message.h"
+
+#include <errno.h>
+
+/* A remedy is the filter's name between two texts, or just the first. */
+static const struct {
+    int error;
+    const char *before;
+    const char *after;
+} remedies[] = {
+    {-EACCES, "Run as its owner, or see its group and mode: ls -l " SHMBLOOM_PATH_PREFIX, ""},
+    {-EBUSY, "Wait for it to end. If it is killed, the lock is free at once."},
+    {-EDOM, "Ask for a higher --error-rate, or split the keys over several filters."},
+    {-EEXIST, "Replace its keys with rebuild, or remove it first: shmbloom drop ", ""},
+    {-EFBIG, "Raise the limit: ulimit -f unlimited"},
+    {-EIDRM, "Run the rebuild again."},
+    {-EMEDIUMTYPE, "Choose another name, or remove " SHMBLOOM_PATH_PREFIX, " if nothing needs it."},
+    {-EMLINK, "Wait until the carry has passed, or rebuild with a shorter --carry."},
+    {-ENODATA, "Load it: shmbloom rebuild ", " --from FILE"},
+    {-ENOENT, "`shmbloom list` shows the filters. To make this one: shmbloom rebuild ",
+     " --from FILE"},
+    {-ENOMSG, "Check the source. If it is meant to be empty, give --allow-empty."},
+    {-ENOSPC, "Enlarge /dev/shm (in Docker: --shm-size), or ask for a higher --error-rate."},
+    {-ENOTUNIQ, "Leave out --fold-case, --seed and --journal, or start anew: shmbloom drop ", ""},
+    {-EPERM, "Run as root, or as the owner with one of its own groups."},
+    {-EPROTONOSUPPORT, "Upgrade shmbloom here."},
+    {-ESHUTDOWN, "To make it answer again: shmbloom enable ", ""},
+    {-ESRCH, "Give --owner and --group names that `getent` knows, or numbers."},
+    {-ESTALE, "Use a newer source. If this one is the whole truth as of now, give --carry 0."},
+    {-EUCLEAN, "Remove it with `shmbloom drop ", "`, and then rebuild it."},
+};
+
+bool explain(const char *name, int error)
+{
+    complain("%s: %s.", name, shmbloom_strerror(error));
+    for (size_t i = 0; i < sizeof remedies / sizeof remedies[0]; i++)
+        if (remedies[i].error == error)
+            fprintf(stderr, "%s%s%s\n", remedies[i].before, remedies[i].after ? name : "",
+                    remedies[i].after ? remedies[i].after : "");
+    return false;
+}
+
+struct shmbloom *explain_open(const char *name, unsigned flags)
+{
+    struct shmbloom *filter;
+    int error = shmbloom_open(&filter, name, flags);
+    if (error)
+        explain(name, error);
+    return filter;
+}
+
+void explain_if_overfull(struct shmbloom *filter, const char *name)
+{
+    struct shmbloom_info info;
+    if (shmbloom_info(filter, &info) == 0 && info.over_capacity)
+        complain("%s: warning: it holds %s, over its capacity of %s, so its error rate is about %s "
+                 "rather than %s.\nRebuild it with a larger -n, or with none.",
+                 name, human_many(info.count, "key").text, human_count(info.capacity).text,
+                 human_rate(info.estimated_error_rate).text, human_rate(info.error_rate).text);
+}

@@ -1,0 +1,40 @@
+/* Keys on their way from the reader to a command. */
+#ifndef KEYS_BATCH_H
+#define KEYS_BATCH_H
+
+#include <shmbloom.h>
+
+#define BATCH_KEYS 1024
+#define BATCH_LONGEST_KEY ((size_t)1 << 20)
+
+/* A key with spaces around it stands for both forms: `keys` has it trimmed, `padded` as typed. */
+struct batch {
+    size_t count;
+    size_t padded_count;
+    bool from_lines; /* so no key holds a line ending */
+    struct shmbloom_key keys[BATCH_KEYS];
+    struct shmbloom_key padded[BATCH_KEYS];
+    uint16_t padded_index[BATCH_KEYS]; /* its place in `keys`, in rising order */
+};
+
+/* Returns false to stop, once it has said why. */
+typedef bool batch_handler(void *context, const struct batch *batch);
+
+struct sink {
+    batch_handler *handle; /* NULL to discard the keys */
+    void *context;
+    uint64_t keys; /* handed over so far */
+    struct batch batch;
+};
+
+/* Keys are not copied: flush before their bytes change. All return false if the handler did. */
+bool sink_flush(struct sink *sink);
+bool sink_put_exact(struct sink *sink, const char *key, size_t len);
+
+/* Put UTF-8 text in both its forms, unless it is blank. */
+bool sink_put_text(struct sink *sink, const char *text, size_t len);
+
+/* Without the Unicode spaces, and the byte-order marks of joined files, at either end. */
+struct shmbloom_key batch_trim(const char *text, size_t len);
+
+#endif

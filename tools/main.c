@@ -1,0 +1,118 @@
+/* The shmbloom tool: its commands, and their help. */
+#include "commands.h"
+
+#include <errno.h>
+#include <string.h>
+
+static const struct command commands[] = {
+    {"rebuild", command_rebuild,
+     TAKES_NAME | TAKES_SIZE | TAKES_INPUT | TAKES_COMMAND | TAKES_REBUILD | TAKES_CREATION |
+         TAKES_QUIET,
+     "NAME [OPTION...] (--from FILE|- | -- COMMAND...)",
+     "Replace a filter's keys with a source's, live, keeping recent adds",
+     "A missing filter is created. Without -n, the filter is sized for a quarter more keys than\n"
+     "the source has. If the source fails or looks cut short, nothing changes.\n\n"
+     "Examples:\n"
+     "  shmbloom rebuild skus -p 0.1% -- mariadb -N -B --raw -q shop -e 'SELECT sku FROM skus'\n"
+     "  shmbloom rebuild skus --from export.csv --column sku --group www-data --mode 0660\n"},
+    {"create", command_create,
+     TAKES_NAME | TAKES_SIZE | NEEDS_CAPACITY | TAKES_CREATION | TAKES_QUIET,
+     "NAME -n KEYS [OPTION...]", "Create an empty filter",
+     "It answers \"absent\" for every key at once. To guard keys that exist, use rebuild.\n\n"
+     "Example:\n  shmbloom create seen -n 10M -p 0.1%\n"},
+    {"add", command_add, TAKES_NAME | TAKES_KEYS | TAKES_INPUT | TAKES_ADD,
+     "NAME [OPTION...] [KEY...]", "Add keys",
+     "With no KEY and no --from, keys come from standard input.\n\n"
+     "Examples:\n  shmbloom add skus SKU-1001 SKU-1002\n"
+     "  tail -f urls.log | shmbloom add seen --print-new\n"},
+    {"check", command_check, TAKES_NAME | TAKES_KEYS | TAKES_INPUT | TAKES_CHECK | TAKES_QUIET,
+     "NAME [OPTION...] [KEY...]", "Answer absent, maybe or unknown for each key",
+     "With no KEY and no --from, keys come from standard input.\n"
+     "Exit status: 0 if any key may be present, 1 if all are absent, 2 on error.\n\n"
+     "Examples:\n  shmbloom check skus SKU-1001\n"
+     "  shmbloom check skus --from requested.txt --only absent\n"},
+    {"verify", command_verify, TAKES_NAME | TAKES_INPUT | TAKES_COMMAND | TAKES_QUIET,
+     "NAME [OPTION...] (--from FILE|- | -- COMMAND...)", "Fail if any key of a source is absent",
+     "Prints the absent keys. Exit status: 0 if there is none, 1 if there is, 2 on error.\n\n"
+     "Example:\n  shmbloom verify skus -- psql -XAt shop -c 'SELECT sku FROM skus'\n"},
+    {"plan", command_plan, TAKES_SIZE | NEEDS_CAPACITY | TAKES_JSON, "-n KEYS [OPTION...]",
+     "Show the memory and error rates of a filter before making it",
+     "Example:\n  shmbloom plan -n 200M -p 0.1%\n"},
+    {"info", command_info, TAKES_NAME | TAKES_JSON, "NAME [OPTION...]", "Describe a filter",
+     "Example:\n  shmbloom info skus --json\n"},
+    {"list", command_list, TAKES_JSON, "[OPTION...]", "List the filters of this host",
+     "Example:\n  shmbloom list\n"},
+    {"clear", command_clear, TAKES_NAME, "NAME", "Forget every key, and keep the size",
+     "The filter then answers \"absent\" for every key: never clear one that guards real keys.\n\n"
+     "Example:\n  shmbloom clear seen\n"},
+    {"disable", command_disable, TAKES_NAME, "NAME", "Make every check answer \"unknown\"",
+     "Adds go on, so the filter is still right when it is enabled.\n\n"
+     "Example:\n  shmbloom disable skus\n"},
+    {"enable", command_enable, TAKES_NAME, "NAME", "Make a disabled filter answer again",
+     "Example:\n  shmbloom enable skus\n"},
+    {"drop", command_drop, TAKES_NAME, "NAME", "Remove a filter and free its memory",
+     "Workers then get \"unknown\" from checks, and errors from adds.\n\n"
+     "Example:\n  shmbloom drop skus\n"},
+    {0},
+};
+
+static void print_overview(FILE *stream)
+{
+    fputs("Usage: shmbloom COMMAND [ARGUMENT...]\n\n"
+          "Bloom filters in shared memory. A check answers absent, maybe or unknown, and\n"
+          "\"absent\" is never wrong.\n\n",
+          stream);
+    for (const struct command *command = commands; command->name; command++)
+        fprintf(stream, "  %-9s%s\n", command->name, command->summary);
+    fputs("\nExample:\n"
+          "  shmbloom rebuild skus --from skus.txt\n"
+          "  shmbloom check skus SKU-1001\n\n"
+          "`shmbloom COMMAND --help` gives a command's options and examples.\n",
+          stream);
+}
+
+static int run(const struct command *command, int argc, char **argv)
+{
+    struct options options;
+    enum options_result result = options_parse(&options, command, argc, argv);
+    int status = result == OPTIONS_BAD ? EXIT_ERROR : EXIT_OK;
+    if (result == OPTIONS_RUN)
+        status = command->run(&options);
+    options_free(&options);
+    return status;
+}
+
+static int dispatch(int argc, char **argv)
+{
+    char help[] = "--help";
+    char *asking_for_help[] = {argv[1], help, NULL};
+    if (argc > 1 && strcmp(argv[0], "help") == 0) {
+        argc = 2;
+        argv = asking_for_help;
+    }
+    for (const struct command *command = commands; command->name; command++)
+        if (strcmp(argv[0], command->name) == 0)
+            return run(command, argc, argv);
+    if (strcmp(argv[0], "--version") == 0) {
+        printf("shmbloom %s (%s probe)\n", shmbloom_version(), shmbloom_probe_name());
+    } else if (!strcmp(argv[0], help) || !strcmp(argv[0], "-h") || !strcmp(argv[0], "help")) {
+        print_overview(stdout);
+    } else {
+        complain("\"%s\" is not a command.\nSee: shmbloom --help", shown(argv[0]).text);
+        return EXIT_ERROR;
+    }
+    return EXIT_OK;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_overview(stderr);
+        return EXIT_ERROR;
+    }
+    int status = dispatch(argc - 1, argv + 1);
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return status;
+    complain("cannot write the output: %s.", strerror(errno));
+    return EXIT_ERROR;
+}

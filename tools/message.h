@@ -1,0 +1,32 @@
+/* Messages on standard error: the cause on one line, and the remedy on the next. */
+#ifndef TOOL_MESSAGE_H
+#define TOOL_MESSAGE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdio.h>
+
+enum exit_status {
+    EXIT_OK = 0,
+    EXIT_FINDING = 1,
+    EXIT_ERROR = 2,
+};
+
+/* Print "shmbloom: ", the message and a newline. Returns false, for `return complain(...)`. */
+bool complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Replace the status line of a terminal. The next message, or an empty status, erases it. */
+void message_status(const char *text);
+
+/* Write a user's text so that a terminal shows it rather than obeys it. */
+void message_write_escaped(FILE *stream, const char *text, size_t len);
+
+struct shown {
+    char text[256];
+};
+
+/* The same, cut short if long, for use within a message. */
+struct shown shown_bytes(const char *text, size_t len);
+struct shown shown(const char *text);
+
+#endif

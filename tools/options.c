@@ -1,0 +1,292 @@
+#include "options.h"
+
+#include "parse.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#define CLOCK_SKEW_MS 60000
+
+/* Each takes an option's value, and returns false if it is not what `expected` says. */
+
+static bool set_capacity(struct options *options, const char *text)
+{
+    uint64_t *capacity = &options->rebuild.filter.capacity;
+    return parse_count(text, capacity) && *capacity >= 1 && *capacity <= SHMBLOOM_MAX_CAPACITY;
+}
+
+static bool set_error_rate(struct options *options, const char *text)
+{
+    double *rate = &options->rebuild.filter.error_rate;
+    return parse_rate(text, rate) && *rate >= SHMBLOOM_MIN_ERROR_RATE &&
+           *rate <= SHMBLOOM_MAX_ERROR_RATE;
+}
+
+static bool set_journal(struct options *options, const char *text)
+{
+    uint64_t *slots = &options->rebuild.filter.journal_slots;
+    return parse_count(text, slots) && *slots >= 1 && *slots <= SHMBLOOM_MAX_JOURNAL_SLOTS;
+}
+
+static bool set_mode(struct options *options, const char *text)
+{
+    uint64_t mode;
+    if (!parse_unsigned(text, 8, &mode) || mode == 0 || (mode & ~UINT64_C(0666)))
+        return false;
+    options->rebuild.filter.mode = (uint32_t)mode;
+    return true;
+}
+
+static bool set_seed(struct options *options, const char *text)
+{
+    options->rebuild.filter.has_seed = true;
+    return parse_unsigned(text, 10, &options->rebuild.filter.seed);
+}
+
+static bool set_carry(struct options *options, const char *text)
+{
+    int64_t ms;
+    if (!parse_duration(text, 0, &ms))
+        return false;
+    options->rebuild.carry_ms = ms ? ms : SHMBLOOM_NONE;
+    return true;
+}
+
+static bool set_as_of(struct options *options, const char *text)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    int64_t now_ms = now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    int64_t *ms = &options->rebuild.source_time_ms;
+    return parse_time(text, now_ms, ms) && *ms <= now_ms + CLOCK_SKEW_MS;
+}
+
+static bool set_max_shrink(struct options *options, const char *text)
+{
+    double percent;
+    if (!parse_percent(text, &percent) || percent > 100)
+        return false;
+    options->rebuild.max_shrink_percent = percent > 0 ? percent : SHMBLOOM_NONE;
+    return true;
+}
+
+static bool set_timeout(struct options *options, const char *text)
+{
+    return parse_duration(text, 1000, &options->input.timeout_ms);
+}
+
+static bool set_column(struct options *options, const char *text)
+{
+    uint64_t number;
+    options->reader.column = text;
+    return *text && (!parse_unsigned(text, 10, &number) || number > 0);
+}
+
+static bool set_delimiter(struct options *options, const char *text)
+{
+    if (strcmp(text, "tab") == 0 || strcmp(text, "\\t") == 0)
+        text = "\t";
+    options->reader.delimiter = *text;
+    return strlen(text) == 1 && !strchr("\" \r\n", *text);
+}
+
+static bool set_only(struct options *options, const char *text)
+{
+    options->only = strcmp(text, "absent") == 0 ? ONLY_ABSENT : ONLY_MAYBE;
+    return options->only == ONLY_ABSENT || strcmp(text, "maybe") == 0;
+}
+
+/* With `set`, a value to parse; otherwise a string or, with no `value`, a bool at `offset`. */
+struct option {
+    unsigned taken_with;
+    char letter;
+    const char *name;
+    const char *value;
+    const char *help;
+    bool (*set)(struct options *options, const char *text);
+    const char *expected;
+    size_t offset;
+};
+
+#define AT(field) .offset = offsetof(struct options, field)
+
+static const struct option all_options[] = {
+    {TAKES_SIZE, 'n', "capacity", "KEYS", "keys that the filter holds at its error rate",
+     set_capacity, "a whole number from 1 to 100G, such as 10000000, 10M, 1e7 or 10_000_000"},
+    {TAKES_SIZE, 'p', "error-rate", "RATE",
+     "share of other keys that get \"maybe\" (default: the filter's, or 1%)", set_error_rate,
+     "a rate from 1e-9 to 0.5, such as 0.001, 1e-3 or 0.1%"},
+    {TAKES_INPUT, 0, "from", "FILE", "read keys from FILE, or standard input for -",
+     AT(input.path)},
+    {TAKES_INPUT, 0, "column", "NAME|N", "read this column of CSV or TSV", set_column,
+     "a column's name, or its number from 1"},
+    {TAKES_INPUT, 0, "delimiter", "CHAR",
+     "what separates columns (default: comma, semicolon or tab)", set_delimiter,
+     "one character, or tab"},
+    {TAKES_INPUT, 0, "encoding", "NAME", "the input's encoding (default: UTF-8)",
+     AT(input.encoding)},
+    {TAKES_INPUT, 0, "exact", NULL, "keys are the raw bytes up to each newline", AT(reader.exact)},
+    {TAKES_INPUT, '0', "null", NULL, "keys, read and printed, end with NUL", AT(reader.nul)},
+    {TAKES_COMMAND, 0, "timeout", "DURATION", "give up if the source takes longer", set_timeout,
+     "a duration, such as 30s, 10m or 2h"},
+    {TAKES_REBUILD, 0, "carry", "DURATION",
+     "keep adds from this long before the source's time (default: 10m)", set_carry,
+     "0, or a duration with its unit, such as 30s, 10m or 2h"},
+    {TAKES_REBUILD, 0, "as-of", "TIME",
+     "when the source left the database (default: the file's time, or now)", set_as_of,
+     "a time in the past, such as 2025-01-31T08:00:00Z, @1738310400 or \"2h ago\""},
+    {TAKES_REBUILD, 0, "max-shrink", "PERCENT",
+     "refuse a source with over this much fewer keys than the last (default: 20)", set_max_shrink,
+     "a percentage from 0 to 100"},
+    {TAKES_REBUILD, 0, "allow-empty", NULL, "accept a source with no keys",
+     AT(rebuild.allow_empty)},
+    {TAKES_REBUILD, 0, "offline", NULL,
+     "if there is no room, free the old keys first and answer \"unknown\" meanwhile",
+     AT(rebuild.offline)},
+    {TAKES_CREATION, 0, "owner", "USER", "the segment's owner", AT(rebuild.filter.owner)},
+    {TAKES_CREATION, 0, "group", "GROUP", "the segment's group", AT(rebuild.filter.group)},
+    {TAKES_CREATION, 0, "mode", "MODE", "the segment's permissions (default: 0600)", set_mode,
+     "read and write permissions in octal, such as 0600, 0640 or 0660"},
+    {TAKES_CREATION, 0, "fold-case", NULL, "take A-Z for a-z, in every client",
+     AT(rebuild.filter.fold_case)},
+    {TAKES_CREATION, 0, "seed", "NUMBER", "the hash seed (default: random and secret)", set_seed,
+     "a whole number below 2^64"},
+    {TAKES_SIZE, 0, "journal", "ADDS", "recent adds remembered for a rebuild, 16 bytes each",
+     set_journal, "a whole number from 1 to 268435456, such as 1M"},
+    {TAKES_ADD, 0, "print-new", NULL, "print each key that was new", AT(print_new)},
+    {TAKES_CHECK, 0, "only", "maybe|absent", "print just these keys; maybe includes unknown",
+     set_only, "maybe or absent"},
+    {TAKES_CHECK, 0, "count", NULL, "print only how many keys may be present, or match --only",
+     AT(count)},
+    {TAKES_JSON, 0, "json", NULL, "print JSON", AT(json)},
+    {TAKES_QUIET, 'q', "quiet", NULL, "print nothing but problems", AT(quiet)},
+};
+
+#define OPTION_COUNT (sizeof all_options / sizeof all_options[0])
+#define HELP_CODE ((int)OPTION_COUNT + 1)
+_Static_assert(OPTION_COUNT < OPTIONS_MOST, "the table also holds --help");
+
+static void build_table(struct poptOption *table, unsigned takes)
+{
+    for (const struct option *option = all_options; option < all_options + OPTION_COUNT; option++)
+        if (option->taken_with & takes)
+            *table++ = (struct poptOption){
+                .longName = option->name,
+                .shortName = option->letter,
+                .argInfo = option->value ? POPT_ARG_STRING : POPT_ARG_NONE,
+                .val = (int)(option - all_options) + 1,
+                .descrip = option->help,
+                .argDescrip = option->value,
+            };
+    *table = (struct poptOption){"help", 'h', POPT_ARG_NONE, NULL, HELP_CODE, "show this help"};
+}
+
+static bool apply(struct options *options, size_t index)
+{
+    const struct option *option = &all_options[index];
+    void *field = (char *)options + option->offset;
+    if (!option->value) {
+        *(bool *)field = true;
+        return true;
+    }
+    /* A second --from that replaced the first would drop that file's keys. */
+    if (options->values[index])
+        return complain("--%s is given twice.", option->name);
+    const char *text = options->values[index] = poptGetOptArg(options->context);
+    if (!option->set)
+        *(const char **)field = text;
+    return !option->set || option->set(options, text) ||
+           complain("--%s: \"%s\" is not %s.", option->name, shown(text).text, option->expected);
+}
+
+static bool take_arguments(struct options *options, unsigned takes)
+{
+    static const char *const none[] = {NULL};
+    if (takes & TAKES_NAME) {
+        options->name = poptGetArg(options->context);
+        if (!options->name)
+            return complain("the filter's name is missing.");
+        if (!shmbloom_name_is_valid(options->name))
+            return complain("\"%s\" is not a valid filter name.\nUse up to %d letters, digits, "
+                            "and _ . - (but not . or - first).",
+                            shown(options->name).text, SHMBLOOM_MAX_NAME);
+    }
+    const char *const *rest = poptGetArgs(options->context);
+    options->keys = rest ? rest : none;
+    return !options->keys[0] || (takes & TAKES_KEYS) ||
+           complain("unexpected argument \"%s\".", shown(options->keys[0]).text);
+}
+
+static bool is_consistent(const struct options *options, unsigned takes)
+{
+    const struct reader_options *reader = &options->reader;
+    if ((takes & NEEDS_CAPACITY) && !options->rebuild.filter.capacity)
+        return complain("the capacity is missing: give -n KEYS.");
+    if ((takes & TAKES_COMMAND) && !options->input.command == !options->input.path)
+        return complain("give one source: --from FILE, --from - or -- COMMAND.");
+    if (reader->nul && (reader->column || reader->delimiter))
+        return complain("-0 does not go with --column or --delimiter.");
+    if (options->rebuild.carry_ms == SHMBLOOM_NONE && options->rebuild.source_time_ms)
+        return complain("--carry 0 says that the source is current, and --as-of that it is not.\n"
+                        "To keep the adds since that time, give a short carry such as 1s.");
+    return true;
+}
+
+/* Split off what follows the first "--". Returns the count of the arguments before it. */
+static int split_command(struct options *options, int argc, char **argv)
+{
+    for (int i = 1; i < argc; i++)
+        if (strcmp(argv[i], "--") == 0) {
+            options->input.command = argv[i + 1] ? &argv[i + 1] : NULL;
+            return i;
+        }
+    return argc;
+}
+
+static void print_help(poptContext context, const struct command *command)
+{
+    char usage[256];
+    snprintf(usage, sizeof usage, "shmbloom %s %s\n\n%s.\n", command->name, command->arguments,
+             command->summary);
+    poptSetOtherOptionHelp(context, usage);
+    poptPrintHelp(context, stdout, 0);
+    printf("\n%s", command->details);
+}
+
+enum options_result options_parse(struct options *options, const struct command *command, int argc,
+                                  char **argv)
+{
+    *options = (struct options){0};
+    if (command->takes & TAKES_COMMAND)
+        argc = split_command(options, argc, argv);
+    build_table(options->table, command->takes);
+    /* With these set, popt would take the options after NAME for keys. */
+    unsetenv("POSIXLY_CORRECT");
+    unsetenv("POSIX_ME_HARDER");
+    options->context = poptGetContext(NULL, argc - 1, (const char **)argv + 1, options->table,
+                                      POPT_CONTEXT_KEEP_FIRST | POPT_CONTEXT_NO_EXEC);
+    int code;
+    while ((code = poptGetNextOpt(options->context)) > 0) {
+        if (code == HELP_CODE) {
+            print_help(options->context, command);
+            return OPTIONS_HELPED;
+        }
+        if (!apply(options, (size_t)code - 1))
+            return OPTIONS_BAD;
+    }
+    if (code != -1)
+        complain("%s: %s.%s", shown(poptBadOption(options->context, 0)).text, poptStrerror(code),
+                 command->takes & TAKES_KEYS ? "\nPut -- before keys that start with -." : "");
+    else if (take_arguments(options, command->takes) && is_consistent(options, command->takes))
+        return OPTIONS_RUN;
+    fprintf(stderr, "See: shmbloom %s --help\n", command->name);
+    return OPTIONS_BAD;
+}
+
+void options_free(struct options *options)
+{
+    for (size_t i = 0; i < OPTION_COUNT; i++)
+        free(options->values[i]);
+    poptFreeContext(options->context);
+}
