@@ -1,0 +1,80 @@
+"""What a group of benchmarks is given, and what it yields."""
+
+import os
+import statistics
+import subprocess
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass
+class Result:
+    """One contender's samples for a case. With none, `skipped` says why."""
+
+    contender: str
+    samples: list[float] = field(default_factory=list)
+    error_rate: float | None = None
+    bits_per_key: float | None = None
+    skipped: str | None = None
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self.samples)
+
+    @property
+    def spread(self) -> float:
+        """Half the range, as a share of the median."""
+        return (max(self.samples) - min(self.samples)) / 2 / self.median
+
+
+@dataclass
+class Case:
+    """One piece of work, timed in turns. Ours is the first result."""
+
+    work: str
+    workload: str
+    unit: str  # one that ends in "/s" is better when higher; any other, when lower
+    results: list[Result]
+    targets: dict[str, float] = field(default_factory=dict)  # contender: our least speed ratio
+
+    def ratio(self, other: Result) -> float:
+        """How many times as fast as `other` we are: the median over the rounds."""
+        pairs = zip(self.results[0].samples, other.samples)
+        faster = self.unit.endswith("/s")
+        return statistics.median(a / b if faster else b / a for a, b in pairs)
+
+
+@dataclass
+class Context:
+    build_dir: Path
+    scratch: Path  # removed afterwards
+    quick: bool  # smaller sizes and fewer rounds
+
+    @property
+    def tool(self) -> str:
+        return str(self.build_dir / "tools" / "shmbloom")
+
+    @property
+    def rounds(self) -> int:
+        return 3 if self.quick else 5
+
+    @contextmanager
+    def filter_name(self, label: str) -> Iterator[str]:
+        """A name of this run's own, whose filter is dropped afterwards."""
+        name = f"bench-{os.getpid()}-{label}"
+        try:
+            yield name
+        finally:
+            subprocess.run([self.tool, "drop", name], capture_output=True)
+
+    def interleave(self, contenders: dict[str, Callable[[], float]]) -> list[Result]:
+        """Take samples in turns, after a round to warm up, so that noise falls on all alike."""
+        results = [Result(name) for name in contenders]
+        for round_number in range(self.rounds + 1):
+            for result, measure in zip(results, contenders.values()):
+                sample = measure()
+                if round_number:
+                    result.samples.append(sample)
+        return results

@@ -1,0 +1,88 @@
+"""What the end-to-end tests share: the built tool, and filter names that are cleaned up."""
+
+import json
+import os
+import subprocess
+import time
+import uuid
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("SHMBLOOM_BUILD_DIR", ROOT / "build")).resolve()
+
+
+class Tool:
+    """Runs the shmbloom tool."""
+
+    path = BUILD / "tools" / "shmbloom"
+
+    def __call__(self, *args, input=b"", status=0, **options):
+        """Run it to the end, and check the exit status unless that is None."""
+        if "stdin" not in options:
+            options["input"] = input.encode() if isinstance(input, str) else input
+        result = subprocess.run(self.command(*args), capture_output=True, timeout=120, **options)
+        result.out = result.stdout.decode(errors="surrogateescape")
+        result.err = result.stderr.decode(errors="surrogateescape")
+        assert status in (None, result.returncode), result.err
+        return result
+
+    def command(self, *args):
+        return [str(part) for part in (self.path, *args)]
+
+    def start(self, *args, **options):
+        pipes = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        return subprocess.Popen(self.command(*args), **{**pipes, **options})
+
+    def info(self, name):
+        return json.loads(self("info", name, "--json").out)
+
+    def answers(self, name, *keys):
+        lines = self("check", name, "--", *keys, status=None).out.splitlines()
+        return [line.split("\t")[0] for line in lines]
+
+
+@pytest.fixture(scope="session")
+def tool():
+    return Tool()
+
+
+@pytest.fixture(scope="session")
+def build_dir():
+    return BUILD
+
+
+@pytest.fixture(scope="session")
+def source_dir():
+    return ROOT
+
+
+@pytest.fixture
+def name():
+    """A filter name of this test's own. Names that start with it are cleaned up too."""
+    unique = f"test-{uuid.uuid4().hex[:16]}"
+    yield unique
+    for segment in Path("/dev/shm").glob(f"shmbloom.{unique}*"):
+        segment.unlink()
+
+
+@pytest.fixture(scope="session")
+def root():
+    """For tests that change user or mount. In CI they fail rather than skip."""
+    if os.geteuid() != 0:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs root")
+
+
+@pytest.fixture(scope="session")
+def eventually():
+    """Wait for a condition. The limit only ends a test that has failed."""
+
+    def wait(condition, limit=60):
+        deadline = time.monotonic() + limit
+        while not (result := condition()):
+            assert time.monotonic() < deadline, "the condition never came true"
+            time.sleep(0.005)
+        return result
+
+    return wait

@@ -1,0 +1,159 @@
+/* Foreign, newer and damaged segments give "unknown" and an error, never "absent" or a crash. */
+#include "view.h"
+
+#include "support.h"
+
+#include <fcntl.h>
+
+static int fd;
+
+static const struct view *loaded_filter(void)
+{
+    create_filter(100000);
+    add_keys(0, 1000);
+    fd = open(path, O_RDWR);
+    return atomic_load(&filter->view);
+}
+
+static void require_refused(int error)
+{
+    struct shmbloom *fresh;
+    struct shmbloom_info info;
+    ck_assert_int_eq(shmbloom_open(&fresh, name, 0), error);
+    ck_assert_int_eq(shmbloom_refresh(filter), error);
+    ck_assert_uint_eq(count_answers(0, 2000, SHMBLOOM_UNKNOWN), 2000);
+    ck_assert_int_eq(shmbloom_add_int(filter, 1), error);
+    ck_assert_int_eq(shmbloom_info(filter, &info), error);
+    ck_assert_int_eq(rebuild_from(0, 10), error);
+    ck_assert_int_eq(shmbloom_clear(filter), error);
+    ck_assert_int_eq(shmbloom_create(name, &(struct shmbloom_options){1}), -EEXIST);
+}
+
+START_TEST(foreign_file_is_refused_and_left_alone)
+{
+    if (_i < 2) {
+        fd = open(path, O_CREAT | O_WRONLY, 0600);
+        ck_assert_int_eq(ftruncate(fd, _i * 1000000), 0);
+    } else {
+        int result = _i == 2   ? mkfifo(path, 0600)
+                     : _i == 3 ? mkdir(path, 0700)
+                               : symlink(name, path);
+        ck_assert_int_eq(result, 0);
+    }
+    open_filter(SHMBLOOM_MAY_BE_MISSING);
+    require_refused(-EMEDIUMTYPE);
+    ck_assert_int_eq(shmbloom_drop(filter), -EMEDIUMTYPE);
+}
+END_TEST
+
+START_TEST(newer_format_is_refused_and_left_alone)
+{
+    struct segment *segment = loaded_filter()->segment;
+    struct settings *settings = &segment->header->settings;
+    struct state state;
+    uint64_t word;
+    if (_i == 0) {
+        settings->version++;
+    } else if (_i == 1) {
+        settings->flags |= 1U << 31;
+        segment_seal(settings);
+    } else {
+        ck_assert_int_eq(state_read(segment, &state, &word), 0);
+        state.flags |= 1U << 31;
+        state_publish(segment->header, &state);
+    }
+    require_refused(-EPROTONOSUPPORT);
+    ck_assert_int_eq(shmbloom_drop(filter), -EPROTONOSUPPORT);
+}
+END_TEST
+
+START_TEST(cut_or_punched_segment_is_refused_and_can_be_dropped)
+{
+    off_t layer = (off_t)loaded_filter()->layers[0].spec.offset;
+    const off_t places[] = {100, 5000, JOURNAL_OFFSET, layer, layer + 65536};
+    if (_i < COUNT_OF(places))
+        ck_assert_int_eq(ftruncate(fd, places[_i]), 0);
+    else
+        ck_assert_int_eq(
+            fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, places[_i - 3], 65536), 0);
+    require_refused(-EUCLEAN);
+    ck_assert_int_eq(shmbloom_drop(filter), 0);
+    ck_assert_int_eq(rebuild_from(0, 10), 0);
+}
+END_TEST
+
+START_TEST(idle_worker_survives_truncation)
+{
+    loaded_filter();
+    ck_assert_int_eq(ftruncate(fd, 0), 0);
+    await_tick();
+    ck_assert_int_eq(shmbloom_check_int(filter, 1), SHMBLOOM_UNKNOWN);
+}
+END_TEST
+
+START_TEST(no_flipped_bit_of_the_header_gives_absent)
+{
+    loaded_filter();
+    unsigned refused = 0;
+    for (off_t at = 0; at < (off_t)HEADER_BYTES; at++) {
+        unsigned char byte;
+        require(pread(fd, &byte, 1, at) == 1);
+        unsigned char flipped = byte ^ (unsigned char)(1 << (at + 1) % 8);
+        require(pwrite(fd, &flipped, 1, at) == 1);
+        refused += shmbloom_refresh(filter) != 0;
+        require(count_absent(0, 1000) == 0);
+        require(pwrite(fd, &byte, 1, at) == 1);
+    }
+    ck_assert_uint_ge(refused, sizeof(struct settings) + sizeof(struct state));
+    ck_assert_int_eq(shmbloom_refresh(filter), 0);
+}
+END_TEST
+
+START_TEST(state_with_a_good_checksum_cannot_lead_out_of_bounds)
+{
+    struct segment *segment = segment_retain(loaded_filter()->segment);
+    struct state good;
+    uint64_t word;
+    ck_assert_int_eq(state_read(segment, &good, &word), 0);
+    struct state bad[] = {good, good, good, good, good, good, good, good, good};
+    bad[0].layer_count = 0;
+    bad[1].layer_count = 2;
+    bad[1].layers[1] = good.layers[0];
+    bad[2].layers[0].offset = 0;
+    bad[3].layers[0].offset = -PART_ALIGN_BYTES;
+    bad[4].layers[0].part_lines = UINT64_C(1) << 58;
+    bad[5].layers[0].part_lines = 0;
+    bad[6].layers[0].lines_per_key = 5;
+    bad[7].layers[0].capacity = 0;
+    bad[8].error_rate = __builtin_nan("");
+    for (int i = 0; i < COUNT_OF(bad); i++) {
+        state_publish(segment->header, &bad[i]);
+        require_refused(-EUCLEAN);
+    }
+    segment_release(segment);
+}
+END_TEST
+
+START_TEST(garbage_in_the_journal_stops_no_add)
+{
+    const struct journal *journal = &loaded_filter()->segment->journal;
+    uint64_t random = 0;
+    for (uint64_t i = 0; i < UINT64_C(1) << journal->slot_bits; i++)
+        journal->slots[i].mark = next_random(&random);
+    journal->header->journal_head = UINT64_MAX - 100;
+    add_keys(1000, 20000);
+    ck_assert_int_eq(rebuild_from(-1, 0), 0);
+    ck_assert_uint_eq(count_absent(0, 20000), 0);
+}
+END_TEST
+
+SUITE(damage)
+{
+    tcase_add_loop_test(tests, foreign_file_is_refused_and_left_alone, 0, 5);
+    tcase_add_loop_test(tests, newer_format_is_refused_and_left_alone, 0, 3);
+    tcase_add_loop_test(tests, cut_or_punched_segment_is_refused_and_can_be_dropped, 0, 8);
+    tcase_add_test(tests, idle_worker_survives_truncation);
+    tcase_add_test(tests, no_flipped_bit_of_the_header_gives_absent);
+    tcase_add_test(tests, state_with_a_good_checksum_cannot_lead_out_of_bounds);
+    tcase_add_test(tests, garbage_in_the_journal_stops_no_add);
+}

@@ -1,0 +1,187 @@
+/* Handles and the admin lock across fork(), threads, chroot and closed descriptors. */
+#include "support.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+#define THREADS 3
+
+static struct shmbloom_rebuild *rebuild;
+static _Atomic bool stop;
+static _Atomic int64_t next_key;
+static char jail[] = "/tmp/shmbloom-jail-XXXXXX";
+
+static void begin_rebuild(void)
+{
+    struct shmbloom_rebuild_options options = {.filter.capacity = 100000};
+    require(shmbloom_rebuild_begin(&rebuild, filter, &options, NULL) == 0);
+}
+
+static int try_rebuild(void)
+{
+    return -rebuild_from(0, 10000);
+}
+
+static int add_100(void)
+{
+    for (int64_t key = 1000; key < 1100; key++)
+        require(shmbloom_add_int(filter, key) >= 0);
+    return 0;
+}
+
+START_TEST(parent_and_child_share_a_claimed_run_without_losing_an_add)
+{
+    create_filter(100000);
+    for (int64_t key = 0; key < 1000; key++)
+        require(shmbloom_add_int(filter, key) >= 0);
+    ck_assert_int_eq(reap(spawn(add_100)), 0);
+    add_keys(1100, 1200);
+    ck_assert_int_eq(rebuild_from(-1, 0), 0);
+    ck_assert(report.carried_adds == 1200 && report.kept_layers == 0);
+    ck_assert_uint_eq(count_absent(0, 1200), 0);
+}
+END_TEST
+
+START_TEST(lock_outlasts_other_handles_of_its_process)
+{
+    create_filter(1000);
+    begin_rebuild();
+    ck_assert_int_eq(try_rebuild(), EBUSY);
+    open_filter(SHMBLOOM_READ_ONLY);
+    open_filter(0);
+    ck_assert_int_eq(shmbloom_create(name, &(struct shmbloom_options){1}), -EEXIST);
+    ck_assert_int_eq(reap(spawn(try_rebuild)), EBUSY);
+    shmbloom_rebuild_abort(rebuild);
+    ck_assert_int_eq(reap(spawn(try_rebuild)), 0);
+}
+END_TEST
+
+static int commit_inherited(void)
+{
+    return -shmbloom_rebuild_commit(rebuild, NULL);
+}
+
+START_TEST(child_cannot_commit_or_spoil_its_parents_rebuild)
+{
+    open_filter(SHMBLOOM_MAY_BE_MISSING);
+    begin_rebuild();
+    feed_keys(rebuild, 0, 10000);
+    ck_assert_int_eq(reap(spawn(commit_inherited)), ENOLCK);
+    ck_assert_int_eq(shmbloom_rebuild_commit(rebuild, NULL), 0);
+    ck_assert_uint_eq(count_answers(0, 10000, SHMBLOOM_MAYBE), 10000);
+}
+END_TEST
+
+START_TEST(rebuild_that_lost_its_lock_does_not_publish)
+{
+    create_filter(1000);
+    begin_rebuild();
+    feed_keys(rebuild, 0, 10000);
+    close(open(path, O_RDONLY));
+    ck_assert_int_eq(reap(spawn(try_rebuild)), 0);
+    ck_assert_int_eq(shmbloom_rebuild_commit(rebuild, NULL), -ENOLCK);
+    ck_assert_uint_eq(count_answers(0, 10000, SHMBLOOM_MAYBE), 10000);
+}
+END_TEST
+
+static int work_in_jail(void)
+{
+    require(chroot(jail) == 0 && chdir("/") == 0);
+    become_user(61001, 61001);
+    raise(SIGSTOP);
+    await_tick();
+    require(count_answers(0, 10000, SHMBLOOM_MAYBE) == 10000);
+    return add_100() || try_rebuild();
+}
+
+START_TEST(worker_keeps_its_access_without_privileges_in_a_chroot)
+{
+    if (!have_root())
+        return;
+    create_filter(1000);
+    ck_assert_ptr_nonnull(mkdtemp(jail));
+    pid_t worker = stopped_at("no point", work_in_jail);
+    rmdir(jail);
+    ck_assert_int_eq(try_rebuild(), 0);
+    ck_assert_int_eq(resume(worker), 0);
+    ck_assert_uint_eq(get_info().rebuilds, 2);
+}
+END_TEST
+
+static int work_as_daemon(void)
+{
+    closefrom(3);
+    int own = open("/dev/null", O_RDONLY);
+    raise(SIGSTOP);
+    require(count_answers(0, 10000, SHMBLOOM_MAYBE) == 10000);
+    shmbloom_close(filter);
+    return fcntl(own, F_GETFD) < 0;
+}
+
+START_TEST(daemon_that_closed_every_descriptor_still_follows)
+{
+    create_filter(1000);
+    pid_t daemon = stopped_at("no point", work_as_daemon);
+    ck_assert_int_eq(try_rebuild(), 0);
+    ck_assert_int_eq(resume(daemon), 0);
+}
+END_TEST
+
+static int print_with_output_closed(void)
+{
+    shmbloom_close(filter);
+    filter = NULL;
+    close(STDOUT_FILENO);
+    open_filter(0);
+    return write(STDOUT_FILENO, "overwrites the header", 21) < 0 ? 0 : 1;
+}
+
+START_TEST(segment_never_takes_the_place_of_a_standard_stream)
+{
+    create_filter(1000);
+    ck_assert_int_eq(reap(spawn(print_with_output_closed)), 0);
+}
+END_TEST
+
+static void *check_and_add(void *unused)
+{
+    while (!stop) {
+        require(count_answers(0, 300, SHMBLOOM_MAYBE) == 300);
+        if (next_key > 100000)
+            continue;
+        int64_t key = 10000 + next_key++;
+        require(shmbloom_add_int(filter, key) >= 0);
+        require(shmbloom_check_int(filter, key) == SHMBLOOM_MAYBE);
+    }
+    return unused;
+}
+
+START_TEST(threads_share_a_handle_through_rebuilds_and_forks)
+{
+    open_filter(SHMBLOOM_MAY_BE_MISSING);
+    ck_assert_int_eq(try_rebuild(), 0);
+    pthread_t threads[THREADS];
+    for (int i = 0; i < THREADS; i++)
+        ck_assert_int_eq(pthread_create(&threads[i], NULL, check_and_add, NULL), 0);
+    for (int round = 0; round < 40; round++)
+        require((round % 2 ? try_rebuild() : reap(spawn(try_rebuild))) == 0);
+    stop = true;
+    for (int i = 0; i < THREADS; i++)
+        pthread_join(threads[i], NULL);
+    ck_assert_int_gt(next_key, 0);
+    ck_assert_uint_eq(count_absent(0, 10000 + next_key), 0);
+}
+END_TEST
+
+SUITE(fork)
+{
+    tcase_add_test(tests, parent_and_child_share_a_claimed_run_without_losing_an_add);
+    tcase_add_test(tests, lock_outlasts_other_handles_of_its_process);
+    tcase_add_test(tests, child_cannot_commit_or_spoil_its_parents_rebuild);
+    tcase_add_test(tests, rebuild_that_lost_its_lock_does_not_publish);
+    tcase_add_test(tests, worker_keeps_its_access_without_privileges_in_a_chroot);
+    tcase_add_test(tests, daemon_that_closed_every_descriptor_still_follows);
+    tcase_add_test(tests, segment_never_takes_the_place_of_a_standard_stream);
+    tcase_add_test(tests, threads_share_a_handle_through_rebuilds_and_forks);
+}

@@ -1,0 +1,112 @@
+/* Hashing and the layout of bits are part of the format: a change here would make every stored
+ * filter answer "absent" for its own keys. */
+#include "probe/probe.h"
+#include "view.h"
+
+#include "support.h"
+
+#include <inttypes.h>
+
+#define KEYS 2000
+
+static const char *const probes[] = {"portable", "avx2", "avx512"};
+
+static const struct {
+    double rate;
+    uint64_t lines_per_key;
+    bool fold_case;
+    uint64_t digest;
+} goldens[] = {
+    {1e-2, 1, false, UINT64_C(0xa34e73d1231329a5)},
+    {1e-4, 2, false, UINT64_C(0x91778fb18552f8b2)},
+    {1e-6, 3, true, UINT64_C(0x93b7187834d08cd1)},
+    {1e-9, 4, false, UINT64_C(0x779a90e9bbcf707c)},
+};
+
+static char bytes[KEYS + 600];
+static struct shmbloom_key keys[KEYS];
+
+/* Every length up to 599, which takes in each of XXH3's paths. */
+static void make_keys(void)
+{
+    for (size_t i = 0; i < sizeof bytes; i++)
+        bytes[i] = (char)(i * i / 7);
+    for (size_t i = 0; i < KEYS; i++)
+        keys[i] = (struct shmbloom_key){bytes + i, i % 600};
+}
+
+static void put_singly(void)
+{
+    for (size_t i = 0; i < KEYS; i++)
+        require(shmbloom_add(filter, keys[i].data, keys[i].len) >= 0);
+}
+
+static void put_in_a_batch(void)
+{
+    require(shmbloom_add_many(filter, keys, KEYS, NULL) == 0);
+}
+
+static void put_by_filling(void)
+{
+    static uint64_t hashes[KEYS];
+    const struct view *view = atomic_load(&filter->view);
+    filter->probe->hash_many(view->hasher, keys, KEYS, hashes);
+    filter->probe->fill(&view->layers[0], hashes, KEYS);
+}
+
+static void require_all_found(void)
+{
+    uint8_t answers[KEYS];
+    shmbloom_check_many(filter, keys, KEYS, answers);
+    for (size_t i = 0; i < KEYS; i++)
+        require(answers[i] == SHMBLOOM_MAYBE &&
+                shmbloom_check(filter, keys[i].data, keys[i].len) == SHMBLOOM_MAYBE);
+    require(count_absent(0, 1000) > 950);
+}
+
+START_TEST(every_probe_sets_the_same_bits)
+{
+    static void (*const ways[])(void) = {put_singly, put_in_a_batch, put_by_filling};
+    setenv("SHMBLOOM_PROBE", probes[_i], 1);
+    if (strcmp(shmbloom_probe_name(), probes[_i]) != 0) {
+        fprintf(stderr, "SKIPPED, as this processor cannot run it: the %s probe\n", probes[_i]);
+        return;
+    }
+    make_keys();
+    for (int i = 0; i < COUNT_OF(goldens); i++)
+        for (int way = 0; way < COUNT_OF(ways); way++) {
+            fix_randomness(7);
+            create_filter_with((struct shmbloom_options){KEYS, goldens[i].rate,
+                                                         .fold_case = goldens[i].fold_case});
+            ways[way]();
+            const struct layer *layer = &atomic_load(&filter->view)->layers[0];
+            ck_assert_uint_eq(layer->spec.lines_per_key, goldens[i].lines_per_key);
+            uint64_t digest = hash_long((const void *)layer_words(layer),
+                                        format_layer_bytes(&layer->spec) - sizeof *layer->head, 0);
+            ck_assert_msg(digest == goldens[i].digest, "golden %d, way %d: 0x%016" PRIx64, i, way,
+                          digest);
+            require_all_found();
+            ck_assert_int_eq(shmbloom_drop(filter), 0);
+        }
+}
+END_TEST
+
+START_TEST(hash_is_xxh3)
+{
+    /* From xxHash's own sanity check. */
+    ck_assert_uint_eq(hash_key((struct hasher){0}, NULL, 0), UINT64_C(0x2d06800538d394c2));
+    char lower[700];
+    char upper[700];
+    memset(lower, 'k', sizeof lower);
+    memset(upper, 'K', sizeof upper);
+    for (size_t len = 0; len < sizeof lower; len++)
+        require(hash_key((struct hasher){len % 2, true}, upper, len) ==
+                XXH3_64bits_withSeed(lower, len, len % 2));
+}
+END_TEST
+
+SUITE(golden)
+{
+    tcase_add_loop_test(tests, every_probe_sets_the_same_bits, 0, COUNT_OF(probes));
+    tcase_add_test(tests, hash_is_xxh3);
+}

@@ -1,0 +1,36 @@
+/* Runs every suite, or the one that CK_RUN_SUITE names. */
+#include "support.h"
+
+#define TIMEOUT_SECONDS 300
+
+/* clang-format off */
+#define EACH_SUITE(X) \
+    X(basics) X(damage) X(fork) X(golden) X(lifecycle) X(races) X(rate) X(rebuild) X(sizing) \
+    X(space) X(stress)
+/* clang-format on */
+
+#define DECLARE(suite) void add_##suite(TCase *tests);
+EACH_SUITE(DECLARE)
+
+static Suite *make_suite(const char *title, void (*add)(TCase *tests))
+{
+    Suite *suite = suite_create(title);
+    TCase *tests = tcase_create(title);
+    tcase_add_unchecked_fixture(tests, support_begin_run, support_end_run);
+    tcase_add_checked_fixture(tests, support_begin_test, support_end_test);
+    tcase_set_timeout(tests, TIMEOUT_SECONDS);
+    add(tests);
+    suite_add_tcase(suite, tests);
+    return suite;
+}
+
+int main(void)
+{
+    SRunner *runner = srunner_create(NULL);
+#define ADD(suite) srunner_add_suite(runner, make_suite(#suite, add_##suite));
+    EACH_SUITE(ADD)
+    srunner_run_all(runner, CK_ENV);
+    bool passed = srunner_ntests_run(runner) > 0 && srunner_ntests_failed(runner) == 0;
+    srunner_free(runner);
+    return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,202 @@
+#include "support.h"
+
+#include "format.h"
+#include "hash.h"
+#include "space.h"
+
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/random.h>
+#include <sys/syscall.h>
+#include <time.h>
+
+#define STEP_KEYS 1000
+
+char name[64];
+char path[128];
+struct shmbloom *filter;
+struct shmbloom_rebuild_report report;
+
+static char run_prefix[32];
+
+void support_begin_run(void)
+{
+    snprintf(run_prefix, sizeof run_prefix, "test-%d-%lx-", getpid(), (long)time(NULL));
+}
+
+static int remove_if_ours(const char *found, void *context)
+{
+    (void)context;
+    char file[256];
+    snprintf(file, sizeof file, SHMBLOOM_PATH_PREFIX "%s", found);
+    if (strncmp(found, run_prefix, strlen(run_prefix)) == 0)
+        remove(file);
+    return 0;
+}
+
+/* In the runner, so that it happens even when a test has crashed. */
+void support_end_run(void)
+{
+    shmbloom_list(remove_if_ours, NULL);
+}
+
+void support_begin_test(void)
+{
+    snprintf(name, sizeof name, "%s%d", run_prefix, getpid());
+    snprintf(path, sizeof path, SHMBLOOM_PATH_PREFIX "%s", name);
+}
+
+void support_end_test(void)
+{
+    shmbloom_close(filter);
+    remove(path);
+}
+
+bool have_root(void)
+{
+    if (geteuid() == 0)
+        return true;
+    ck_assert_msg(!getenv("CI"), "this test needs root");
+    fprintf(stderr, "SKIPPED, as it needs root: %s\n", tcase_name());
+    return false;
+}
+
+void use_small_shm(const char *size)
+{
+    char options[32];
+    snprintf(options, sizeof options, "size=%s", size);
+    ck_assert_int_eq(unshare(CLONE_NEWNS), 0);
+    ck_assert_int_eq(mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL), 0);
+    ck_assert_int_eq(mount("tmpfs", "/dev/shm", "tmpfs", 0, options), 0);
+}
+
+uint64_t next_random(uint64_t *state)
+{
+    ++*state;
+    return hash_long(state, sizeof *state, 0);
+}
+
+static uint64_t random_state;
+
+void fix_randomness(uint64_t seed)
+{
+    random_state = (seed + 1) << 32;
+}
+
+/* Takes the place of libc's. */
+ssize_t getrandom(void *buffer, size_t length, unsigned flags)
+{
+    if (!random_state)
+        return syscall(SYS_getrandom, buffer, length, flags);
+    uint64_t value = next_random(&random_state);
+    length = length < sizeof value ? length : sizeof value;
+    memcpy(buffer, &value, length);
+    return (ssize_t)length;
+}
+
+void open_filter(unsigned flags)
+{
+    shmbloom_close(filter);
+    require(shmbloom_open(&filter, name, flags) == 0);
+}
+
+void create_filter_with(struct shmbloom_options options)
+{
+    require(shmbloom_create(name, &options) == 0);
+    open_filter(0);
+}
+
+void create_filter(uint64_t capacity)
+{
+    create_filter_with((struct shmbloom_options){.capacity = capacity});
+}
+
+static size_t next_keys(int64_t keys[STEP_KEYS], int64_t *from, int64_t to)
+{
+    size_t count = 0;
+    while (count < STEP_KEYS && *from < to)
+        keys[count++] = (*from)++;
+    return count;
+}
+
+void add_keys(int64_t from, int64_t to)
+{
+    int64_t keys[STEP_KEYS];
+    for (size_t count; (count = next_keys(keys, &from, to));)
+        require(shmbloom_add_many_int(filter, keys, count, NULL) == 0);
+}
+
+void feed_keys(struct shmbloom_rebuild *rebuild, int64_t from, int64_t to)
+{
+    int64_t keys[STEP_KEYS];
+    for (size_t count; (count = next_keys(keys, &from, to));)
+        require(shmbloom_rebuild_feed_int(rebuild, keys, count) == 0);
+}
+
+uint64_t count_answers(int64_t from, int64_t to, enum shmbloom_answer answer)
+{
+    int64_t keys[STEP_KEYS];
+    uint8_t answers[STEP_KEYS];
+    uint64_t found = 0;
+    for (size_t count; (count = next_keys(keys, &from, to));) {
+        shmbloom_check_many_int(filter, keys, count, answers);
+        for (size_t i = 0; i < count; i++)
+            found += answers[i] == answer;
+    }
+    return found;
+}
+
+uint64_t count_absent(int64_t from, int64_t to)
+{
+    return count_answers(from, to, SHMBLOOM_ABSENT);
+}
+
+int rebuild_with(int64_t from, int64_t to, struct shmbloom_rebuild_options options)
+{
+    struct shmbloom_rebuild *rebuild;
+    int error = shmbloom_rebuild_begin(&rebuild, filter, &options, &report);
+    if (error)
+        return error;
+    feed_keys(rebuild, from, to);
+    return shmbloom_rebuild_commit(rebuild, &report);
+}
+
+int rebuild_from(int64_t from, int64_t to)
+{
+    return rebuild_with(from, to, (struct shmbloom_rebuild_options){0});
+}
+
+int rebuild_without_carry(int64_t from, int64_t to)
+{
+    return rebuild_with(from, to, (struct shmbloom_rebuild_options){.carry_ms = SHMBLOOM_NONE});
+}
+
+struct shmbloom_info get_info(void)
+{
+    struct shmbloom_info info;
+    require(shmbloom_info(filter, &info) == 0);
+    return info;
+}
+
+int64_t stray_bytes(void)
+{
+    struct shmbloom_info info = get_info();
+    uint64_t listed =
+        space_needed(HEADER_BYTES) + space_needed(format_journal_bytes(info.journal_slots));
+    for (uint32_t i = 0; i < info.layer_count; i++)
+        listed += space_needed(info.layers[i].bytes);
+    return (int64_t)(info.segment_bytes - listed);
+}
+
+void await_tick(void)
+{
+    for (time_t start = time(NULL); time(NULL) == start;)
+        usleep(2000);
+}
+
+int64_t wall_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}

@@ -1,0 +1,93 @@
+/* What the suites share. Check runs each test in a process of its own, with a fresh `name`. */
+#ifndef TESTS_SUPPORT_H
+#define TESTS_SUPPORT_H
+
+#include <check.h>
+#include <errno.h>
+#include <shmbloom.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
+
+extern char name[64];
+extern char path[128];
+extern struct shmbloom *filter; /* closed after the test */
+
+/* Each suite's file defines one, and lists its tests in it. */
+#define SUITE(suite)                \
+    void add_##suite(TCase *tests); \
+    void add_##suite(TCase *tests)
+
+void support_begin_test(void);
+void support_end_test(void);
+void support_begin_run(void);
+void support_end_run(void);
+
+/* For `if (!have_root()) return;`. In CI it fails instead. */
+bool have_root(void);
+
+/* Give this process a private /dev/shm of this size. Needs root. */
+void use_small_shm(const char *size);
+
+/* From here on, seeds and salts follow from this number. */
+void fix_randomness(uint64_t seed);
+uint64_t next_random(uint64_t *state);
+
+/* Open `filter`, creating it first with these options if there are any. */
+void create_filter_with(struct shmbloom_options options);
+void create_filter(uint64_t capacity);
+void open_filter(unsigned flags);
+
+/* Keys are the integers from `from` up to `to`. */
+void add_keys(int64_t from, int64_t to);
+uint64_t count_answers(int64_t from, int64_t to, enum shmbloom_answer answer);
+uint64_t count_absent(int64_t from, int64_t to);
+void feed_keys(struct shmbloom_rebuild *rebuild, int64_t from, int64_t to);
+
+/* Rebuild from those keys, and leave the outcome in `report`. */
+extern struct shmbloom_rebuild_report report;
+int rebuild_with(int64_t from, int64_t to, struct shmbloom_rebuild_options options);
+int rebuild_from(int64_t from, int64_t to);
+int rebuild_without_carry(int64_t from, int64_t to);
+
+struct shmbloom_info get_info(void);
+
+/* What the segment has allocated beyond its header, its journal and the layers that it lists. */
+int64_t stray_bytes(void);
+
+/* Wait until time() changes, which is when a handle looks at its segment again. */
+void await_tick(void);
+
+int64_t wall_ms(void);
+
+/* ---- Processes ---- */
+
+/* A check for a child process, where Check's own do not work. */
+#define require(condition) ((condition) ? (void)0 : require_failed(#condition, __FILE__, __LINE__))
+_Noreturn void require_failed(const char *condition, const char *file, int line);
+
+/* Run `work` in a child, which exits with what it returns. */
+typedef int work_fn(void);
+pid_t spawn(work_fn *work);
+
+/* Wait for a child, and return its exit status or 128 plus its signal. */
+int reap(pid_t pid);
+
+/* Run `work` in a child until it reaches the fault point, and stop it there. Fails if it does not.
+ */
+pid_t stopped_at(const char *point, work_fn *work);
+
+/* Let a stopped child finish, and return as reap(). */
+int resume(pid_t pid);
+
+void kill_at(const char *point, work_fn *work);
+
+/* Zeroed memory that children share. */
+void *shared_memory(size_t bytes);
+
+void become_user(uid_t user, gid_t group);
+
+#endif
