@@ -20,3 +20,5 @@ shmbloom_tool = executable('shmbloom',
   dependencies: [static_shmbloom_dep, tool_support_dep, dependency('popt'), jansson, libm],
   install: true,
 )
+
+subdir('demo')
