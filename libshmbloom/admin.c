@@ -1,14 +1,23 @@
 #include "admin.h"
 
+#include "layer.h"
 #include "process.h"
 #include "space.h"
 
 #include <errno.h>
 
+#define BRIEF_HOLDER_WAIT_MS 5000
+
 bool admin_holds_lock(const struct admin *admin)
 {
     return admin->generation == process_generation() &&
            atomic_load(&admin->segment->header->lock_turn) == admin->turn;
+}
+
+static uint64_t punch_after(int fd, const struct layer_spec *spec, uint64_t end)
+{
+    space_punch(fd, spec->offset + space_needed(format_layer_bytes(spec)), end);
+    return spec->offset;
 }
 
 void admin_sweep(const struct admin *admin)
@@ -24,17 +33,29 @@ void admin_sweep(const struct admin *admin)
             space_punch(fd, JOURNAL_OFFSET, end);
         return;
     }
-    for (uint32_t i = 0; i < admin->state.layer_count; i++) {
-        const struct layer_spec *spec = &admin->state.layers[i];
-        space_punch(fd, spec->offset + space_needed(format_layer_bytes(spec)), end);
-        end = spec->offset;
-    }
+    if (format_has_spare(&admin->state))
+        end = punch_after(fd, &admin->state.spare, end);
+    for (uint32_t i = 0; i < admin->state.layer_count; i++)
+        end = punch_after(fd, &admin->state.layers[i], end);
     space_punch(fd, format_layers_offset(&admin->segment->settings), end);
 }
 
-int admin_lock(struct admin *admin, struct segment *segment)
+static int take_lock(struct file *file, enum lock_kind kind)
 {
-    int error = file_try_lock(segment->file);
+    int error = file_try_lock(file, kind);
+    for (int waited_ms = 0; error == -EBUSY && kind == LOCK_LONG &&
+                            waited_ms < BRIEF_HOLDER_WAIT_MS && !file_has_long_lock(file);
+         waited_ms++) {
+        fault_point("admin.waiting");
+        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+        error = file_try_lock(file, kind);
+    }
+    return error;
+}
+
+int admin_lock(struct admin *admin, struct segment *segment, enum lock_kind kind)
+{
+    int error = take_lock(segment->file, kind);
     if (error)
         return error;
     uint64_t word;
@@ -47,6 +68,27 @@ int admin_lock(struct admin *admin, struct segment *segment)
     admin->generation = process_generation();
     admin->turn = atomic_fetch_add(&segment->header->lock_turn, 1) + 1;
     admin_sweep(admin);
+    return 0;
+}
+
+int admin_settle(struct admin *admin)
+{
+    while (format_has_spare(&admin->state)) {
+        struct state state;
+        struct layer spare;
+        uint64_t word;
+        int error = admin_holds_lock(admin) ? state_read(admin->segment, &state, &word) : -ENOLCK;
+        if (error)
+            return error;
+        admin->state = state;
+        if (!format_has_spare(&state))
+            break;
+        error = layer_map(&spare, admin->segment->file->fd, &state.spare, true);
+        if (error)
+            return error;
+        state_open_spare(admin->segment->header, word, spare.head);
+        layer_unmap(&spare);
+    }
     return 0;
 }
 

@@ -14,8 +14,12 @@ struct admin {
     uint64_t generation;
 };
 
-/* @return 0, -EBUSY, or an error of state_read(). The state may be a dropped one. */
-int admin_lock(struct admin *admin, struct segment *segment);
+/* A long holder waits some seconds for a brief one; no one else waits at all.
+ * @return 0, -EBUSY, or an error of state_read(). The state may be a dropped one. */
+int admin_lock(struct admin *admin, struct segment *segment, enum lock_kind kind);
+
+/* Open the spare, if there is one, so that the list no longer changes without the lock. */
+int admin_settle(struct admin *admin);
 
 /* Whether this process still holds the lock: a child of fork() does not, nor does a program that
  * closed a descriptor of the file once another has taken the lock since. */

@@ -3,9 +3,8 @@
 #include "access.h"
 #include "drop.h"
 #include "layer.h"
-#include "plan.h"
 #include "random.h"
-#include "sizing.h"
+#include "recipe.h"
 #include "space.h"
 
 #include <fcntl.h>
@@ -14,26 +13,21 @@
 
 #define DEFAULT_MODE 0600
 
-static struct layer_spec first_layer(const struct shmbloom_options *options, bool loaded)
+static struct layer_spec first_layer(const struct recipe *recipe, bool loaded)
 {
-    double rate = plan_rate_or(options, SHMBLOOM_DEFAULT_ERROR_RATE);
-    return loaded ? sizing_layer(options->capacity, rate) : plan_starter_layer(rate);
+    return loaded ? recipe_first_layer(&recipe->settings, &recipe->state)
+                  : recipe_starter_layer(&recipe->settings, &recipe->state);
 }
 
 uint64_t create_bytes(const struct shmbloom_options *options, bool loaded)
 {
-    struct layer_spec spec = first_layer(options, loaded);
-    return plan_segment_bytes(sizing_journal_slots(options->journal_slots, options->capacity),
-                              &spec);
+    struct recipe recipe = recipe_from(options);
+    struct layer_spec spec = first_layer(&recipe, loaded);
+    return recipe_overhead_bytes(&recipe.settings) + space_needed(format_layer_bytes(&spec));
 }
 
-static int choose_settings(struct settings *settings, const struct shmbloom_options *options)
+static int choose_secrets(struct settings *settings, const struct shmbloom_options *options)
 {
-    *settings = (struct settings){
-        .flags = options->fold_case ? SETTINGS_FOLD_CASE : 0,
-        .seed = options->seed,
-        .journal_slots = sizing_journal_slots(options->journal_slots, options->capacity),
-    };
     int error = random_nonzero(&settings->identity);
     if (!error && !options->has_seed)
         error = random_nonzero(&settings->seed);
@@ -54,26 +48,23 @@ static int write_header(int fd, const struct settings *settings, struct state *s
 
 static int build(int fd, const struct shmbloom_options *options, bool loaded)
 {
-    struct settings settings;
+    struct recipe recipe = recipe_from(options);
     struct layer layer;
-    int error = choose_settings(&settings, options);
+    int error = choose_secrets(&recipe.settings, options);
     if (!error)
         error = space_allocate(fd, 0, HEADER_BYTES, SPACE_SPARE_BYTES);
     if (!error)
-        error = space_allocate(fd, JOURNAL_OFFSET, format_journal_bytes(settings.journal_slots),
-                               SPACE_SPARE_BYTES);
+        error =
+            space_allocate(fd, JOURNAL_OFFSET, format_journal_bytes(recipe.settings.journal_slots),
+                           SPACE_SPARE_BYTES);
     if (!error)
-        error = layer_create(&layer, fd, first_layer(options, loaded), SPACE_SPARE_BYTES);
+        error = layer_create(&layer, fd, first_layer(&recipe, loaded), SPACE_SPARE_BYTES);
     if (error)
         return error;
-    struct state state = {
-        .flags = loaded ? STATE_LOADED : 0,
-        .error_rate = plan_rate_or(options, SHMBLOOM_DEFAULT_ERROR_RATE),
-        .layer_count = 1,
-        .layers = {layer.spec},
-    };
+    recipe.state.flags |= loaded ? STATE_LOADED : 0;
+    recipe.state.layers[recipe.state.layer_count++] = layer.spec;
     layer_unmap(&layer);
-    return write_header(fd, &settings, &state);
+    return write_header(fd, &recipe.settings, &recipe.state);
 }
 
 int create_segment(const struct path *path, const struct shmbloom_options *options, bool loaded)
@@ -104,11 +95,15 @@ int create_segment(const struct path *path, const struct shmbloom_options *optio
 int shmbloom_create(const char *name, const struct shmbloom_options *options)
 {
     struct path path;
-    if (file_path(&path, name) != 0 || !options || options->capacity == 0 ||
-        plan_validate(options) != 0)
+    struct shmbloom_plan plan;
+    if (file_path(&path, name) != 0 || shmbloom_plan(options, &plan) != 0)
         return -EINVAL;
-    if (!sizing_is_attainable(options->capacity,
-                              plan_rate_or(options, SHMBLOOM_DEFAULT_ERROR_RATE)))
+    if (!plan.attainable)
         return -EDOM;
+    if (options->max_bytes && options->max_bytes < plan.filter_bytes)
+        return -EDQUOT;
+    /* A window allocates its other slices later, and should not find out then. */
+    if (plan.segment_bytes + plan.spare_bytes > plan.shm_free_bytes && drop_vacate(&path) == 0)
+        return -ENOSPC;
     return create_segment(&path, options, true);
 }

@@ -6,7 +6,7 @@
 #include "file.h"
 
 /* A loaded segment has an empty layer of the asked capacity; an unloaded one, a starter layer.
- * The options have passed plan_validate(). */
+ * The options have passed recipe_validate(). */
 int create_segment(const struct path *path, const struct shmbloom_options *options, bool loaded);
 
 /* What create_segment() allocates. */

@@ -38,13 +38,14 @@ static bool descriptor_is_ours(const struct file *file, struct stat *status)
     return fstat(file->fd, status) == 0 && is_same(file, status);
 }
 
-static bool locked_by_this_process(const struct file *file)
+/* The descriptor through which this process holds the lock on the same file, if it does. */
+static const struct file *locked_by_this_process(const struct file *file)
 {
     for (const struct file *other = open_files; other; other = other->next)
         if (other->locked_in == process_generation() && other->device == file->device &&
             other->inode == file->inode)
-            return true;
-    return false;
+            return other;
+    return NULL;
 }
 
 static void close_unused(void)
@@ -173,41 +174,37 @@ int file_link(int fd, const struct path *path)
     return error;
 }
 
-static struct flock first_byte(short type)
+int file_try_lock(struct file *file, enum lock_kind kind)
 {
-    return (struct flock){.l_type = type, .l_whence = SEEK_SET, .l_len = 1};
-}
-
-int file_try_lock(struct file *file)
-{
-    struct flock range = first_byte(F_WRLCK);
     int error = 0;
     process_lock();
-    if (locked_by_this_process(file))
+    if (locked_by_this_process(file)) {
         error = -EBUSY;
-    else if (fcntl(file->fd, F_SETLK, &range) != 0)
+    } else if (fcntl(file->fd, F_SETLK, &(struct flock){.l_type = F_WRLCK, .l_len = kind}) != 0) {
         error = errno == EAGAIN || errno == EACCES ? -EBUSY : -errno;
-    else
+    } else {
         file->locked_in = process_generation();
+        file->locked_long = kind == LOCK_LONG;
+    }
     process_unlock();
     return error;
 }
 
 void file_unlock(struct file *file)
 {
-    struct flock range = first_byte(F_UNLCK);
     process_lock();
-    fcntl(file->fd, F_SETLK, &range);
+    fcntl(file->fd, F_SETLK, &(struct flock){.l_type = F_UNLCK, .l_len = LOCK_LONG});
     file->locked_in = 0;
     close_unused();
     process_unlock();
 }
 
-bool file_is_locked(const struct file *file)
+bool file_has_long_lock(const struct file *file)
 {
-    struct flock range = first_byte(F_WRLCK);
+    struct flock range = {.l_type = F_WRLCK, .l_start = LOCK_BRIEF, .l_len = 1};
     process_lock();
-    bool here = locked_by_this_process(file);
+    const struct file *holder = locked_by_this_process(file);
+    bool here = holder && holder->locked_long;
     process_unlock();
     return here || (fcntl(file->fd, F_GETLK, &range) == 0 && range.l_type != F_UNLCK);
 }

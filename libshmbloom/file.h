@@ -24,6 +24,7 @@ struct file {
     ino_t inode;
     unsigned users;
     uint64_t locked_in; /* the process_generation() that holds the lock through this, or 0 */
+    bool locked_long;
     struct file *next;
 };
 
@@ -44,9 +45,15 @@ int file_read(int fd, void *to, size_t bytes, uint64_t offset);
 /* Give an O_TMPFILE its name, or fail with -EEXIST. Closes `fd` either way. */
 int file_link(int fd, const struct path *path);
 
+/* Its range tells others which kind of holder the lock has. */
+enum lock_kind {
+    LOCK_BRIEF = 1, /* a worker that adds a layer */
+    LOCK_LONG = 2,  /* a rebuild, and the like */
+};
+
 /* -EBUSY if another process, or another caller in this one, holds the lock. */
-int file_try_lock(struct file *file);
+int file_try_lock(struct file *file, enum lock_kind kind);
 void file_unlock(struct file *file);
-bool file_is_locked(const struct file *file);
+bool file_has_long_lock(const struct file *file);
 
 #endif

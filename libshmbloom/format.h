@@ -13,6 +13,9 @@
  * sees that the word has moved, and starts over. A process that dies holds nothing that another
  * needs: the kernel frees the admin lock, and the next holder punches what no state lists.
  *
+ * A state may also name a spare: an empty layer, allocated ahead of need. Flipping the word's turn
+ * bit makes it the first layer, so a window rotates at once and without the lock.
+ *
  * Anyone with write access can write garbage here, so everything that bounds an access or a loop
  * is copied out and validated first. Times are clock_now_ms(). Reserved fields are zero, and a flag
  * that a reader does not know means a newer format. */
@@ -38,13 +41,17 @@
 #define JOURNAL_OFFSET PART_ALIGN_BYTES
 #define MIN_JOURNAL_SLOTS UINT64_C(64)
 
-/* The state word: the epoch, above a switch that is flipped without the admin lock. */
+/* The state word: the epoch, above two bits that are flipped without the admin lock. */
 #define WORD_DISABLED UINT64_C(1)
-#define WORD_EPOCH_STEP UINT64_C(2)
+#define WORD_TURN UINT64_C(2)
+#define WORD_EPOCH_STEP UINT64_C(4)
 
 enum {
     SETTINGS_FOLD_CASE = 1,
-    SETTINGS_KNOWN_FLAGS = SETTINGS_FOLD_CASE,
+    SETTINGS_COUNTING = 2,
+    SETTINGS_WINDOW = 4,
+    SETTINGS_NO_REFRESH = 8,
+    SETTINGS_KNOWN_FLAGS = 15,
 };
 
 /* What is fixed when a segment is created. */
@@ -55,7 +62,9 @@ struct settings {
     uint64_t identity;
     uint64_t seed;
     uint64_t journal_slots;
-    uint64_t reserved[10];
+    int64_t window_ms; /* 0, like the next, for the other kinds */
+    uint64_t slices;
+    uint64_t reserved[8];
     uint64_t checksum; /* XXH3 of all the above */
 };
 
@@ -65,13 +74,18 @@ struct layer_spec {
     uint64_t salt;       /* random and nonzero, so it also tells layers apart */
     uint64_t capacity;
     uint64_t lines_per_key;
-    uint64_t reserved[3];
+    uint64_t
+        full_count;    /* its count once it has taken `capacity` keys, less their false positives */
+    uint64_t seed;     /* the segment's, unless the layer was restored from another filter */
+    uint32_t level;    /* how many layers it has grown out of; they follow it in the list */
+    uint32_t counting; /* 1 if it has a 4-bit counter in place of each bit */
 };
 
 enum {
     STATE_LOADED = 1,
     STATE_DROPPED = 2,
-    STATE_KNOWN_FLAGS = STATE_LOADED | STATE_DROPPED,
+    STATE_GROWS = 4,
+    STATE_KNOWN_FLAGS = 7,
 };
 
 struct state {
@@ -79,6 +93,9 @@ struct state {
     uint32_t flags;
     uint32_t layer_count;
     double error_rate;
+    uint64_t capacity;  /* of the layer at level 0, or of a whole window */
+    uint64_t max_bytes; /* 0 for no limit */
+    int64_t removes_from_ms;
     int64_t released_before_ms; /* an offline rebuild let go of older adds and has not finished */
     uint64_t rebuilds;
     struct last_rebuild {
@@ -88,7 +105,9 @@ struct state {
         uint64_t keys;
         uint64_t carried_adds;
     } last;
-    uint64_t reserved[21];
+    uint64_t spare_turn; /* the spare is waiting while the word's turn bit equals this */
+    uint64_t reserved[9];
+    struct layer_spec spare; /* zero if there is none */
     struct layer_spec layers[SHMBLOOM_MAX_LAYERS];
     uint64_t checksum; /* XXH3 of all the above */
 };
@@ -102,6 +121,8 @@ struct header {
     alignas(128) _Atomic uint64_t journal_head;    /* positions claimed so far */
     alignas(128) _Atomic int64_t journal_floor_ms; /* the latest stamp that was overwritten */
     alignas(128) _Atomic uint64_t lock_turn;       /* times that the admin lock was taken */
+    alignas(128) _Atomic int64_t tend_retry_ms;    /* no worker tries for a new layer before this */
+    _Atomic int64_t tend_error;                    /* why the last try failed, or 0 */
     alignas(2048) _Atomic uint64_t slots[2][STATE_WORDS];
 };
 
@@ -121,8 +142,10 @@ union journal_slot {
 struct layer_head {
     uint64_t salt;              /* repeats the spec's, to show that the layer is still there */
     _Atomic int64_t touched_ms; /* its creation, then the stamp of its latest add */
+    _Atomic int64_t opened_ms;  /* when it became the first layer */
     struct {
         alignas(LINE_BYTES) _Atomic uint64_t keys;
+        _Atomic uint64_t repeats; /* those of the keys that an older layer held already */
     } counts[COUNT_STRIPES];
 };
 
@@ -138,9 +161,21 @@ static inline uint64_t round_up(uint64_t value, uint64_t step)
     return (value + step - 1) / step * step;
 }
 
+/* A counting layer has four cache lines where another has one. */
+static inline uint64_t format_line_bytes(const struct layer_spec *spec)
+{
+    return spec->counting ? 4 * LINE_BYTES : LINE_BYTES;
+}
+
 static inline uint64_t format_layer_bytes(const struct layer_spec *spec)
 {
-    return sizeof(struct layer_head) + spec->part_lines * spec->lines_per_key * LINE_BYTES;
+    return sizeof(struct layer_head) +
+           spec->part_lines * spec->lines_per_key * format_line_bytes(spec);
+}
+
+static inline bool format_has_spare(const struct state *state)
+{
+    return state->spare.salt != 0;
 }
 
 static inline uint64_t format_journal_bytes(uint64_t slots)

@@ -1,94 +1,96 @@
-/* Describing a filter. Layers are read with pread(), which faults no punched page back in. */
+/* Describing a filter. */
+#include "sample.h"
 #include "view.h"
+#include "window.h"
 
 #include <errno.h>
 
-/* Keys fall evenly, so the first lines of a part are a fair sample of it. */
-#define SAMPLE_LINES 32768
-#define LINES_PER_READ 256
-
-struct sample {
-    double set_bits;
-    double passing; /* the sum over lines of the chance that a stranger passes */
-};
-
-static double word_pass_chance(uint64_t word)
+static const char *cause_of_overfill(const struct segment *segment, const struct state *state)
 {
-    return __builtin_popcount((uint32_t)word) * __builtin_popcount((uint32_t)(word >> 32)) / 1024.0;
-}
-
-static void sample_line(struct sample *sample, const uint64_t words[LINE_WORDS])
-{
-    double chance = 1;
-    for (unsigned pair = 0; pair < LINE_WORDS / 2; pair++) {
-        uint64_t one = words[pair];
-        uint64_t other = words[pair + LINE_WORDS / 2];
-        chance *= (word_pass_chance(one) + word_pass_chance(other)) / 2;
-        sample->set_bits += __builtin_popcountll(one) + __builtin_popcountll(other);
+    if (!(state->flags & STATE_GROWS))
+        return "this kind of filter does not grow";
+    switch (atomic_load(&segment->header->tend_error)) {
+    case -EBUSY:
+        return "it cannot grow while another process holds the admin lock";
+    case -ENOSPC:
+        return "/dev/shm has no room for another layer";
+    case -EDQUOT:
+        return "another layer would pass its max-bytes";
+    case -EMLINK:
+        return "it has too many layers to add another";
+    default:
+        return "a layer was overfilled before the next could be added";
     }
-    sample->passing += chance;
 }
 
-static int sample_part(struct sample *sample, int fd, uint64_t offset, uint64_t lines)
+static double either(double rate, double other)
 {
-    uint64_t words[LINES_PER_READ][LINE_WORDS];
-    for (uint64_t done = 0; done < lines; done += LINES_PER_READ) {
-        size_t step = lines - done < LINES_PER_READ ? lines - done : LINES_PER_READ;
-        int error = file_read(fd, words, step * LINE_BYTES, offset + done * LINE_BYTES);
-        if (error)
-            return error;
-        for (size_t i = 0; i < step; i++)
-            sample_line(sample, words[i]);
-    }
-    return 0;
+    return rate + (1 - rate) * other;
 }
 
-static int describe_layer(struct shmbloom_layer_info *info, int fd, const struct layer_spec *spec)
+/* The layers up to the first of level 0 belong together; so do all the slices of a window. */
+static int describe_layers(struct shmbloom_info *info, const struct segment *segment,
+                           const struct state *state)
 {
-    struct layer_head head;
-    int error = file_read(fd, &head, sizeof head, spec->offset);
-    if (error)
-        return error;
-    *info = (struct shmbloom_layer_info){
-        .capacity = spec->capacity,
-        .bytes = format_layer_bytes(spec),
-        .idle_ms = clock_age_ms(head.touched_ms),
-        .estimated_error_rate = 1,
-        .lines_per_key = (uint32_t)spec->lines_per_key,
-    };
-    for (unsigned stripe = 0; stripe < COUNT_STRIPES; stripe++)
-        info->count += head.counts[stripe].keys;
-
-    uint64_t lines = spec->part_lines < SAMPLE_LINES ? spec->part_lines : SAMPLE_LINES;
-    for (uint64_t part = 0; !error && part < spec->lines_per_key; part++) {
-        struct sample sample = {0};
-        error = sample_part(
-            &sample, fd, spec->offset + sizeof head + part * spec->part_lines * LINE_BYTES, lines);
-        info->estimated_error_rate *= sample.passing / (double)lines;
-        info->fill += sample.set_bits / (double)(spec->lines_per_key * lines * LINE_BYTES * 8);
-    }
-    return error;
-}
-
-static int describe_layers(struct shmbloom_info *info, int fd, const struct state *state)
-{
+    double own_rate = 0;
+    bool overfull = false;
+    bool kept = false;
+    info->capacity = info->window_ms ? state->capacity : 0;
     for (uint32_t i = 0; i < state->layer_count; i++) {
-        struct shmbloom_layer_info *layer = &info->layers[i];
-        int error = describe_layer(layer, fd, &state->layers[i]);
+        const struct layer_spec *spec = &state->layers[i];
+        struct sample sample;
+        int error = sample_layer(&sample, segment->file->fd, spec);
         if (error)
             return error;
-        layer->kept = i > 0;
-        info->filter_bytes += layer->bytes;
-        info->estimated_error_rate +=
-            (1 - info->estimated_error_rate) * layer->estimated_error_rate;
+        const struct layer_usage *usage = &sample.usage;
+        bool expired = window_has_expired(segment->settings.window_ms, usage->touched_ms);
+        info->layers[i] = (struct shmbloom_layer_info){
+            .capacity = spec->capacity,
+            .count = usage->keys,
+            .bytes = format_layer_bytes(spec),
+            .idle_ms = clock_age_ms(usage->touched_ms),
+            .fill = sample.fill,
+            .estimated_error_rate = sample.rate,
+            .lines_per_key = (uint32_t)spec->lines_per_key,
+            .kept = kept,
+            .expired = expired,
+        };
+        info->filter_bytes += format_layer_bytes(spec);
+        info->estimated_error_rate = either(info->estimated_error_rate, expired ? 0 : sample.rate);
+        if (!kept && !expired) {
+            /* A repeat counts where it was first added, for as long as that layer does. */
+            bool oldest = i + 1 == state->layer_count || (!info->window_ms && spec->level == 0);
+            info->count +=
+                usage->keys - (oldest || usage->repeats > usage->keys ? 0 : usage->repeats);
+            info->capacity += info->window_ms ? 0 : spec->capacity;
+            own_rate = either(own_rate, sample.rate);
+            overfull |= usage->keys > spec->full_count;
+        }
+        kept |= !info->window_ms && spec->level == 0;
     }
-    info->layer_count = state->layer_count;
-    info->capacity = info->layers[0].capacity;
-    info->count = info->layers[0].count;
     /* Both, since a source's duplicates raise the count and chance raises the estimate. */
-    info->over_capacity =
-        info->count > info->capacity && info->layers[0].estimated_error_rate > state->error_rate;
+    info->over_capacity = overfull && own_rate > state->error_rate;
+    info->over_capacity_cause = info->over_capacity ? cause_of_overfill(segment, state) : NULL;
     return 0;
+}
+
+static const char *kind_name(const struct settings *settings, const struct state *state)
+{
+    if (settings->flags & SETTINGS_WINDOW)
+        return "window";
+    if (settings->flags & SETTINGS_COUNTING)
+        return "counting";
+    return state->flags & STATE_GROWS ? "growing" : "fixed";
+}
+
+static uint64_t removes_ignored_ms(const struct state *state)
+{
+    if (!state->layers[0].counting)
+        return 0;
+    if (state->layer_count > 1 || !(state->flags & STATE_LOADED))
+        return UINT64_MAX;
+    int64_t now_ms = clock_now_ms();
+    return state->removes_from_ms > now_ms ? (uint64_t)(state->removes_from_ms - now_ms) : 0;
 }
 
 static const char *state_name(const struct state *state, uint64_t word)
@@ -109,12 +111,12 @@ static int describe(struct shmbloom_info *info, const struct segment *segment, u
         return -ENOENT;
     int64_t floor_ms = atomic_load(&segment->header->journal_floor_ms);
     *info = (struct shmbloom_info){
-        .kind = "plain",
+        .kind = kind_name(&segment->settings, &state),
         .state = state_name(&state, *word),
         .epoch = state.epoch,
         .error_rate = state.error_rate,
         .fold_case = segment->hasher.fold_case,
-        .rebuilding = file_is_locked(segment->file),
+        .rebuilding = file_has_long_lock(segment->file),
         .segment_bytes = (uint64_t)status.st_blocks * 512,
         .journal_slots = segment->settings.journal_slots,
         .journal_reach_ms = floor_ms > 0 ? (int64_t)clock_age_ms(floor_ms) : -1,
@@ -126,8 +128,16 @@ static int describe(struct shmbloom_info *info, const struct segment *segment, u
         .last_rebuild.took_ms = state.last.took_ms,
         .last_rebuild.keys = state.last.keys,
         .last_rebuild.carried_adds = state.last.carried_adds,
+        .layer_count = state.layer_count,
+        .max_bytes = state.max_bytes,
+        .spare_bytes = format_has_spare(&state) ? format_layer_bytes(&state.spare) : 0,
+        .window_ms = (uint64_t)segment->settings.window_ms,
+        .removes_ignored_ms = removes_ignored_ms(&state),
+        .slices = (uint32_t)segment->settings.slices,
+        .no_refresh = segment->settings.flags & SETTINGS_NO_REFRESH,
+        .grown = state.layers[0].level > 0,
     };
-    return describe_layers(info, segment->file->fd, &state);
+    return describe_layers(info, segment, &state);
 }
 
 int shmbloom_info(struct shmbloom *filter, struct shmbloom_info *info)

@@ -40,5 +40,29 @@ int layer_create(struct layer *layer, int fd, struct layer_spec spec, uint64_t s
         return error;
     layer->head->salt = spec.salt;
     atomic_store(&layer->head->touched_ms, clock_now_ms());
+    atomic_store(&layer->head->opened_ms, clock_now_ms());
     return 0;
+}
+
+struct layer_usage layer_usage(const struct layer_head *head)
+{
+    struct layer_usage usage = {atomic_load(&head->touched_ms), atomic_load(&head->opened_ms)};
+    for (unsigned stripe = 0; stripe < COUNT_STRIPES; stripe++) {
+        usage.keys += atomic_load_explicit(&head->counts[stripe].keys, memory_order_relaxed);
+        usage.repeats += atomic_load_explicit(&head->counts[stripe].repeats, memory_order_relaxed);
+    }
+    /* A remove may be counted before its add is. */
+    if (usage.keys > INT64_MAX)
+        usage.keys = 0;
+    return usage;
+}
+
+struct layer_usage layer_peek(int fd, const struct layer_spec *spec)
+{
+    struct layer_head *head = space_map(fd, spec->offset, sizeof *head, false);
+    if (!head)
+        return (struct layer_usage){.touched_ms = INT64_MAX};
+    struct layer_usage usage = layer_usage(head);
+    munmap(head, sizeof *head);
+    return usage;
 }

@@ -23,10 +23,23 @@ static inline _Atomic uint64_t *layer_words(const struct layer *layer)
     return (_Atomic uint64_t *)(layer->head + 1);
 }
 
-static inline void layer_count_keys(const struct layer *layer, unsigned stripe, uint64_t keys)
+/* Returns the stripe's count before. */
+static inline uint64_t layer_count_keys(const struct layer *layer, unsigned stripe, uint64_t keys)
 {
-    if (keys)
-        atomic_fetch_add_explicit(&layer->head->counts[stripe].keys, keys, memory_order_relaxed);
+    return atomic_fetch_add_explicit(&layer->head->counts[stripe].keys, keys, memory_order_relaxed);
 }
+
+/* What the head of a layer says. */
+struct layer_usage {
+    int64_t touched_ms;
+    int64_t opened_ms;
+    uint64_t keys;
+    uint64_t repeats;
+};
+
+struct layer_usage layer_usage(const struct layer_head *head);
+
+/* The same for a layer that is not mapped. If that fails, it counts as touched for ever. */
+struct layer_usage layer_peek(int fd, const struct layer_spec *spec);
 
 #endif

@@ -4,10 +4,10 @@ library_deps = [urcu, xxhash, libm, dependency('threads')]
 library_include = include_directories('.')
 
 library_sources = files(
-  'access.c', 'admin.c', 'create.c', 'drop.c', 'file.c', 'handle.c', 'hash.c', 'info.c',
+  'access.c', 'admin.c', 'create.c', 'draft.c', 'drop.c', 'file.c', 'handle.c', 'hash.c', 'info.c',
   'integer.c', 'journal.c', 'layer.c', 'list.c', 'plan.c', 'probe/probe.c', 'process.c',
-  'rebuild.c', 'segment.c', 'sizing.c', 'source.c', 'space.c', 'spool.c', 'state.c', 'swap.c',
-  'switch.c', 'text.c', 'view.c',
+  'rebuild.c', 'recipe.c', 'remove.c', 'sample.c', 'segment.c', 'sizing.c', 'source.c', 'space.c', 'spool.c', 'state.c', 'swap.c',
+  'switch.c', 'tend.c', 'text.c', 'view.c',
 )
 probe_sources = files('probe/add.c', 'probe/check.c', 'probe/fill.c')
 

@@ -2,6 +2,7 @@
 
 #include "process.h"
 #include "space.h"
+#include "window.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -28,6 +29,8 @@ static int validate(const struct settings *settings, const struct stat *status)
         return -EUCLEAN;
     if (settings->flags & ~(uint32_t)SETTINGS_KNOWN_FLAGS)
         return -EPROTONOSUPPORT;
+    if (!window_is_valid(settings))
+        return -EUCLEAN;
     uint64_t slots = settings->journal_slots;
     if (slots < MIN_JOURNAL_SLOTS || slots > SHMBLOOM_MAX_JOURNAL_SLOTS || (slots & (slots - 1)))
         return -EUCLEAN;

@@ -32,6 +32,10 @@ extern "C" {
 #define SHMBLOOM_MIN_ERROR_RATE 1e-9
 #define SHMBLOOM_MAX_ERROR_RATE 0.5
 #define SHMBLOOM_DEFAULT_ERROR_RATE 0.01
+#define SHMBLOOM_MAX_SLICES 12
+#define SHMBLOOM_DEFAULT_SLICES 3
+#define SHMBLOOM_MIN_SLICE_MS 100
+#define SHMBLOOM_MAX_WINDOW_MS (UINT64_C(3650) * 24 * 60 * 60 * 1000)
 #define SHMBLOOM_MAX_JOURNAL_SLOTS (UINT64_C(1) << 28)
 
 /** Only "absent" is false, so `if (shmbloom_check(...))` is the safe test. */
@@ -111,7 +115,10 @@ enum shmbloom_answer shmbloom_check(struct shmbloom *filter, const void *key, si
  * takes adds too. Add a key before you commit its row to the database.
  *
  * Of several callers that add one key at once, at most one hears "new". A new key is taken for an
- * old one at the filter's error rate, and rarely when its add races a rebuild's swap.
+ * old one at the filter's error rate, and rarely when its add races a change of layers.
+ *
+ * The add that finds a layer full or a window's slice over allocates the next, if the admin lock is
+ * free and there is room. Otherwise adds go on into the present layer.
  *
  * @return 1 if the key is new, 0 if it may have been added before, -EROFS on a read-only handle,
  *         or an error of shmbloom_open().
@@ -129,6 +136,21 @@ void shmbloom_check_many(struct shmbloom *filter, const struct shmbloom_key *key
  */
 int shmbloom_add_many(struct shmbloom *filter, const struct shmbloom_key *keys, size_t count,
                       uint8_t *is_new);
+
+/**
+ * Undo one add to a counting filter. Remove a key only after its row is gone for good.
+ *
+ * Remove only a key that was added, once for each add, and never retry a remove that may have run.
+ * A key that was never added passes for present at the error rate, and removing it then takes
+ * counts from real keys, which may turn "absent". No counting filter can tell.
+ *
+ * A remove is ignored, and the key stays "maybe" until a later rebuild, when the filter may not
+ * have counted it: while it is unloaded or has several layers, and for one carry after a rebuild.
+ *
+ * @return 1 if it was removed, 0 if it is absent or the remove was ignored, -EOPNOTSUPP for another
+ *         kind of filter, or an error of shmbloom_add().
+ */
+int shmbloom_remove(struct shmbloom *filter, const void *key, size_t len);
 
 /** The same calls for integers: -7 is the key "-7". */
 enum shmbloom_answer shmbloom_check_int(struct shmbloom *filter, int64_t key);
@@ -148,6 +170,19 @@ struct shmbloom_key shmbloom_uint_key(uint64_t value, char space[SHMBLOOM_INT_KE
 
 /* ---- Sizing and creating -------------------------------------------------------------------- */
 
+enum shmbloom_kind {
+    /** Growing for a new filter, or a window if `window_ms` is set; for a rebuild, the filter's. */
+    SHMBLOOM_DEFAULT_KIND = 0,
+    /** Past its capacity it adds larger, tighter layers, and so keeps its error rate. */
+    SHMBLOOM_GROWING = 1,
+    /** Keeps its size, so its error rate rises past its capacity. */
+    SHMBLOOM_FIXED = 2,
+    /** Forgets: a key lasts at least the window, and is gone one slice after that. */
+    SHMBLOOM_WINDOW = 3,
+    /** Has shmbloom_remove(), for four times the memory. Keeps its size. */
+    SHMBLOOM_COUNTING = 4,
+};
+
 struct shmbloom_options {
     uint64_t capacity;      /**< Keys that the filter holds at its error rate. */
     double error_rate;      /**< The share of other keys that get "maybe". Default 1%. */
@@ -159,6 +194,12 @@ struct shmbloom_options {
     uint64_t seed;          /**< Whoever knows it can construct false positives. */
     uint64_t journal_slots; /**< Recent adds remembered for a rebuild, 16 bytes each; rounded up
                                  to a power of two. Default: one per 16 keys, 2^12 to 2^18. */
+    enum shmbloom_kind kind;
+    uint64_t max_bytes; /**< No layer is added that would take the layers past this. Default: no
+                             limit, or for a rebuild the filter's. UINT64_MAX lifts a limit. */
+    uint64_t window_ms; /**< For a window, whose capacity and error rate are for all of it. */
+    uint32_t slices;    /**< Into which a window is cut; each at least SHMBLOOM_MIN_SLICE_MS. */
+    bool no_refresh;    /**< In a window, adding a key that is present does not renew it. */
     uint64_t reserved[8];
 };
 
@@ -167,9 +208,9 @@ struct shmbloom_plan {
     uint64_t textbook_bits;   /**< m = -n ln p / (ln 2)^2 */
     uint32_t textbook_hashes; /**< k = (m / n) ln 2 */
     uint32_t lines_per_key;   /**< Cache lines in which a key sets 8 bits each. */
-    uint64_t filter_bytes;    /**< The layer that holds the bits. */
+    uint64_t filter_bytes;    /**< The layer that holds the bits; for a window, all slices. */
     uint64_t segment_bytes;   /**< With the header and the journal. */
-    uint64_t peak_bytes;      /**< During a rebuild, when there are two layers. */
+    uint64_t peak_bytes;      /**< With one more layer, as during a rebuild or a rotation. */
     uint64_t spare_bytes;     /**< What the library always leaves free in /dev/shm. */
     uint64_t shm_total_bytes; /**< UINT64_MAX, like the next, if /dev/shm has no limit. */
     uint64_t shm_free_bytes;
@@ -180,14 +221,15 @@ struct shmbloom_plan {
 /** Size a filter without making it. @return 0, or -EINVAL for an option out of range. */
 int shmbloom_plan(const struct shmbloom_options *options, struct shmbloom_plan *plan);
 
-/** The expected error rate of a planned filter once it holds `keys` keys. */
-double shmbloom_plan_rate(const struct shmbloom_plan *plan, uint64_t keys);
+/** The expected error rate of a filter that holds `keys` keys and has not grown. 1 for options that
+ *  shmbloom_plan() refuses. */
+double shmbloom_plan_rate(const struct shmbloom_options *options, uint64_t keys);
 
 /**
  * Create a filter that is loaded and empty, so that it answers "absent" for every key. To guard
  * keys that already exist, rebuild instead. No process ever sees it half made.
- * @return 0, -EEXIST, -EINVAL, -EDOM (the rate is not attainable), -ENOSPC, -ESRCH (no such owner
- *         or group), -EPERM (the caller may not give them).
+ * @return 0, -EEXIST, -EINVAL, -EDOM (the rate is not attainable), -EDQUOT (max_bytes is less than
+ * it needs), -ENOSPC, -ESRCH (no such owner or group), -EPERM (the caller may not give them).
  */
 int shmbloom_create(const char *name, const struct shmbloom_options *options);
 
@@ -205,7 +247,9 @@ struct shmbloom_rebuild_options {
      * Without `capacity`, the rebuild sizes from the keys fed, a quarter over, and holds 8 bytes
      * of private memory for each until the commit. Without `error_rate` it keeps the present one.
      * The rest is for creating a missing filter. On one that exists, a given owner, group and
-     * mode are set at the commit; a given fold_case, seed or journal size must be the filter's.
+     * mode are set at the commit; so are a change between growing and fixed, and
+     * max_bytes. Any other kind, fold_case, seed or journal size must be the filter's.
+     * If a growing filter's source passes `capacity`, the rebuild adds layers.
      */
     struct shmbloom_options filter;
     /** Must cover the longest transaction and any replica's lag. Default 10 minutes.
@@ -234,8 +278,8 @@ struct shmbloom_rebuild_report {
     uint64_t keys;          /**< Fed, without aliases. */
     uint64_t previous_keys; /**< In the previous source. */
     uint64_t carried_adds;  /**< Recent adds replayed from the journal. */
-    uint64_t capacity;      /**< Of the new layer. */
-    uint64_t filter_bytes;  /**< Of the new layer. */
+    uint64_t capacity;      /**< Of the new layers. */
+    uint64_t filter_bytes;  /**< Of the new layers. */
     uint64_t needed_bytes;  /**< With -ENOSPC: what had to be free in /dev/shm... */
     uint64_t free_bytes;    /**< ...and what was. */
     int64_t older_by_ms;    /**< With -ESTALE: by how much the source is older. */
@@ -261,8 +305,8 @@ struct shmbloom_rebuild;
  * @param options NULL for the defaults.
  * @param report  NULL, or filled in on success and on failure.
  * @return 0, -EBUSY (another rebuild is running), -ESTALE (the source is older than the previous
- *         one by more than the carry), -ENOTUNIQ (an option contradicts the filter), -EROFS, or an
- *         error of shmbloom_open() or shmbloom_create().
+ *         one by more than the carry), -ENOTUNIQ (an option contradicts the filter), -EOPNOTSUPP (a
+ * window), -EROFS, or an error of shmbloom_open() or shmbloom_create().
  */
 int shmbloom_rebuild_begin(struct shmbloom_rebuild **out, struct shmbloom *filter,
                            const struct shmbloom_rebuild_options *options,
@@ -295,6 +339,13 @@ void shmbloom_rebuild_abort(struct shmbloom_rebuild *rebuild);
 int shmbloom_clear(struct shmbloom *filter);
 
 /**
+ * Grow or rotate ahead of need, so that no add has to allocate. Nothing depends on this call.
+ * @return 0, -EROFS, an error of shmbloom_open(), or why no layer could be added: -EBUSY, -ENOSPC,
+ *         -EDQUOT (max_bytes), -EMLINK.
+ */
+int shmbloom_maintain(struct shmbloom *filter);
+
+/**
  * Make every check answer "unknown", or answer again. Adds go on, so no key is missed meanwhile.
  * These take no lock, so they work during a rebuild; and a rebuild leaves the switch as it is.
  * @return 0, -EROFS, or an error of shmbloom_open().
@@ -318,16 +369,18 @@ struct shmbloom_layer_info {
     double fill;      /**< The share of its bits that are set. */
     double estimated_error_rate;
     uint32_t lines_per_key;
-    bool kept; /**< Left over from before the last rebuild. */
+    bool kept;    /**< Left over from before the last rebuild. */
+    bool expired; /**< A slice that no longer answers, and leaves at the next add. */
     uint64_t reserved[4];
 };
 
 struct shmbloom_info {
-    const char *kind;  /**< "plain" */
+    const char *kind;  /**< "growing", "fixed", "window" or "counting" */
     const char *state; /**< "ready", "unloaded" or "disabled" */
     uint64_t epoch;    /**< Rises whenever the list of layers changes. */
     uint64_t capacity;
-    uint64_t count; /**< Keys of the last source, and adds since that were new to its layer. */
+    uint64_t
+        count; /**< Keys of the last source and new keys since, less those removed or expired. */
     double error_rate;
     double estimated_error_rate; /**< From the bits of all layers; large ones are sampled. */
     bool over_capacity;          /**< It holds too many keys to meet its error rate. */
@@ -349,7 +402,15 @@ struct shmbloom_info {
     } last_rebuild;
     uint32_t layer_count;
     struct shmbloom_layer_info layers[SHMBLOOM_MAX_LAYERS]; /**< Newest first. */
-    uint64_t reserved[32];
+    const char *over_capacity_cause;                        /**< A phrase, or NULL. */
+    uint64_t max_bytes;                                     /**< 0 for no limit. */
+    uint64_t spare_bytes; /**< An empty layer, ready to be the next. */
+    uint64_t window_ms;
+    uint64_t removes_ignored_ms; /**< For how much longer; UINT64_MAX until a rebuild. */
+    uint32_t slices;
+    bool no_refresh;
+    bool grown; /**< A rebuild would fold its layers into one. */
+    uint64_t reserved[26];
 };
 
 /** Describe the filter. Takes no lock. @return 0, or an error of shmbloom_open(). */

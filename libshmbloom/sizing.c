@@ -2,10 +2,6 @@
 
 #include <math.h>
 
-/* The first layer is sized for this share of the asked rate. The rest covers the chance variation
- * of one filter's rate and any further layer. */
-#define FIRST_LAYER_SHARE 0.9
-
 /* A line fewer per key saves a cache miss, which is worth this much more memory. */
 #define FEWER_LINES_PREMIUM 1.01
 
@@ -65,9 +61,9 @@ static double collision_rate(uint64_t keys)
     return ldexp((double)keys, -64);
 }
 
-bool sizing_is_attainable(uint64_t capacity, double error_rate)
+bool sizing_is_attainable(uint64_t capacity, double rate)
 {
-    return collision_rate(capacity) < 0.99 * FIRST_LAYER_SHARE * error_rate;
+    return collision_rate(capacity) < 0.99 * rate;
 }
 
 double sizing_rate(const struct layer_spec *spec, uint64_t keys)
@@ -76,12 +72,21 @@ double sizing_rate(const struct layer_spec *spec, uint64_t keys)
     return fmin(1, pow(per_line, (double)spec->lines_per_key) + collision_rate(keys));
 }
 
-struct layer_spec sizing_layer(uint64_t capacity, double error_rate)
+/* An add that meets a false positive sets no bit and is not counted: at a rate of 0.5, one in
+ * seven. The margin keeps chance from making a layer look full before it is. */
+static uint64_t full_count(const struct layer_spec *spec)
 {
-    double budget = FIRST_LAYER_SHARE * error_rate;
-    if (sizing_is_attainable(capacity, error_rate))
-        budget -= collision_rate(capacity);
+    const int steps = 8;
+    double keys = (double)spec->capacity;
+    double uncounted = 0;
+    for (int i = 0; i < steps; i++)
+        uncounted += keys / steps * sizing_rate(spec, (uint64_t)(keys * (i + 0.5) / steps));
+    return (uint64_t)fmin(keys, ceil(1.003 * keys - uncounted + 4 * sqrt(uncounted)));
+}
 
+struct layer_spec sizing_layer(uint64_t capacity, double rate)
+{
+    double budget = rate - (sizing_is_attainable(capacity, rate) ? collision_rate(capacity) : 0);
     double best_lines = INFINITY;
     uint64_t best_parts = 1;
     for (uint64_t parts = 1; parts <= MAX_LINES_PER_KEY; parts++) {
@@ -93,11 +98,13 @@ struct layer_spec sizing_layer(uint64_t capacity, double error_rate)
     }
     /* The square root is for the variance of small layers. */
     double lines = fmax(best_lines + sqrt(best_lines) / 2, MIN_LINES);
-    return (struct layer_spec){
+    struct layer_spec spec = {
         .part_lines = (uint64_t)ceil(lines / (double)best_parts),
         .lines_per_key = best_parts,
         .capacity = capacity,
     };
+    spec.full_count = full_count(&spec);
+    return spec;
 }
 
 uint64_t sizing_journal_slots(uint64_t asked, uint64_t capacity)

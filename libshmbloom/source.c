@@ -43,6 +43,7 @@ int source_begin(struct source *source, const struct admin *admin,
     source->max_shrink_percent = shrink == 0 ? DEFAULT_MAX_SHRINK_PERCENT : fmax(shrink, 0);
     source->allow_empty = options->allow_empty;
     if (options->carry_ms == SHMBLOOM_NONE) {
+        source->carry_ms = 0;
         source->time_ms = source->cutoff_ms = clock_next_ms();
         return 0;
     }
@@ -51,6 +52,7 @@ int source_begin(struct source *source, const struct admin *admin,
     int64_t carry_ms = options->carry_ms ? options->carry_ms : DEFAULT_CARRY_MS;
     bool has_previous = state->last.keys && is_time(state->last.source_ms);
     int64_t previous_ms = has_previous ? state->last.source_ms : -2 * LONGEST_MS;
+    source->carry_ms = carry_ms;
     source->time_ms = time_of(options, previous_ms);
     source->cutoff_ms = source->time_ms - carry_ms - CLOCK_LAG_MS;
     if (source->cutoff_ms < CLOCK_START_MS)

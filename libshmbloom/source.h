@@ -7,6 +7,7 @@
 struct source {
     int64_t time_ms;
     int64_t cutoff_ms; /* the rebuild keeps every add stamped at or after this */
+    int64_t carry_ms;
     double max_shrink_percent;
     bool allow_empty;
 };

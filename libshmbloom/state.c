@@ -3,6 +3,9 @@
 #include <errno.h>
 #include <string.h>
 
+/* Above any real layer, and low enough that no size overflows. */
+#define MOST_PART_LINES (UINT64_C(1) << 40)
+
 union state_words {
     struct state state;
     uint64_t words[STATE_WORDS];
@@ -13,34 +16,52 @@ static uint64_t checksum_of(const struct state *state)
     return hash_long(state, offsetof(struct state, checksum), 0);
 }
 
-static bool fits_within(const struct layer_spec *spec, uint64_t from, uint64_t to)
+bool state_spec_is_valid(const struct layer_spec *spec, const struct settings *settings)
 {
     return spec->lines_per_key >= 1 && spec->lines_per_key <= MAX_LINES_PER_KEY &&
            spec->capacity >= 1 && spec->capacity <= SHMBLOOM_MAX_CAPACITY && spec->salt != 0 &&
-           spec->offset % PART_ALIGN_BYTES == 0 && spec->offset >= from && spec->offset < to &&
-           spec->part_lines >= 1 && spec->part_lines <= to / LINE_BYTES / spec->lines_per_key &&
-           format_layer_bytes(spec) <= to - spec->offset;
+           spec->part_lines >= 1 && spec->part_lines <= MOST_PART_LINES &&
+           spec->level < SHMBLOOM_MAX_LAYERS &&
+           spec->counting == !!(settings->flags & SETTINGS_COUNTING);
+}
+
+/* The part of the file that is not yet accounted for, and the bytes that are. */
+struct extent {
+    uint64_t end;
+    uint64_t bytes;
+};
+
+static bool is_in_place(const struct segment *segment, const struct layer_spec *spec,
+                        struct extent *extent)
+{
+    uint64_t salt;
+    if (!state_spec_is_valid(spec, &segment->settings) || spec->offset % PART_ALIGN_BYTES != 0 ||
+        spec->offset < format_layers_offset(&segment->settings) || spec->offset >= extent->end ||
+        format_layer_bytes(spec) > extent->end - spec->offset)
+        return false;
+    extent->end = spec->offset;
+    extent->bytes += format_layer_bytes(spec);
+    return file_read(segment->file->fd, &salt, sizeof salt, spec->offset) == 0 &&
+           salt == spec->salt;
 }
 
 /* Layers lie in the file newest last, without overlap, and no one has cut or punched them. */
 static int validate_layers(const struct segment *segment, const struct state *state)
 {
-    int fd = segment->file->fd;
     struct stat status;
-    if (fstat(fd, &status) != 0)
+    if (fstat(segment->file->fd, &status) != 0)
         return -errno;
-    uint64_t end = (uint64_t)status.st_size;
-    uint64_t bytes = HEADER_BYTES + format_journal_bytes(segment->settings.journal_slots);
-    for (uint32_t i = 0; i < state->layer_count; i++) {
-        const struct layer_spec *spec = &state->layers[i];
-        uint64_t salt;
-        if (!fits_within(spec, format_layers_offset(&segment->settings), end) ||
-            file_read(fd, &salt, sizeof salt, spec->offset) != 0 || salt != spec->salt)
-            return -EUCLEAN;
-        end = spec->offset;
-        bytes += format_layer_bytes(spec);
-    }
-    return (uint64_t)status.st_blocks * 512 < bytes ? -EUCLEAN : 0;
+    struct extent extent = {
+        .end = (uint64_t)status.st_size,
+        .bytes = HEADER_BYTES + format_journal_bytes(segment->settings.journal_slots),
+    };
+    bool valid = state->layers[0].seed == segment->settings.seed;
+    if (format_has_spare(state))
+        valid &= state->spare.seed == segment->settings.seed &&
+                 is_in_place(segment, &state->spare, &extent);
+    for (uint32_t i = 0; valid && i < state->layer_count; i++)
+        valid = is_in_place(segment, &state->layers[i], &extent);
+    return valid && (uint64_t)status.st_blocks * 512 >= extent.bytes ? 0 : -EUCLEAN;
 }
 
 static int validate(const struct segment *segment, const struct state *state, uint64_t word)
@@ -49,7 +70,9 @@ static int validate(const struct segment *segment, const struct state *state, ui
         return -EUCLEAN;
     if (state->flags & ~(uint32_t)STATE_KNOWN_FLAGS)
         return -EPROTONOSUPPORT;
-    if (state->layer_count < 1 || state->layer_count > SHMBLOOM_MAX_LAYERS ||
+    if (state->layer_count < 1 ||
+        state->layer_count > (uint32_t)SHMBLOOM_MAX_LAYERS - format_has_spare(state) ||
+        state->capacity < 1 || state->capacity > SHMBLOOM_MAX_CAPACITY ||
         !(state->error_rate >= SHMBLOOM_MIN_ERROR_RATE &&
           state->error_rate <= SHMBLOOM_MAX_ERROR_RATE))
         return -EUCLEAN;
@@ -70,7 +93,22 @@ int state_read(const struct segment *segment, struct state *state, uint64_t *wor
         *state = copy.state;
         error = validate(segment, state, *word);
     } while (!state_is_unchanged(&header->state_word, *word));
+
+    if (!error && format_has_spare(state) && (*word & WORD_TURN) != state->spare_turn) {
+        memmove(&state->layers[1], &state->layers[0], state->layer_count++ * sizeof state->spare);
+        state->layers[0] = state->spare;
+        state->spare = (struct layer_spec){0};
+    }
     return error;
+}
+
+/* [swap] This moves the word as a publish does. A publisher that keeps the spare keeps its turn,
+ * so a flip that races the publish holds in the new state too. */
+void state_open_spare(struct header *header, uint64_t seen, struct layer_head *spare)
+{
+    clock_raise(&spare->opened_ms, clock_now_ms());
+    fault_point("tend.opening");
+    atomic_compare_exchange_strong(&header->state_word, &seen, seen ^ WORD_TURN);
 }
 
 void state_publish(struct header *header, struct state *state)

@@ -6,11 +6,18 @@
 #include "segment.h"
 
 /* Copy the current state, validated and with all its layers in place, and the word that named it.
+ * A spare that has been opened is given as the first layer.
  * @return 0, -EUCLEAN or -EPROTONOSUPPORT. */
 int state_read(const struct segment *segment, struct state *state, uint64_t *word);
 
+/* All but its offset. */
+bool state_spec_is_valid(const struct layer_spec *spec, const struct settings *settings);
+
 /* Make `state` the current one, under the next epoch. The caller holds the admin lock. */
 void state_publish(struct header *header, struct state *state);
+
+/* Make the waiting spare the first layer, unless the word has moved from `seen`. Needs no lock. */
+void state_open_spare(struct header *header, uint64_t seen, struct layer_head *spare);
 
 /* Whether all that was read since `seen` was loaded from the word belongs to that state. */
 HOT_INLINE bool state_is_unchanged(const _Atomic uint64_t *word, uint64_t seen)

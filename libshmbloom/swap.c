@@ -9,19 +9,15 @@
  * first: an add that touches it later will see that, and go on to the first. */
 static bool is_idle(const struct admin *admin, const struct layer_spec *spec, int64_t cutoff_ms)
 {
-    struct layer layer;
-    if (layer_map(&layer, admin->segment->file->fd, spec, false) != 0)
-        return false;
-    bool idle = atomic_load(&layer.head->touched_ms) < cutoff_ms;
-    layer_unmap(&layer);
-    return idle;
+    return layer_peek(admin->segment->file->fd, spec).touched_ms < cutoff_ms;
 }
 
-/* Append the current first layer to `list`, and those after it that were touched since the
- * cut-off. False if they do not fit. */
-static bool append_busy(struct state *list, const struct admin *admin, int64_t cutoff_ms)
+/* Append to `list` the current layers from `from` on, but for those that may leave: the ones that
+ * are not first and were last touched before the cut-off. False if they do not fit. */
+static bool append_busy(struct state *list, const struct admin *admin, uint32_t from,
+                        int64_t cutoff_ms)
 {
-    for (uint32_t i = 0; i < admin->state.layer_count; i++) {
+    for (uint32_t i = from; i < admin->state.layer_count; i++) {
         if (i > 0 && is_idle(admin, &admin->state.layers[i], cutoff_ms))
             continue;
         if (list->layer_count == SHMBLOOM_MAX_LAYERS)
@@ -31,10 +27,19 @@ static bool append_busy(struct state *list, const struct admin *admin, int64_t c
     return true;
 }
 
-bool swap_has_room(const struct admin *admin, int64_t cutoff_ms)
+static void list_new_layers(struct state *list, const struct swap *swap)
 {
-    struct state list = {.layer_count = 1};
-    return append_busy(&list, admin, cutoff_ms);
+    list->spare = (struct layer_spec){0};
+    list->layer_count = swap->layer_count;
+    for (uint32_t i = 0; i < swap->layer_count; i++)
+        list->layers[i] = swap->layers[swap->layer_count - 1 - i].spec;
+}
+
+uint32_t swap_room(const struct admin *admin, int64_t cutoff_ms)
+{
+    struct state list = {.layer_count = format_has_spare(&admin->state)};
+    append_busy(&list, admin, 0, cutoff_ms);
+    return SHMBLOOM_MAX_LAYERS - list.layer_count;
 }
 
 uint64_t swap_releasable_bytes(const struct admin *admin, int64_t cutoff_ms)
@@ -66,21 +71,20 @@ int swap_begin(struct admin *admin, const struct swap *swap, struct journal_repl
 {
     /* A filter that is going offline says so first, since layers leave before it has their keys;
      * one that is being loaded says so last. */
-    struct state both = admin->state;
-    if (!(swap->next.flags & STATE_LOADED))
-        both = swap->next;
-    both.layers[0] = swap->layer->spec;
-    both.layer_count = 1;
-    if (!append_busy(&both, admin, swap->cutoff_ms))
-        return -EMLINK;
-    int error = admin_publish(admin, &both);
+    int error =
+        swap_room(admin, swap->cutoff_ms) < swap->layer_count ? -EMLINK : admin_settle(admin);
+    if (error)
+        return error;
+    struct state both = swap->next.flags & STATE_LOADED ? admin->state : swap->next;
+    list_new_layers(&both, swap);
+    error = append_busy(&both, admin, 0, swap->cutoff_ms) ? admin_publish(admin, &both) : -EMLINK;
     if (error)
         return error;
     fault_point("swap.published");
 
-    struct replayer replayer = {swap->layer, probe_best()->insert, 0};
+    struct replayer replayer = {&swap->layers[swap->layer_count - 1], probe_best()->insert, 0};
     *replay = journal_replay(&admin->segment->journal, swap->cutoff_ms, replay_entry, &replayer);
-    layer_count_keys(swap->layer, 0, replayer.new_keys);
+    layer_count_keys(replayer.layer, 0, replayer.new_keys);
     fault_point("swap.replayed");
     return 0;
 }
@@ -88,12 +92,9 @@ int swap_begin(struct admin *admin, const struct swap *swap, struct journal_repl
 int swap_finish(struct admin *admin, const struct swap *swap, struct journal_replay replay)
 {
     struct state next = swap->next;
-    next.layers[0] = swap->layer->spec;
-    next.layer_count = 1;
-    if (!replay.complete) {
-        next.layer_count = 0;
-        append_busy(&next, admin, swap->cutoff_ms);
-    }
+    list_new_layers(&next, swap);
+    if (!replay.complete)
+        append_busy(&next, admin, swap->layer_count, swap->cutoff_ms);
     int error = admin_publish(admin, &next);
     if (error)
         return error;

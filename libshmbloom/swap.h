@@ -13,18 +13,19 @@
 #include "layer.h"
 
 struct swap {
-    const struct layer *layer;
+    const struct layer *layers; /* oldest first; the last takes the replay */
+    uint32_t layer_count;
     int64_t cutoff_ms;
     struct state next; /* the state to end with, but for its layers */
 };
 
-/* Whether the list can take another layer, once those idle since the cut-off have left. */
-bool swap_has_room(const struct admin *admin, int64_t cutoff_ms);
+/* How many layers the list can take, once those idle since the cut-off have left. */
+uint32_t swap_room(const struct admin *admin, int64_t cutoff_ms);
 
 /* The memory that a swap would release if it happened now. */
 uint64_t swap_releasable_bytes(const struct admin *admin, int64_t cutoff_ms);
 
-/* Make the new layer first, and replay into it. On error, -EMLINK or -ENOLCK, nothing changed. */
+/* Put the new layers first, and replay. On error, -EMLINK or -ENOLCK, nothing changed. */
 int swap_begin(struct admin *admin, const struct swap *swap, struct journal_replay *replay);
 
 /* Publish `next` without the layers that may leave, and punch them. */

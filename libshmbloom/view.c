@@ -1,6 +1,7 @@
 #include "view.h"
 
 #include "process.h"
+#include "window.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -12,6 +13,7 @@ static void make_empty(struct view *view, int error)
 {
     memset(view, 0, offsetof(struct view, layers));
     view->word = &unmoving_word;
+    view->tend_at_ms = INT64_MAX;
     view->check_error = view->add_error = error;
 }
 
@@ -24,20 +26,26 @@ void view_init(struct shmbloom *filter)
 static const struct layer *find_mapped(const struct view *view, const struct segment *segment,
                                        const struct layer_spec *spec)
 {
-    if (view && view->segment == segment)
-        for (uint32_t i = 0; i < view->layer_count; i++)
-            if (memcmp(&view->layers[i].spec, spec, sizeof *spec) == 0)
-                return &view->layers[i];
+    if (!view || view->segment != segment)
+        return NULL;
+    for (uint32_t i = 0; i <= view->layer_count; i++) {
+        const struct layer *layer = i < view->layer_count ? &view->layers[i] : &view->spare;
+        if (layer->head && memcmp(&layer->spec, spec, sizeof *spec) == 0)
+            return layer;
+    }
     return NULL;
 }
 
 /* Unmap the layers that `other`, if any, does not share. */
 static void unmap_layers(struct view *view, const struct view *other)
 {
-    for (uint32_t i = 0; i < view->layer_count; i++)
-        if (!find_mapped(other, view->segment, &view->layers[i].spec))
-            layer_unmap(&view->layers[i]);
+    for (uint32_t i = 0; i <= view->layer_count; i++) {
+        struct layer *layer = i < view->layer_count ? &view->layers[i] : &view->spare;
+        if (!find_mapped(other, view->segment, &layer->spec))
+            layer_unmap(layer);
+    }
     view->layer_count = 0;
+    view->spare.head = NULL;
 }
 
 static void retire(struct view *view, const struct view *survivor)
@@ -51,20 +59,60 @@ void view_destroy(struct shmbloom *filter)
     retire(atomic_load(&filter->view), NULL);
 }
 
+static int map_layer(struct layer *layer, const struct view *view, const struct layer_spec *spec,
+                     const struct view *old)
+{
+    const struct layer *mapped = find_mapped(old, view->segment, spec);
+    if (!mapped)
+        return layer_map(layer, view->segment->file->fd, spec, view->segment->file->writable);
+    *layer = *mapped;
+    return 0;
+}
+
 static int map_layers(struct view *view, const struct state *state, const struct view *old)
 {
-    const struct file *file = view->segment->file;
-    for (uint32_t i = 0; i < state->layer_count; i++) {
-        const struct layer *mapped = find_mapped(old, view->segment, &state->layers[i]);
-        if (mapped) {
-            view->layers[i] = *mapped;
-        } else if (layer_map(&view->layers[i], file->fd, &state->layers[i], file->writable) != 0) {
-            unmap_layers(view, old);
-            return -ENOMEM;
-        }
-        view->layer_count++;
+    int error = format_has_spare(state) ? map_layer(&view->spare, view, &state->spare, old) : 0;
+    for (uint32_t i = 0; !error && i < state->layer_count; i++) {
+        error = map_layer(&view->layers[i], view, &state->layers[i], old);
+        view->layer_count += !error;
     }
-    return 0;
+    if (error)
+        unmap_layers(view, old);
+    return error;
+}
+
+/* When a window next needs a spare, a new slice, or an old one dropped. */
+static int64_t next_tending_ms(const struct view *view)
+{
+    if (!view->spare.head)
+        return 0;
+    int64_t at_ms = window_slice_end_ms(&view->segment->settings,
+                                        atomic_load(&view->layers[0].head->opened_ms));
+    for (uint32_t i = 1; i < view->layer_count; i++) {
+        int64_t expiry_ms =
+            window_expiry_ms(view->window_ms, atomic_load(&view->layers[i].head->touched_ms));
+        at_ms = expiry_ms < at_ms ? expiry_ms : at_ms;
+    }
+    return at_ms;
+}
+
+/* Work out once what checks and adds would otherwise ask each time. */
+static void derive(struct view *view, const struct state *state)
+{
+    const struct layer_spec *first = &state->layers[0];
+    bool loaded = state->flags & STATE_LOADED;
+    view->check_error = view->word_seen & WORD_DISABLED ? -ESHUTDOWN : loaded ? 0 : -ENODATA;
+    view->hasher = view->segment->hasher;
+    view->stripe = (unsigned)sched_getcpu() % COUNT_STRIPES;
+    view->window_ms = view->segment->settings.window_ms;
+    view->is_simple =
+        !view->check_error && view->layer_count == 1 && !first->counting && !view->window_ms;
+    view->tend_at_ms =
+        view->window_ms && view->segment->file->writable ? next_tending_ms(view) : INT64_MAX;
+    view->removes_from_ms = loaded && view->layer_count == 1 ? state->removes_from_ms : INT64_MAX;
+    /* A power of two near a 2,000th of the layer, so that all stripes together overshoot little. */
+    if (state->flags & STATE_GROWS)
+        view->count_step = UINT64_C(1) << (63 - __builtin_clzll(first->capacity / 2048 | 1));
 }
 
 static int load_state(struct view *view, const struct view *old)
@@ -79,16 +127,9 @@ static int load_state(struct view *view, const struct view *old)
     if (state.flags & STATE_DROPPED)
         return -ENOENT;
     error = map_layers(view, &state, old);
-    if (error)
-        return error;
-
-    view->hasher = view->segment->hasher;
-    view->stripe = (unsigned)sched_getcpu() % COUNT_STRIPES;
-    if (word & WORD_DISABLED)
-        view->check_error = -ESHUTDOWN;
-    else if (!(state.flags & STATE_LOADED))
-        view->check_error = -ENODATA;
-    return 0;
+    if (!error)
+        derive(view, &state);
+    return error;
 }
 
 static void build(struct view *view, const struct shmbloom *filter, const struct view *old)
@@ -109,7 +150,8 @@ static void build(struct view *view, const struct shmbloom *filter, const struct
 static bool differ_only_in_tick(const struct view *a, const struct view *b)
 {
     return a->segment == b->segment && a->word == b->word && a->word_seen == b->word_seen &&
-           a->check_error == b->check_error && a->stripe == b->stripe;
+           a->check_error == b->check_error && a->stripe == b->stripe &&
+           a->tend_at_ms == b->tend_at_ms;
 }
 
 static void replace(struct shmbloom *filter, struct view *old)

@@ -17,11 +17,17 @@ struct view {
     const _Atomic uint64_t *word; /* in the header, or a private one if there is no state to use */
     uint64_t word_seen;
     struct hasher hasher;
+    bool is_simple; /* it answers, from one layer of bits that does not expire */
     int check_error;
     int add_error;
     uint32_t layer_count;
     unsigned stripe; /* of the layers' counts, so that processes seldom share one */
     struct segment *segment;
+    int64_t window_ms;  /* 0 for the other kinds */
+    int64_t tend_at_ms; /* an add from then on must call tend() first */
+    int64_t removes_from_ms;
+    uint64_t count_step;    /* see whether the first layer is full at each multiple; 0 for never */
+    struct layer spare;     /* unmapped if there is none */
     struct journal_run run; /* used only while the process has no threads */
     struct layer layers[SHMBLOOM_MAX_LAYERS];
 };
@@ -92,6 +98,17 @@ HOT_INLINE struct view *view_enter(struct shmbloom *filter, bool threads)
         return view;
     view_leave(threads);
     view_refresh(filter, false);
+    return view_pin(filter, threads);
+}
+
+/* A write that would fail looks for the filter again first, rather than wait for the tick. */
+HOT_INLINE struct view *view_enter_to_write(struct shmbloom *filter, bool threads)
+{
+    struct view *view = view_enter(filter, threads);
+    if (likely(!view->add_error))
+        return view;
+    view_leave(threads);
+    view_refresh(filter, true);
     return view_pin(filter, threads);
 }
 

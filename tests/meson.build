@@ -8,10 +8,10 @@ if not check.found() or not python.found()
 endif
 
 suites = [
-  'basics', 'damage', 'fork', 'golden', 'lifecycle', 'races', 'rate', 'rebuild', 'sizing', 'space',
-  'stress',
+  'basics', 'counting', 'damage', 'fork', 'golden', 'growing', 'lifecycle', 'model', 'races', 'rate',
+  'rebuild', 'sizing', 'space', 'stress', 'window',
 ]
-sources = ['library/main.c', 'library/processes.c', 'library/support.c']
+sources = ['library/clock.c', 'library/main.c', 'library/processes.c', 'library/support.c']
 foreach suite : suites
   sources += 'library' / suite + '.c'
 endforeach

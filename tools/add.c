@@ -28,7 +28,7 @@ int command_add(const struct options *options)
     if (!adding.filter)
         return EXIT_ERROR;
     /* A key of a refused file would not be "new" once the file is mended. */
-    struct gather how = {options->print_new ? NULL : "adding", .validate_first = true};
+    struct gather how = {options->print_new ? NULL : "adding", .rehearsal = &(struct sink){0}};
     bool ok = gather_keys(options, how, &(struct sink){add_batch, &adding});
     if (ok)
         explain_if_overfull(adding.filter, options->name);

@@ -7,6 +7,7 @@
 int command_rebuild(const struct options *options);
 int command_create(const struct options *options);
 int command_add(const struct options *options);
+int command_remove(const struct options *options);
 int command_check(const struct options *options);
 int command_verify(const struct options *options);
 int command_plan(const struct options *options);

@@ -14,6 +14,7 @@ static const struct {
     {-EACCES, "Run as its owner, or see its group and mode: ls -l " SHMBLOOM_PATH_PREFIX, ""},
     {-EBUSY, "Wait for it to end. If it is killed, the lock is free at once."},
     {-EDOM, "Ask for a higher --error-rate, or split the keys over several filters."},
+    {-EDQUOT, "Raise --max-bytes. `shmbloom plan` shows what the filter needs."},
     {-EEXIST, "Replace its keys with rebuild, or remove it first: shmbloom drop ", ""},
     {-EFBIG, "Raise the limit: ulimit -f unlimited"},
     {-EIDRM, "Run the rebuild again."},
@@ -24,7 +25,10 @@ static const struct {
      " --from FILE"},
     {-ENOMSG, "Check the source. If it is meant to be empty, give --allow-empty."},
     {-ENOSPC, "Enlarge /dev/shm (in Docker: --shm-size), or ask for a higher --error-rate."},
-    {-ENOTUNIQ, "Leave out --fold-case, --seed and --journal, or start anew: shmbloom drop ", ""},
+    {-ENOTUNIQ,
+     "Leave out the kind, --fold-case, --seed and --journal, or start anew: shmbloom drop ", ""},
+    {-EOPNOTSUPP, "A window drops keys by itself, or by clear. To drop another kind's keys, "
+                  "rebuild it without them."},
     {-EPERM, "Run as root, or as the owner with one of its own groups."},
     {-EPROTONOSUPPORT, "Upgrade shmbloom here."},
     {-ESHUTDOWN, "To make it answer again: shmbloom enable ", ""},
@@ -56,8 +60,9 @@ void explain_if_overfull(struct shmbloom *filter, const char *name)
 {
     struct shmbloom_info info;
     if (shmbloom_info(filter, &info) == 0 && info.over_capacity)
-        complain("%s: warning: it holds %s, over its capacity of %s, so its error rate is about %s "
-                 "rather than %s.\nRebuild it with a larger -n, or with none.",
-                 name, human_many(info.count, "key").text, human_count(info.capacity).text,
-                 human_rate(info.estimated_error_rate).text, human_rate(info.error_rate).text);
+        complain("%s: warning: it is over capacity, since %s. Its error rate is about %s rather "
+                 "than %s.\n"
+                 "Make it larger; a rebuild without -n sizes it from its source.",
+                 name, info.over_capacity_cause, human_rate(info.estimated_error_rate).text,
+                 human_rate(info.error_rate).text);
 }

@@ -18,8 +18,7 @@ bool gather_keys(const struct options *options, struct gather how, struct sink *
     if (!input_open(&input, &options->input))
         return false;
     struct reader_options reader = options->reader;
-    bool ok =
-        !how.validate_first || !input.is_file || reader_run(&input, &reader, &(struct sink){0});
+    bool ok = !how.rehearsal || !input.is_file || reader_run(&input, &reader, how.rehearsal);
     reader.progress.verb = how.progress_verb;
     ok = ok && put_arguments(options->keys, sink) && reader_run(&input, &reader, sink);
     input_close(&input);

@@ -6,7 +6,7 @@
 
 struct gather {
     const char *progress_verb; /* NULL for no progress line */
-    bool validate_first;       /* read a file through once before handing over any key */
+    struct sink *rehearsal; /* if not NULL, a file is read through into this before the real sink */
 };
 
 /* Returns false once it, or the sink, has said why. */

@@ -33,7 +33,7 @@ static json_t *layers_json(const struct shmbloom_info *info)
     json_t *layers = json_array();
     for (uint32_t i = 0; i < info->layer_count; i++) {
         const struct shmbloom_layer_info *layer = &info->layers[i];
-        json_array_append_new(layers, json_pack("{sI sI sI si sf sf sf sb}",
+        json_array_append_new(layers, json_pack("{sI sI sI si sf sf sf sb sb}",
             "capacity", json_count(layer->capacity),
             "count", json_count(layer->count),
             "bytes", json_count(layer->bytes),
@@ -41,7 +41,8 @@ static json_t *layers_json(const struct shmbloom_info *info)
             "fill", layer->fill,
             "estimated_error_rate", layer->estimated_error_rate,
             "idle_seconds", seconds(layer->idle_ms),
-            "kept", layer->kept));
+            "kept", layer->kept,
+            "expired", layer->expired));
     }
     return layers;
 }
@@ -58,7 +59,12 @@ static json_t *info_json(const char *name, const struct shmbloom_info *info)
         "keys", json_count(info->last_rebuild.keys),
         "carried_adds", json_count(info->last_rebuild.carried_adds));
 
-    return json_pack("{ss ss ss sI sI sI sf sf sb sI sI sb sI so sI sI ss sb sI so so}",
+    json_t *window = !info->window_ms ? json_null() : json_pack("{sf si sb}",
+        "seconds", seconds(info->window_ms),
+        "slices", (int)info->slices,
+        "refresh", !info->no_refresh);
+
+    return json_pack("{ss ss ss sI sI sI sf sf sb ss? sI sI sI so so sb sb sI so sI sI ss sb sI so so}",
         "name", name,
         "kind", info->kind,
         "state", info->state,
@@ -68,8 +74,13 @@ static json_t *info_json(const char *name, const struct shmbloom_info *info)
         "error_rate", info->error_rate,
         "estimated_error_rate", info->estimated_error_rate,
         "over_capacity", info->over_capacity,
+        "over_capacity_cause", info->over_capacity_cause,
         "filter_bytes", json_count(info->filter_bytes),
         "segment_bytes", json_count(info->segment_bytes),
+        "spare_bytes", json_count(info->spare_bytes),
+        "max_bytes", info->max_bytes ? json_integer(json_count(info->max_bytes)) : json_null(),
+        "window", window,
+        "removes_ignored", info->removes_ignored_ms != 0,
         "fold_case", info->fold_case,
         "journal_slots", json_count(info->journal_slots),
         "journal_reach_seconds", reach,
@@ -89,9 +100,24 @@ static void print_keys(const struct shmbloom_info *info)
     char bar[BAR_CELLS + 1] = "";
     memset(bar, '.', BAR_CELLS);
     memset(bar, '#', (size_t)round(fmin(load, 1) * BAR_CELLS));
-    printf("  keys          [%s] %.0f%%  %s of %s%s\n", bar, load * 100,
-           human_count(info->count).text, human_count(info->capacity).text,
-           info->over_capacity ? "; over capacity: rebuild it larger" : "");
+    printf("  keys          [%s] %.0f%%  %s of %s\n", bar, load * 100,
+           human_count(info->count).text, human_count(info->capacity).text);
+    if (info->over_capacity)
+        printf("                over capacity: %s\n", info->over_capacity_cause);
+}
+
+static void print_kind(const struct shmbloom_info *info)
+{
+    printf("  kind          %s", info->kind);
+    if (info->window_ms)
+        printf(" of %s in %s%s", human_duration(info->window_ms).text,
+               human_many(info->slices, "slice").text, info->no_refresh ? ", no refresh" : "");
+    if (info->max_bytes)
+        printf(", up to %s", human_bytes(info->max_bytes).text);
+    if (info->removes_ignored_ms)
+        printf(", ignoring removes for now");
+    printf("%s; epoch %s\n", info->fold_case ? ", folding case" : "",
+           human_count(info->epoch).text);
 }
 
 static void print_access(const struct shmbloom_info *info)
@@ -137,8 +163,7 @@ static void print_info(const char *name, const struct shmbloom_info *info)
            human_rate(info->error_rate).text);
     printf("  memory        %s in %s, %s in all\n", human_bytes(info->filter_bytes).text,
            human_many(info->layer_count, "layer").text, human_bytes(info->segment_bytes).text);
-    printf("  kind          %s%s; epoch %s\n", info->kind, info->fold_case ? ", folding case" : "",
-           human_count(info->epoch).text);
+    print_kind(info);
     print_access(info);
     print_history(info);
 }

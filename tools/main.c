@@ -16,10 +16,12 @@ static const struct command commands[] = {
      "  shmbloom rebuild skus -p 0.1% -- mariadb -N -B --raw -q shop -e 'SELECT sku FROM skus'\n"
      "  shmbloom rebuild skus --from export.csv --column sku --group www-data --mode 0660\n"},
     {"create", command_create,
-     TAKES_NAME | TAKES_SIZE | NEEDS_CAPACITY | TAKES_CREATION | TAKES_QUIET,
+     TAKES_NAME | TAKES_SIZE | TAKES_WINDOW | NEEDS_CAPACITY | TAKES_CREATION | TAKES_QUIET,
      "NAME -n KEYS [OPTION...]", "Create an empty filter",
      "It answers \"absent\" for every key at once. To guard keys that exist, use rebuild.\n\n"
-     "Example:\n  shmbloom create seen -n 10M -p 0.1%\n"},
+     "Examples:\n  shmbloom create seen -n 10M -p 0.1%\n"
+     "  shmbloom create crawled -n 50M --window 24h --no-refresh\n"
+     "  shmbloom create sessions -n 1M --counting\n"},
     {"add", command_add, TAKES_NAME | TAKES_KEYS | TAKES_INPUT | TAKES_ADD,
      "NAME [OPTION...] [KEY...]", "Add keys",
      "With no KEY and no --from, keys come from standard input.\n\n"
@@ -31,12 +33,17 @@ static const struct command commands[] = {
      "Exit status: 0 if any key may be present, 1 if all are absent, 2 on error.\n\n"
      "Examples:\n  shmbloom check skus SKU-1001\n"
      "  shmbloom check skus --from requested.txt --only absent\n"},
+    {"remove", command_remove, TAKES_NAME | TAKES_KEYS | TAKES_INPUT, "NAME [OPTION...] [KEY...]",
+     "Remove keys from a counting filter",
+     "Remove only keys that were added, once for each add, and never retry a remove. A key that\n"
+     "was never added can pass for present, and removing it can make real keys \"absent\".\n\n"
+     "Example:\n  shmbloom remove sessions 5f2b8c\n"},
     {"verify", command_verify, TAKES_NAME | TAKES_INPUT | TAKES_COMMAND | TAKES_QUIET,
      "NAME [OPTION...] (--from FILE|- | -- COMMAND...)", "Fail if any key of a source is absent",
      "Prints the absent keys. Exit status: 0 if there is none, 1 if there is, 2 on error.\n\n"
      "Example:\n  shmbloom verify skus -- psql -XAt shop -c 'SELECT sku FROM skus'\n"},
-    {"plan", command_plan, TAKES_SIZE | NEEDS_CAPACITY | TAKES_JSON, "-n KEYS [OPTION...]",
-     "Show the memory and error rates of a filter before making it",
+    {"plan", command_plan, TAKES_SIZE | TAKES_WINDOW | NEEDS_CAPACITY | TAKES_JSON,
+     "-n KEYS [OPTION...]", "Show the memory and error rates of a filter before making it",
      "Example:\n  shmbloom plan -n 200M -p 0.1%\n"},
     {"info", command_info, TAKES_NAME | TAKES_JSON, "NAME [OPTION...]", "Describe a filter",
      "Example:\n  shmbloom info skus --json\n"},

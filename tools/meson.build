@@ -16,7 +16,7 @@ tool_support_dep = declare_dependency(link_with: tool_support, include_directori
 
 shmbloom_tool = executable('shmbloom',
   'add.c', 'check.c', 'explain.c', 'gather.c', 'info.c', 'main.c', 'manage.c', 'options.c', 'output.c',
-  'plan.c', 'rebuild.c',
+  'plan.c', 'rebuild.c', 'remove.c',
   dependencies: [static_shmbloom_dep, tool_support_dep, dependency('popt'), jansson, libm],
   install: true,
 )

@@ -29,6 +29,31 @@ static bool set_journal(struct options *options, const char *text)
     return parse_count(text, slots) && *slots >= 1 && *slots <= SHMBLOOM_MAX_JOURNAL_SLOTS;
 }
 
+static bool set_max_bytes(struct options *options, const char *text)
+{
+    uint64_t *bytes = &options->rebuild.filter.max_bytes;
+    *bytes = UINT64_MAX;
+    return strcmp(text, "none") == 0 || (parse_bytes(text, bytes) && *bytes > 0);
+}
+
+static bool set_window(struct options *options, const char *text)
+{
+    int64_t ms;
+    if (!parse_duration(text, 0, &ms) || ms == 0 || ms > (int64_t)SHMBLOOM_MAX_WINDOW_MS)
+        return false;
+    options->rebuild.filter.window_ms = (uint64_t)ms;
+    return true;
+}
+
+static bool set_slices(struct options *options, const char *text)
+{
+    uint64_t slices;
+    if (!parse_count(text, &slices) || slices < 1 || slices > SHMBLOOM_MAX_SLICES)
+        return false;
+    options->rebuild.filter.slices = (uint32_t)slices;
+    return true;
+}
+
 static bool set_mode(struct options *options, const char *text)
 {
     uint64_t mode;
@@ -117,6 +142,20 @@ static const struct option all_options[] = {
     {TAKES_SIZE, 'p', "error-rate", "RATE",
      "share of other keys that get \"maybe\" (default: the filter's, or 1%)", set_error_rate,
      "a rate from 1e-9 to 0.5, such as 0.001, 1e-3 or 0.1%"},
+    {TAKES_SIZE, 0, "growing", NULL, "add layers past the capacity, to keep the rate (the default)",
+     AT(growing)},
+    {TAKES_SIZE, 0, "fixed", NULL, "never grow", AT(fixed)},
+    {TAKES_SIZE, 0, "counting", NULL, "allow remove, for four times the memory; never grows",
+     AT(counting)},
+    {TAKES_WINDOW, 0, "window", "DURATION",
+     "forget keys after this long; -n and -p are for one window", set_window,
+     "a duration with its unit, such as 10m, 24h or 30d, of up to 3650d"},
+    {TAKES_WINDOW, 0, "slices", "N", "a key is gone 1/N of the window after its time (default: 3)",
+     set_slices, "a whole number from 1 to 12"},
+    {TAKES_WINDOW, 0, "no-refresh", NULL, "adding a key that is present does not renew it",
+     AT(rebuild.filter.no_refresh)},
+    {TAKES_CREATION, 0, "max-bytes", "SIZE", "do not grow past this much memory", set_max_bytes,
+     "a size, such as 500M, 2GiB or 100MB, or none"},
     {TAKES_INPUT, 0, "from", "FILE", "read keys from FILE, or standard input for -",
      AT(input.path)},
     {TAKES_INPUT, 0, "column", "NAME|N", "read this column of CSV or TSV", set_column,
@@ -218,6 +257,27 @@ static bool take_arguments(struct options *options, unsigned takes)
            complain("unexpected argument \"%s\".", shown(options->keys[0]).text);
 }
 
+static bool settle_kind(struct options *options)
+{
+    struct shmbloom_options *filter = &options->rebuild.filter;
+    uint64_t slices = filter->slices ? filter->slices : SHMBLOOM_DEFAULT_SLICES;
+    if (options->growing + options->fixed + options->counting + !!filter->window_ms > 1)
+        return complain("give only one of --growing, --fixed, --counting and --window.");
+    if (!filter->window_ms && (filter->slices || filter->no_refresh))
+        return complain("--slices and --no-refresh need --window.");
+    if (filter->window_ms && filter->window_ms < slices * SHMBLOOM_MIN_SLICE_MS)
+        return complain(
+            "a slice must last at least %d ms.\nGive a longer --window, or fewer --slices.",
+            SHMBLOOM_MIN_SLICE_MS);
+    if (options->growing)
+        filter->kind = SHMBLOOM_GROWING;
+    if (options->fixed)
+        filter->kind = SHMBLOOM_FIXED;
+    if (options->counting)
+        filter->kind = SHMBLOOM_COUNTING;
+    return true;
+}
+
 static bool is_consistent(const struct options *options, unsigned takes)
 {
     const struct reader_options *reader = &options->reader;
@@ -278,7 +338,8 @@ enum options_result options_parse(struct options *options, const struct command 
     if (code != -1)
         complain("%s: %s.%s", shown(poptBadOption(options->context, 0)).text, poptStrerror(code),
                  command->takes & TAKES_KEYS ? "\nPut -- before keys that start with -." : "");
-    else if (take_arguments(options, command->takes) && is_consistent(options, command->takes))
+    else if (take_arguments(options, command->takes) && settle_kind(options) &&
+             is_consistent(options, command->takes))
         return OPTIONS_RUN;
     fprintf(stderr, "See: shmbloom %s --help\n", command->name);
     return OPTIONS_BAD;

@@ -19,7 +19,8 @@ enum takes {
     TAKES_CHECK = 1 << 8,
     TAKES_JSON = 1 << 9,
     TAKES_QUIET = 1 << 10,
-    NEEDS_CAPACITY = 1 << 11,
+    TAKES_WINDOW = 1 << 11,
+    NEEDS_CAPACITY = 1 << 12,
 };
 
 enum only {
@@ -28,7 +29,7 @@ enum only {
     ONLY_ABSENT,
 };
 
-#define OPTIONS_MOST 32
+#define OPTIONS_MOST 48
 
 struct options {
     const char *name;
@@ -37,6 +38,9 @@ struct options {
     struct input_options input;
     struct reader_options reader;
     enum only only;
+    bool growing;
+    bool fixed;
+    bool counting;
     bool print_new;
     bool count;
     bool json;

@@ -50,6 +50,25 @@ bool parse_count(const char *text, uint64_t *count)
     return true;
 }
 
+bool parse_bytes(const char *text, uint64_t *bytes)
+{
+    static const char prefixes[] = "kmgt";
+    double value;
+    const char *unit = decimal(text, &value);
+    if (!unit)
+        return false;
+    const char *prefix = *unit ? strchr(prefixes, tolower((unsigned char)*unit)) : NULL;
+    unit += prefix != NULL;
+    bool metric = strcasecmp(unit, "B") == 0;
+    if (*unit && !metric && !(prefix && strcasecmp(unit, "iB") == 0))
+        return false;
+    value *= prefix ? pow(metric ? 1000 : 1024, (double)(prefix - prefixes + 1)) : 1;
+    if (value > 1e18)
+        return false;
+    *bytes = (uint64_t)value;
+    return true;
+}
+
 bool parse_percent(const char *text, double *percent)
 {
     const char *rest = decimal(text, percent);

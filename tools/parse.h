@@ -9,6 +9,9 @@
 /* 10000000, 10_000_000, 1e7, 10M, 2.5k, 1G or 1B. */
 bool parse_count(const char *text, uint64_t *count);
 
+/* 1048576, 512K, 1.5G or 2GiB, in powers of 1024; 100MB, in powers of 1000. */
+bool parse_bytes(const char *text, uint64_t *bytes);
+
 /* 0.001, 1e-3 or 0.1%. */
 bool parse_rate(const char *text, double *rate);
 

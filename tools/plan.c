@@ -19,14 +19,15 @@ static bool fits(const struct shmbloom_plan *plan, uint64_t bytes)
     return bytes + plan->spare_bytes <= plan->shm_free_bytes;
 }
 
-static json_t *plan_json(const struct shmbloom_plan *plan, uint64_t capacity)
+static json_t *plan_json(const struct shmbloom_plan *plan, const struct shmbloom_options *wanted)
 {
+    uint64_t capacity = wanted->capacity;
     json_t *rates = json_array();
     for (size_t i = 0; i < LOAD_COUNT; i++) {
         uint64_t keys = keys_at(capacity, loads[i]);
         json_array_append_new(rates,
                               json_pack("{sf sI sf}", "load", loads[i], "keys", json_count(keys),
-                                        "error_rate", shmbloom_plan_rate(plan, keys)));
+                                        "error_rate", shmbloom_plan_rate(wanted, keys)));
     }
     /* clang-format off */
     return json_pack("{sI sf sb sI sI sI sf si sI si sI sb sb so}",
@@ -56,8 +57,9 @@ static const char *verdict(const struct shmbloom_plan *plan)
     return "it does not fit";
 }
 
-static void print_plan(const struct shmbloom_plan *plan, uint64_t capacity)
+static void print_plan(const struct shmbloom_plan *plan, const struct shmbloom_options *wanted)
 {
+    uint64_t capacity = wanted->capacity;
     printf("%s at %s\n", human_many(capacity, "key").text, human_rate(plan->error_rate).text);
     printf("  filter      %s: %.1f bits and %s a key\n", human_bytes(plan->filter_bytes).text,
            8 * (double)plan->filter_bytes / (double)capacity,
@@ -75,22 +77,25 @@ static void print_plan(const struct shmbloom_plan *plan, uint64_t capacity)
     for (size_t i = 0; i < LOAD_COUNT; i++) {
         uint64_t keys = keys_at(capacity, loads[i]);
         printf("  %-12s%-9s at %gx capacity (%s)\n", i ? "" : "error rate",
-               human_rate(shmbloom_plan_rate(plan, keys)).text, loads[i],
+               human_rate(shmbloom_plan_rate(wanted, keys)).text, loads[i],
                human_many(keys, "key").text);
     }
+    if (wanted->kind != SHMBLOOM_FIXED && wanted->kind != SHMBLOOM_COUNTING)
+        printf("              Those are the rates if it cannot grow. With room, it keeps to %s.\n",
+               human_rate(plan->error_rate).text);
 }
 
 int command_plan(const struct options *options)
 {
-    uint64_t capacity = options->rebuild.filter.capacity;
+    const struct shmbloom_options *wanted = &options->rebuild.filter;
     struct shmbloom_plan plan;
-    int error = shmbloom_plan(&options->rebuild.filter, &plan);
+    int error = shmbloom_plan(wanted, &plan);
     if (error || !plan.attainable)
         explain("plan", error ? error : -EDOM);
     if (error)
         return EXIT_ERROR;
     if (options->json)
-        return json_print(plan_json(&plan, capacity));
-    print_plan(&plan, capacity);
+        return json_print(plan_json(&plan, wanted));
+    print_plan(&plan, wanted);
     return EXIT_OK;
 }

@@ -1,13 +1,13 @@
-/* Adds. An add journals its hash, sets its bits in the first layer and raises that layer's touched
- * time; it counts only if the state word has not moved by then, or the layer is still first.
+/* Adds. An add journals its hash, raises the first layer's touched time and sets its bits
+ * there; it counts only if the state word has not moved by then, or the layer is still first.
  *
  * [swap] Pairs with swap_begin(), which moves the word and then reads the journal and the touched
  * times. All of these are seq_cst, so either the adder sees the new layer and writes it too, or
  * the rebuilder sees the entry and the time. A killed adder leaves some of its key's bits, which
  * harm no one. */
+#include "ask.h"
 #include "probe.h"
-#include "spot.h"
-#include "view.h"
+#include "tend.h"
 
 HOT_INLINE void set_pair(struct spot spot, unsigned pair)
 {
@@ -31,6 +31,8 @@ HOT_INLINE bool finish_line(struct spot spot, unsigned missing)
  * So the key turns complete at one fetch-or, and only its caller hears true. */
 HOT_INLINE bool insert(const struct layer *layer, uint64_t hash)
 {
+    if (unlikely(layer->spec.counting))
+        return counters_raise(layer, hash);
     struct spot last = spot_in(layer, 0, hash);
     unsigned last_missing = line_missing(last.line, last.pattern);
     uint64_t from = last.pattern;
@@ -62,12 +64,19 @@ struct progress {
     bool is_new;
 };
 
-static OUT_OF_LINE bool older_layer_holds(const struct view *view, uint64_t hash,
-                                          uint64_t wrote_salt)
+/* What a call has put into the first layer, to be counted at its end. */
+struct tally {
+    uint64_t keys;
+    uint64_t repeats;
+};
+
+static OUT_OF_LINE bool older_layer_holds(const struct view *view, struct shmbloom_key key,
+                                          uint64_t hash, uint64_t wrote_salt)
 {
     bool holds = false;
     for (uint32_t i = 1; !holds && i < view->layer_count; i++)
-        holds = view->layers[i].spec.salt != wrote_salt && spot_layer_holds(&view->layers[i], hash);
+        holds =
+            view->layers[i].spec.salt != wrote_salt && ask_layer(view, &view->layers[i], key, hash);
     /* If those reads met punched zeros, the first layer must be read after the replay that came
      * before the punch; otherwise a key could be "new" twice. */
     atomic_thread_fence(memory_order_acquire);
@@ -75,61 +84,83 @@ static OUT_OF_LINE bool older_layer_holds(const struct view *view, uint64_t hash
 }
 
 /* One attempt, which view_held() must then confirm. It writes the first layer whatever the older
- * ones hold, since they may be about to leave. True if the key was new to that layer. */
-HOT_INLINE bool attempt(const struct view *view, struct journal_run *run, uint64_t hash,
-                        uint64_t in_hand, struct progress *progress)
+ * ones hold, since they may be about to leave; only a window that does not refresh wants that. */
+HOT_INLINE void attempt(const struct view *view, struct journal_run *run, struct shmbloom_key key,
+                        uint64_t hash, uint64_t in_hand, struct progress *progress,
+                        struct tally *tally)
 {
     const struct layer *first = &view->layers[0];
     journal_append(&view->segment->journal, run, hash, in_hand);
     fault_point("add.journalled");
-    if (unlikely(view->layer_count > 1) && older_layer_holds(view, hash, progress->wrote_salt))
+    bool repeat =
+        unlikely(view->layer_count > 1) && older_layer_holds(view, key, hash, progress->wrote_salt);
+    if (repeat) {
         progress->is_new = false;
-    bool completed = insert(first, hash);
+        if ((view->segment->settings.flags & SETTINGS_NO_REFRESH) && !progress->wrote_salt)
+            return;
+    }
     clock_raise(&first->head->touched_ms, run->stamp_ms);
+    bool completed = insert(first, hash);
     fault_point("add.written");
     progress->is_new &= completed;
     progress->wrote_salt = first->spec.salt;
-    return completed;
+    tally->keys += completed | first->spec.counting;
+    tally->repeats += completed & repeat;
 }
 
-/* Threads share a view, so each of their calls brings a run of its own. */
-HOT_INLINE struct journal_run *start_run(struct view *view, bool threads, struct journal_run *own)
+/* True if it is time to see whether the layer is full. */
+HOT_INLINE bool count(const struct view *view, struct tally tally)
 {
-    struct journal_run *run = threads ? own : &view->run;
+    const struct layer *first = &view->layers[0];
+    if (!tally.keys)
+        return false;
+    if (unlikely(tally.repeats))
+        atomic_fetch_add_explicit(&first->head->counts[view->stripe].repeats, tally.repeats,
+                                  memory_order_relaxed);
+    uint64_t before = layer_count_keys(first, view->stripe, tally.keys);
+    return (before ^ (before + tally.keys)) & -view->count_step;
+}
+
+/* Enter a view whose first layer is the right one for an add at this time. Threads share a view, so
+ * each of their calls brings a run of its own. */
+HOT_INLINE struct view *enter(struct shmbloom *filter, bool threads, struct journal_run **run)
+{
+    int64_t stamp_ms = clock_now_ms();
+    struct view *view = view_enter_to_write(filter, threads);
+    if (unlikely(stamp_ms >= view->tend_at_ms)) {
+        view_leave(threads);
+        tend(filter);
+        view = view_enter_to_write(filter, threads);
+    }
     if (threads)
-        *own = (struct journal_run){0};
-    journal_run_at(run, clock_now_ms());
-    return run;
+        **run = (struct journal_run){0};
+    else
+        *run = &view->run;
+    journal_run_at(*run, stamp_ms);
+    return view;
 }
 
-/* An add that would fail looks for the filter again first, rather than wait for the tick. */
-HOT_INLINE struct view *enter_to_add(struct shmbloom *filter, bool threads)
-{
-    struct view *view = view_enter(filter, threads);
-    if (likely(!view->add_error))
-        return view;
-    view_leave(threads);
-    view_refresh(filter, true);
-    return view_pin(filter, threads);
-}
-
-HOT_INLINE int add_one(struct shmbloom *filter, const void *key, size_t len,
-                       struct progress progress)
+HOT_INLINE int add_one(struct shmbloom *filter, struct shmbloom_key key, struct progress progress)
 {
     bool threads = view_has_threads();
     for (;;) {
-        struct view *view = enter_to_add(filter, threads);
+        struct journal_run own;
+        struct journal_run *run = &own;
+        const struct view *view = enter(filter, threads, &run);
         int error = view->add_error;
         bool done = error || view->layers[0].spec.salt == progress.wrote_salt;
+        bool may_be_full = false;
         if (likely(!done)) {
-            uint64_t hash = hash_key(view->hasher, key, len);
-            spot_prefetch(spot_in(&view->layers[0], 0, hash));
-            struct journal_run own;
-            bool completed = attempt(view, start_run(view, threads, &own), hash, 1, &progress);
-            layer_count_keys(&view->layers[0], view->stripe, completed);
+            uint64_t hash = hash_key(view->hasher, key.data, key.len);
+            struct tally tally = {0};
+            ask_prefetch(&view->layers[0], hash);
+            attempt(view, run, key, hash, 1, &progress, &tally);
+            may_be_full = count(view, tally);
             done = view_held(view);
         }
         view_leave(threads);
+        if (unlikely(may_be_full))
+            tend(filter);
         if (likely(done))
             return error ? error : progress.is_new;
     }
@@ -137,62 +168,81 @@ HOT_INLINE int add_one(struct shmbloom *filter, const void *key, size_t len,
 
 __attribute__((flatten)) int PROBE(add)(struct shmbloom *filter, const void *key, size_t len)
 {
-    return add_one(filter, key, len, (struct progress){.is_new = true});
+    return add_one(filter, (struct shmbloom_key){key, len}, (struct progress){.is_new = true});
 }
 
-/* Add keys until the word moves, and return how many are done. If that is not all, `progress` is
- * what the next has done so far. */
-static __attribute__((flatten)) size_t add_batch(const struct view *view, struct journal_run *run,
-                                                 const struct shmbloom_key *keys, size_t count,
-                                                 uint8_t *is_new, struct progress *progress)
+struct batch {
+    const struct shmbloom_key *keys;
+    size_t count;
+    uint8_t *is_new;
+    size_t done;              /* less than `count` if the word moved, and then: */
+    struct progress progress; /* what the next key has done so far */
+    struct tally tally;
+};
+
+static __attribute__((flatten)) void add_batch(const struct view *view, struct journal_run *run,
+                                               struct batch *batch)
 {
     uint64_t hashes[PROBE_BATCH_KEYS];
     const struct layer *first = &view->layers[0];
-    for (size_t i = 0; i < count; i++) {
-        hashes[i] = hash_key(view->hasher, keys[i].data, keys[i].len);
-        struct spot spot = {.pattern = hashes[i]};
-        for (uint64_t part = 0; part < first->spec.lines_per_key; part++)
-            spot_prefetch(spot = spot_in(first, part, spot.pattern));
-        for (uint32_t older = 1; older < view->layer_count; older++)
-            spot_prefetch(spot_in(&view->layers[older], 0, hashes[i]));
+    for (size_t i = 0; i < batch->count; i++) {
+        hashes[i] = hash_key(view->hasher, batch->keys[i].data, batch->keys[i].len);
+        for (uint32_t index = 0; index < view->layer_count; index++)
+            ask_prefetch(&view->layers[index], hashes[i]);
+        for (uint64_t part = 1, from = hashes[i];
+             part < first->spec.lines_per_key && !first->spec.counting; part++) {
+            from = spot_in(first, part - 1, from).pattern;
+            spot_prefetch(spot_in(first, part, from));
+        }
     }
-    uint64_t completed = 0;
-    size_t done = 0;
-    for (; done < count; done++) {
-        *progress = (struct progress){.is_new = true};
-        completed += attempt(view, run, hashes[done], count - done, progress);
-        if (unlikely(!view_held(view)))
+    struct tally tally = {0};
+    size_t i = 0;
+    for (; i < batch->count; i++) {
+        struct progress progress = {.is_new = true};
+        attempt(view, run, batch->keys[i], hashes[i], batch->count - i, &progress, &tally);
+        if (unlikely(!view_held(view))) {
+            batch->progress = progress;
             break;
-        is_new[done] = progress->is_new;
+        }
+        batch->is_new[i] = progress.is_new;
     }
-    layer_count_keys(first, view->stripe, completed);
-    return done;
+    batch->done = i;
+    batch->tally = tally;
 }
 
-int PROBE(add_many)(struct shmbloom *filter, const struct shmbloom_key *keys, size_t count,
+/* A small layer takes small batches, so that it does not overfill by much before it grows. */
+static size_t batch_size(const struct view *view, size_t left)
+{
+    uint64_t most = view->count_step && view->count_step < PROBE_BATCH_KEYS / 8
+                        ? 8 * view->count_step
+                        : PROBE_BATCH_KEYS;
+    return left < most ? left : most;
+}
+
+int PROBE(add_many)(struct shmbloom *filter, const struct shmbloom_key *keys, size_t total,
                     uint8_t *is_new)
 {
     bool threads = view_has_threads();
-    for (size_t done = 0; done < count;) {
-        size_t step = count - done < PROBE_BATCH_KEYS ? count - done : PROBE_BATCH_KEYS;
+    for (size_t done = 0; done < total;) {
         uint8_t unwanted[PROBE_BATCH_KEYS];
-        uint8_t *results = is_new ? is_new + done : unwanted;
-        struct progress progress = {.is_new = true};
         struct journal_run own;
-        size_t added = 0;
-
-        struct view *view = view_enter(filter, threads);
+        struct journal_run *run = &own;
+        const struct view *view = enter(filter, threads, &run);
+        struct batch batch = {keys + done, batch_size(view, total - done),
+                              is_new ? is_new + done : unwanted, .progress.is_new = true};
         if (!view->add_error)
-            added = add_batch(view, start_run(view, threads, &own), keys + done, step, results,
-                              &progress);
+            add_batch(view, run, &batch);
+        bool may_be_full = count(view, batch.tally);
         view_leave(threads);
-        done += added;
-        if (added < step) {
-            int result = add_one(filter, keys[done].data, keys[done].len, progress);
+        if (may_be_full)
+            tend(filter);
+
+        done += batch.done;
+        if (batch.done < batch.count) {
+            int result = add_one(filter, keys[done++], batch.progress);
             if (result < 0)
                 return result;
-            results[added] = (uint8_t)result;
-            done++;
+            batch.is_new[batch.done] = (uint8_t)result;
         }
     }
     return 0;

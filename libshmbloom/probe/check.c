@@ -1,14 +1,15 @@
 /* Checks. They write no shared memory, so a killed checker leaves nothing behind. */
+#include "ask.h"
 #include "probe.h"
-#include "spot.h"
-#include "view.h"
 
 #include <string.h>
 
-HOT_INLINE bool any_layer_holds(const struct view *view, uint64_t hash)
+HOT_INLINE bool any_layer_holds(const struct view *view, struct shmbloom_key key)
 {
-    for (uint32_t i = 0; i < view->layer_count; i++)
-        if (spot_layer_holds(&view->layers[i], hash))
+    uint64_t hash = hash_key(view->hasher, key.data, key.len);
+    for (const struct layer *layer = view->layers; layer < view->layers + view->layer_count;
+         layer++)
+        if (ask_layer(view, layer, key, hash))
             return true;
     return false;
 }
@@ -22,7 +23,7 @@ check_any(struct shmbloom *filter, const void *key, size_t len)
         fault_point("check.entered");
         enum shmbloom_answer answer = SHMBLOOM_UNKNOWN;
         if (likely(!view->check_error))
-            answer = any_layer_holds(view, hash_key(view->hasher, key, len));
+            answer = any_layer_holds(view, (struct shmbloom_key){key, len});
         bool held = view_held(view);
         view_leave(threads);
         if (likely(held))
@@ -39,7 +40,7 @@ __attribute__((flatten)) enum shmbloom_answer PROBE(check)(struct shmbloom *filt
         return check_any(filter, key, len);
     time_t now = time(NULL);
     const struct view *view = view_pin(filter, false);
-    if (likely(view_is_fresh(view, now) && !view->check_error && view->layer_count == 1)) {
+    if (likely(view_is_fresh(view, now) && view->is_simple)) {
         fault_point("check.entered");
         bool holds = spot_layer_holds(&view->layers[0], hash_key(view->hasher, key, len));
         if (likely(view_held(view)))
@@ -49,6 +50,7 @@ __attribute__((flatten)) enum shmbloom_answer PROBE(check)(struct shmbloom *filt
 }
 
 struct batch {
+    const struct shmbloom_key *keys;
     size_t count;
     uint64_t hashes[PROBE_BATCH_KEYS];
     struct spot spots[PROBE_BATCH_KEYS];
@@ -70,39 +72,90 @@ HOT_INLINE bool keep_passing(const struct view *view, struct batch *batch, size_
     return true;
 }
 
-/* Ask one layer for the keys whose answer is still "absent", a part at a time. The spots of the
- * first layer's first part are already known. */
-static bool ask_layer(const struct view *view, uint32_t index, struct batch *batch,
-                      uint8_t *answers)
+/* The open keys have their spots in the layer's first part. Follow those that pass to the last. */
+static bool finish_parts(const struct view *view, const struct layer *layer, struct batch *batch,
+                         size_t open_count, uint8_t *answers)
 {
-    const struct layer layer = view->layers[index];
+    for (uint64_t part = 1; keep_passing(view, batch, &open_count); part++) {
+        if (part == layer->spec.lines_per_key) {
+            for (size_t n = 0; n < open_count; n++)
+                answers[batch->open[n]] = SHMBLOOM_MAYBE;
+            return true;
+        }
+        for (size_t n = 0; n < open_count; n++) {
+            struct spot *spot = &batch->spots[batch->open[n]];
+            spot_prefetch(*spot = spot_in(layer, part, spot->pattern));
+        }
+    }
+    return false;
+}
+
+/* Ask a layer of bits for the keys whose answer is still "absent", a part at a time. */
+static bool ask_bits(const struct view *view, const struct layer layer, struct batch *batch,
+                     uint8_t *restrict answers)
+{
     size_t open_count = 0;
     for (size_t i = 0; i < batch->count; i++) {
-        batch->open[open_count] = (uint16_t)i;
-        open_count += answers[i] == SHMBLOOM_ABSENT;
+        if (answers[i] != SHMBLOOM_ABSENT)
+            continue;
+        batch->open[open_count++] = (uint16_t)i;
+        batch->spots[i] =
+            spot_in(&layer, 0, ask_hash(view, &layer, batch->keys[i], batch->hashes[i]));
+        spot_prefetch(batch->spots[i]);
     }
-    for (uint64_t part = 0; part < layer.spec.lines_per_key; part++) {
-        for (size_t n = 0; (index || part) && n < open_count; n++) {
-            uint16_t i = batch->open[n];
-            batch->spots[i] =
-                spot_in(&layer, part, part ? batch->spots[i].pattern : batch->hashes[i]);
-            spot_prefetch(batch->spots[i]);
-        }
-        if (!keep_passing(view, batch, &open_count))
+    return finish_parts(view, &layer, batch, open_count, answers);
+}
+
+static bool ask_counters(const struct view *view, const struct layer *layer, struct batch *batch,
+                         uint8_t *answers)
+{
+    const size_t ahead = 16;
+    for (size_t i = 0; i < batch->count; i++) {
+        if (i + ahead < batch->count)
+            counters_prefetch(layer, batch->hashes[i + ahead]);
+        if (unlikely(!view_word_is_unmoved(view)))
             return false;
+        answers[i] |= ask_layer(view, layer, batch->keys[i], batch->hashes[i]);
     }
-    for (size_t n = 0; n < open_count; n++)
-        answers[batch->open[n]] = SHMBLOOM_MAYBE;
     return true;
 }
 
-/* With one line to a key there is nothing to keep track of. */
-HOT_INLINE bool ask_only_line(const struct view *view, const struct batch *batch,
-                              uint8_t *restrict answers)
+static bool ask_each_layer(const struct view *view, struct batch *batch, uint8_t *answers)
 {
+    const struct hasher hasher = view->hasher;
+    for (size_t i = 0; i < batch->count; i++)
+        batch->hashes[i] = hash_key(hasher, batch->keys[i].data, batch->keys[i].len);
+    memset(answers, SHMBLOOM_ABSENT, batch->count);
+    bool unmoved = true;
+    for (const struct layer *layer = view->layers;
+         unmoved && layer < view->layers + view->layer_count; layer++)
+        if (layer->spec.counting)
+            unmoved = ask_counters(view, layer, batch, answers);
+        else if (!ask_has_expired(view, layer))
+            unmoved = ask_bits(view, *layer, batch, answers);
+    return unmoved;
+}
+
+/* The usual case. Each key's line is on its way while the next keys are hashed. */
+static bool ask_only_layer(const struct view *view, struct batch *batch, uint8_t *restrict answers)
+{
+    const struct hasher hasher = view->hasher;
+    const struct layer layer = view->layers[0];
+    const struct shmbloom_key *keys = batch->keys;
+    const size_t count = batch->count;
+    for (size_t i = 0; i < count; i++) {
+        batch->spots[i] = spot_in(&layer, 0, hash_key(hasher, keys[i].data, keys[i].len));
+        spot_prefetch(batch->spots[i]);
+    }
+    fault_point("check.prefetched");
+    if (layer.spec.lines_per_key > 1) {
+        for (size_t i = 0; i < count; i++)
+            batch->open[i] = (uint16_t)i;
+        memset(answers, SHMBLOOM_ABSENT, count);
+        return finish_parts(view, &layer, batch, count, answers);
+    }
     const _Atomic uint64_t *word = view->word;
-    uint64_t word_seen = view->word_seen;
-    size_t count = batch->count;
+    const uint64_t word_seen = view->word_seen;
     for (size_t i = 0; i < count; i++) {
         if (unlikely(atomic_load_explicit(word, memory_order_relaxed) != word_seen))
             return false;
@@ -121,27 +174,11 @@ static __attribute__((flatten)) bool check_batch(const struct view *view,
         return true;
     }
     struct batch batch;
+    batch.keys = keys;
     batch.count = count;
-    const struct hasher hasher = view->hasher;
-    const struct layer first = view->layers[0];
-    for (size_t i = 0; i < count; i++) {
-        batch.hashes[i] = hash_key(hasher, keys[i].data, keys[i].len);
-        batch.spots[i] = spot_in(&first, 0, batch.hashes[i]);
-        spot_prefetch(batch.spots[i]);
-    }
-    fault_point("check.prefetched");
-
-    uint32_t index = 0;
-    if (first.spec.lines_per_key > 1)
-        memset(answers, SHMBLOOM_ABSENT, count);
-    else if (ask_only_line(view, &batch, answers))
-        index++;
-    else
-        return false;
-    for (; index < view->layer_count; index++)
-        if (!ask_layer(view, index, &batch, answers))
-            return false;
-    return view_held(view);
+    return (view->is_simple ? ask_only_layer(view, &batch, answers)
+                            : ask_each_layer(view, &batch, answers)) &&
+           view_held(view);
 }
 
 void PROBE(check_many)(struct shmbloom *filter, const struct shmbloom_key *keys, size_t count,

@@ -1,6 +1,6 @@
 /* Filling a layer that is not yet published. */
+#include "counters.h"
 #include "probe.h"
-#include "spot.h"
 
 /* Lines in flight between the prefetch and the store. */
 #define AHEAD 64
@@ -35,9 +35,21 @@ HOT_INLINE void fill_parts(const struct layer layer, uint64_t parts, const uint6
         line_fill(ring[i].line, ring[i].pattern);
 }
 
+static void fill_counters(const struct layer *layer, const uint64_t *hashes, size_t count)
+{
+    const size_t ahead = AHEAD / LINE_PAIRS;
+    for (size_t i = 0; i < count; i++) {
+        if (i + ahead < count)
+            counters_prefetch(layer, hashes[i + ahead]);
+        counters_raise(layer, hashes[i]);
+    }
+}
+
 void PROBE(fill)(const struct layer *layer, const uint64_t *hashes, size_t count)
 {
-    if (layer->spec.lines_per_key == 1)
+    if (layer->spec.counting)
+        fill_counters(layer, hashes, count);
+    else if (layer->spec.lines_per_key == 1)
         fill_parts(*layer, 1, hashes, count);
     else
         fill_parts(*layer, layer->spec.lines_per_key, hashes, count);

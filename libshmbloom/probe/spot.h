@@ -13,16 +13,22 @@ struct spot {
 
 /* `from` is the hash for part 0, and the previous part's pattern after that. The first product is
  * one-to-one, so that two keys share all their bits no more often than they share a hash. */
-HOT_INLINE struct spot spot_in(const struct layer *layer, uint64_t part, uint64_t from)
+HOT_INLINE struct spot spot_of_width(const struct layer *layer, uint64_t part, uint64_t from,
+                                     uint64_t line_words)
 {
     __extension__ typedef unsigned __int128 wide;
     uint64_t mixed = (from ^ layer->spec.salt) * UINT64_C(0x9e3779b97f4a7c15);
     uint64_t line = (uint64_t)((wide)mixed * layer->spec.part_lines >> 64);
     wide product = (wide)mixed * UINT64_C(0xd6e8feb86659fd93);
     return (struct spot){
-        .line = layer_words(layer) + (part * layer->spec.part_lines + line) * LINE_WORDS,
+        .line = layer_words(layer) + (part * layer->spec.part_lines + line) * line_words,
         .pattern = (uint64_t)(product >> 64) ^ (uint64_t)product,
     };
+}
+
+HOT_INLINE struct spot spot_in(const struct layer *layer, uint64_t part, uint64_t from)
+{
+    return spot_of_width(layer, part, from, LINE_WORDS);
 }
 
 /* Into L2: far more of those requests can be in flight than of requests into L1. */

@@ -86,7 +86,7 @@ START_TEST(idle_worker_survives_truncation)
 {
     loaded_filter();
     ck_assert_int_eq(ftruncate(fd, 0), 0);
-    await_tick();
+    pass_time(1000);
     ck_assert_int_eq(shmbloom_check_int(filter, 1), SHMBLOOM_UNKNOWN);
 }
 END_TEST

@@ -90,7 +90,7 @@ static int work_in_jail(void)
     require(chroot(jail) == 0 && chdir("/") == 0);
     become_user(61001, 61001);
     raise(SIGSTOP);
-    await_tick();
+    pass_time(1000);
     require(count_answers(0, 10000, SHMBLOOM_MAYBE) == 10000);
     return add_100() || try_rebuild();
 }

@@ -27,7 +27,7 @@ START_TEST(missing_filter_answers_unknown_until_it_appears)
     ck_assert_int_eq(shmbloom_add_many_int(filter, &(int64_t){1}, 1, NULL), -ENOENT);
     ck_assert_int_eq(shmbloom_clear(filter), -ENOENT);
     ck_assert_int_eq(reap(spawn(create_small)), 0);
-    await_tick();
+    pass_time(1000);
     ck_assert_int_eq(shmbloom_check_int(filter, 1), SHMBLOOM_ABSENT);
     ck_assert_int_eq(create_small(), EEXIST);
 }
@@ -106,7 +106,7 @@ START_TEST(deleted_filter_is_noticed_within_a_tick)
 {
     create_filter(1000);
     ck_assert_int_eq(unlink(path), 0);
-    await_tick();
+    pass_time(1000);
     ck_assert_int_eq(shmbloom_check_int(filter, 1), SHMBLOOM_UNKNOWN);
     ck_assert_int_eq(shmbloom_add_int(filter, 1), -ENOENT);
 }
@@ -129,7 +129,7 @@ START_TEST(replaced_filter_is_followed_within_a_tick)
     shmbloom_status(filter, &before);
     ck_assert_int_eq(_i ? rename(path, aside) : unlink(path), 0);
     ck_assert_int_eq(reap(spawn(create_with_ten_keys)), 0);
-    await_tick();
+    pass_time(1000);
     ck_assert_uint_eq(count_answers(0, 20, SHMBLOOM_MAYBE), 10);
     ck_assert_int_eq(shmbloom_status(filter, &after), 0);
     ck_assert_uint_ne(before, after);

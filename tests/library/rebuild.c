@@ -104,8 +104,7 @@ START_TEST(cut_off_follows_the_time_of_the_source)
     create_exact(0);
     int64_t before_adds = wall_ms();
     add_keys(0, 100);
-    while (wall_ms() < before_adds + 200)
-        usleep(10000);
+    pass_time(200);
     struct shmbloom_rebuild_options options = {.carry_ms = 1};
     if (_i == 1)
         options.source_time_ms = before_adds;
@@ -216,7 +215,7 @@ END_TEST
 START_TEST(overfull_filter_says_so_and_loses_nothing)
 {
     open_filter(SHMBLOOM_MAY_BE_MISSING);
-    struct shmbloom_rebuild_options options = {.filter.capacity = 10000};
+    struct shmbloom_rebuild_options options = {{10000, .kind = SHMBLOOM_FIXED}};
     ck_assert_int_eq(rebuild_with(0, 10000, options), 0);
     ck_assert(!get_info().over_capacity);
     ck_assert_int_eq(rebuild_with(0, 30000, options), 0);

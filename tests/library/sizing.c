@@ -38,10 +38,11 @@ START_TEST(every_size_meets_its_rate_or_says_that_it_cannot)
     for (uint64_t keys = 1; keys <= SHMBLOOM_MAX_CAPACITY; keys *= 10)
         for (int i = 0; i < COUNT_OF(rates); i++) {
             struct shmbloom_plan plan = plan_for(keys, rates[i]);
-            ck_assert(plan.attainable == (shmbloom_plan_rate(&plan, keys) <= rates[i]));
+            struct shmbloom_options options = {keys, rates[i]};
+            ck_assert(plan.attainable == (shmbloom_plan_rate(&options, keys) <= rates[i]));
             ck_assert(plan.attainable || (keys == SHMBLOOM_MAX_CAPACITY && rates[i] == 1e-9));
-            ck_assert(shmbloom_plan_rate(&plan, 2 * keys) > shmbloom_plan_rate(&plan, keys));
-            ck_assert_double_eq_tol(shmbloom_plan_rate(&plan, UINT64_MAX), 1, 1e-9);
+            ck_assert(shmbloom_plan_rate(&options, 2 * keys) > shmbloom_plan_rate(&options, keys));
+            ck_assert_double_eq_tol(shmbloom_plan_rate(&options, UINT64_MAX), 1, 1e-9);
         }
 }
 END_TEST

@@ -42,6 +42,7 @@ void support_end_run(void)
 
 void support_begin_test(void)
 {
+    clock_begin_test();
     snprintf(name, sizeof name, "%s%d", run_prefix, getpid());
     snprintf(path, sizeof path, SHMBLOOM_PATH_PREFIX "%s", name);
 }
@@ -151,6 +152,20 @@ uint64_t count_absent(int64_t from, int64_t to)
     return count_answers(from, to, SHMBLOOM_ABSENT);
 }
 
+int remove_key(int64_t key)
+{
+    char space[SHMBLOOM_INT_KEY_BYTES];
+    struct shmbloom_key text = shmbloom_int_key(key, space);
+    return shmbloom_remove(filter, text.data, text.len);
+}
+
+double measure_rate(double rate)
+{
+    int64_t first = INT64_C(1) << 40;
+    int64_t count = 100000 + (int64_t)(1000 / rate);
+    return (double)count_answers(first, first + count, SHMBLOOM_MAYBE) / (double)count;
+}
+
 int rebuild_with(int64_t from, int64_t to, struct shmbloom_rebuild_options options)
 {
     struct shmbloom_rebuild *rebuild;
@@ -183,15 +198,10 @@ int64_t stray_bytes(void)
     struct shmbloom_info info = get_info();
     uint64_t listed =
         space_needed(HEADER_BYTES) + space_needed(format_journal_bytes(info.journal_slots));
+    listed += space_needed(info.spare_bytes);
     for (uint32_t i = 0; i < info.layer_count; i++)
         listed += space_needed(info.layers[i].bytes);
     return (int64_t)(info.segment_bytes - listed);
-}
-
-void await_tick(void)
-{
-    for (time_t start = time(NULL); time(NULL) == start;)
-        usleep(2000);
 }
 
 int64_t wall_ms(void)

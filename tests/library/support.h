@@ -47,6 +47,11 @@ uint64_t count_answers(int64_t from, int64_t to, enum shmbloom_answer answer);
 uint64_t count_absent(int64_t from, int64_t to);
 void feed_keys(struct shmbloom_rebuild *rebuild, int64_t from, int64_t to);
 
+int remove_key(int64_t key);
+
+/* The share of keys that no test adds and that pass, from enough of them to judge this rate. */
+double measure_rate(double rate);
+
 /* Rebuild from those keys, and leave the outcome in `report`. */
 extern struct shmbloom_rebuild_report report;
 int rebuild_with(int64_t from, int64_t to, struct shmbloom_rebuild_options options);
@@ -58,8 +63,10 @@ struct shmbloom_info get_info(void);
 /* What the segment has allocated beyond its header, its journal and the layers that it lists. */
 int64_t stray_bytes(void);
 
-/* Wait until time() changes, which is when a handle looks at its segment again. */
-void await_tick(void);
+/* Move the clocks of this process and its children. A handle looks at its segment every second. */
+void pass_time(int64_t ms);
+void step_wall_clock(int64_t ms);
+void clock_begin_test(void);
 
 int64_t wall_ms(void);
 

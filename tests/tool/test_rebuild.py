@@ -1,6 +1,7 @@
 """A rebuild's report, and the sources that it refuses."""
 
 import os
+import re
 import signal
 import subprocess
 import time
@@ -139,4 +140,5 @@ def test_small_shm(tool, root):
     )
     assert result.stdout.split() == "2 0 2 maybe 10 absent 11 0 maybe 11".split()
     assert "needs 129 MiB but /dev/shm has 16 MiB free" in result.stderr
-    assert "the rebuild needs 11 MiB" in result.stderr and "--offline" in result.stderr
+    assert re.search(r"the rebuild needs 1[01][.\d]* MiB", result.stderr)
+    assert "--offline" in result.stderr

@@ -1,0 +1,43 @@
+/* From a caller's options to settings and a state, and from those to the layers of each kind.
+ * All the layers of a filter share one error budget; the shares are decided here. */
+#ifndef SHMBLOOM_RECIPE_H
+#define SHMBLOOM_RECIPE_H
+
+#include "layer.h"
+
+struct recipe {
+    struct settings settings; /* without identity or checksum */
+    struct state state;       /* without layers */
+};
+
+/* -EINVAL if an option is out of range or does not go with the kind. A capacity of 0 passes. */
+int recipe_validate(const struct shmbloom_options *options);
+
+struct recipe recipe_from(const struct shmbloom_options *options);
+
+/* Put into `state` what the options give of the things that a rebuild may change. */
+void recipe_amend(struct state *state, const struct shmbloom_options *options);
+
+/* Whether the options ask for something else than what is fixed for good. */
+bool recipe_contradicts(const struct shmbloom_options *options, const struct settings *settings);
+
+bool recipe_is_attainable(const struct settings *settings, const struct state *state);
+
+/* The header and the journal, as allocated. */
+uint64_t recipe_overhead_bytes(const struct settings *settings);
+
+/* A layer for state->capacity or, in a window, for one slice's share of it. */
+struct layer_spec recipe_first_layer(const struct settings *settings, const struct state *state);
+
+/* The small layer that takes adds while a filter is not loaded. */
+struct layer_spec recipe_starter_layer(const struct settings *settings, const struct state *state);
+
+/* The larger, tighter layer that follows a full one. */
+struct layer_spec recipe_grown_layer(const struct settings *settings, const struct state *state,
+                                     const struct layer_spec *full);
+
+/* The slice that follows those in `state`, given what each has taken. */
+struct layer_spec recipe_next_slice(const struct settings *settings, const struct state *state,
+                                    const struct layer_usage *usages);
+
+#endif

@@ -1,0 +1,78 @@
+"""Growing, fixed, window and counting filters through the tool."""
+
+import pytest
+
+MANY = "".join(f"{i}\n" for i in range(50000))
+
+
+def test_default_kind_grows_and_a_rebuild_can_fix_its_size(tool, name):
+    tool("create", name, "-n", 1000)
+    assert tool("add", name, input=MANY).err == ""
+    info = tool.info(name)
+    assert info["kind"] == "growing" and len(info["layers"]) > 1
+    assert info["estimated_error_rate"] < 0.01
+    result = tool("rebuild", name, "--fixed", "--carry", 0, "-n", 1000, "--", "seq", 50000)
+    assert "does not grow" in result.err and tool.info(name)["kind"] == "fixed"
+    tool("rebuild", name, "--growing", "--carry", 0, "--", "seq", 50000)
+    assert tool.info(name)["kind"] == "growing"
+
+
+@pytest.mark.parametrize("size, limit", [("20K", 20480), ("20KiB", 20480), ("0.02MB", 20000)])
+def test_max_bytes_caps_growth(tool, name, size, limit):
+    tool("create", name, "-n", 1000, "--max-bytes", size)
+    assert "max-bytes" in tool("add", name, input=MANY).err
+    info = tool.info(name)
+    assert info["over_capacity"] and info["filter_bytes"] <= info["max_bytes"] == limit
+    assert "over capacity: another layer would pass" in tool("info", name).out
+    assert tool("check", name, "--count", input=MANY).out == "50000\n"
+
+
+def test_window_forgets(tool, name, eventually):
+    tool("create", name, "-n", 1000, "--window", "300ms", "--no-refresh")
+    assert tool.info(name)["window"] == {"seconds": 0.3, "slices": 3, "refresh": False}
+    assert tool("add", name, "--print-new", "a").out == "a\n"
+    eventually(lambda: tool("add", name, "--print-new", "a").out == "a\n")
+
+
+def test_pipelines_share_one_uniq(tool, name, tmp_path):
+    tool("create", name, "-n", "1M", "-p", "1e-9", "--window", "24h")
+    (tmp_path / "keys").write_text(MANY)
+    outputs = [tmp_path / f"out{i}" for i in range(3)]
+    args = ["add", name, "--print-new", "--from", tmp_path / "keys"]
+    for process in [tool.start(*args, stdout=output.open("w")) for output in outputs]:
+        process.communicate()
+    assert sorted("".join(out.read_text() for out in outputs).split()) == sorted(MANY.split())
+
+
+def test_remove(tool, name):
+    tool("create", name, "-n", 1000, "--counting")
+    tool("add", name, "a", "b", "c")
+    tool("remove", name, "a", "never added")
+    assert "spaces around" in tool("remove", name, input="b \n", status=2).err
+    tool("remove", name, input="c\r\n")
+    assert tool.answers(name, "a", "b", "c") == ["absent", "maybe", "absent"]
+    tool("rebuild", name, "--", "echo", "d")
+    assert "ignored for another" in tool("remove", name, "d").err
+    assert tool.answers(name, "d") == ["maybe"]
+
+
+def test_remove_on_another_kind_names_rebuild(tool, name):
+    tool("create", name, "-n", 1000)
+    assert "rebuild" in tool("remove", name, "a", status=2).err
+
+
+@pytest.mark.parametrize(
+    "options, cause",
+    [
+        (["--fixed", "--counting"], "only one of"),
+        (["--window", "1h", "--fixed"], "only one of"),
+        (["--slices", 4], "need --window"),
+        (["--window", "24"], "with its unit"),
+        (["--window", "1h", "--slices", 13], "from 1 to 12"),
+        (["--window", "200ms"], "at least 100 ms"),
+        (["--max-bytes", "1K"], "Raise --max-bytes"),
+        (["--max-bytes", "1X"], "is not a size"),
+    ],
+)
+def test_bad_kind(tool, name, options, cause):
+    assert cause in tool("create", name, "-n", 1000, *options, status=2).err
