@@ -14,30 +14,46 @@ bool admin_holds_lock(const struct admin *admin)
            atomic_load(&admin->segment->header->lock_turn) == admin->turn;
 }
 
-static uint64_t punch_after(int fd, const struct layer_spec *spec, uint64_t end)
+/* [pin] Pairs with try_pin(), which checks the word after it has pinned. */
+static void punch_unpinned(const struct file *file, uint64_t from, uint64_t to)
 {
-    space_punch(fd, spec->offset + space_needed(format_layer_bytes(spec)), end);
+    while (from < to) {
+        uint64_t pin_from = to;
+        uint64_t pin_to = to;
+        for (uint64_t start = from, end = to; start < end && file_find_pin(file, &start, &end);
+             end = pin_from, start = from) {
+            pin_from = start;
+            pin_to = end;
+        }
+        space_punch(file->fd, from, pin_from);
+        from = space_needed(pin_to);
+    }
+}
+
+static uint64_t punch_after(const struct file *file, const struct layer_spec *spec, uint64_t end)
+{
+    punch_unpinned(file, spec->offset + space_needed(format_layer_bytes(spec)), end);
     return spec->offset;
 }
 
 void admin_sweep(const struct admin *admin)
 {
-    int fd = admin->segment->file->fd;
+    const struct file *file = admin->segment->file;
     struct stat status;
-    if (!admin_holds_lock(admin) || fstat(fd, &status) != 0)
+    if (!admin_holds_lock(admin) || fstat(file->fd, &status) != 0)
         return;
     uint64_t end = round_up((uint64_t)status.st_size, SPACE_HUGE_PAGE_BYTES);
     if (admin->state.flags & STATE_DROPPED) {
         /* Idle workers keep the file open, and should not keep its memory. */
         if (status.st_nlink == 0)
-            space_punch(fd, JOURNAL_OFFSET, end);
+            punch_unpinned(file, JOURNAL_OFFSET, end);
         return;
     }
     if (format_has_spare(&admin->state))
-        end = punch_after(fd, &admin->state.spare, end);
+        end = punch_after(file, &admin->state.spare, end);
     for (uint32_t i = 0; i < admin->state.layer_count; i++)
-        end = punch_after(fd, &admin->state.layers[i], end);
-    space_punch(fd, format_layers_offset(&admin->segment->settings), end);
+        end = punch_after(file, &admin->state.layers[i], end);
+    punch_unpinned(file, format_layers_offset(&admin->segment->settings), end);
 }
 
 static int take_lock(struct file *file, enum lock_kind kind)

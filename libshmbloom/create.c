@@ -3,6 +3,7 @@
 #include "access.h"
 #include "drop.h"
 #include "layer.h"
+#include "pin.h"
 #include "random.h"
 #include "recipe.h"
 #include "space.h"
@@ -19,10 +20,10 @@ static struct layer_spec first_layer(const struct recipe *recipe, bool loaded)
                   : recipe_starter_layer(&recipe->settings, &recipe->state);
 }
 
-uint64_t create_bytes(const struct shmbloom_options *options, bool loaded)
+uint64_t create_bytes(const struct shmbloom_options *options)
 {
     struct recipe recipe = recipe_from(options);
-    struct layer_spec spec = first_layer(&recipe, loaded);
+    struct layer_spec spec = first_layer(&recipe, !options->unloaded);
     return recipe_overhead_bytes(&recipe.settings) + space_needed(format_layer_bytes(&spec));
 }
 
@@ -46,7 +47,7 @@ static int write_header(int fd, const struct settings *settings, struct state *s
     return 0;
 }
 
-static int build(int fd, const struct shmbloom_options *options, bool loaded)
+static int build(int fd, const struct shmbloom_options *options, const struct layer_spec *model)
 {
     struct recipe recipe = recipe_from(options);
     struct layer layer;
@@ -58,16 +59,18 @@ static int build(int fd, const struct shmbloom_options *options, bool loaded)
             space_allocate(fd, JOURNAL_OFFSET, format_journal_bytes(recipe.settings.journal_slots),
                            SPACE_SPARE_BYTES);
     if (!error)
-        error = layer_create(&layer, fd, first_layer(&recipe, loaded), SPACE_SPARE_BYTES);
+        error = layer_create(&layer, fd, model ? *model : first_layer(&recipe, !options->unloaded),
+                             SPACE_SPARE_BYTES);
     if (error)
         return error;
-    recipe.state.flags |= loaded ? STATE_LOADED : 0;
+    recipe.state.flags |= options->unloaded ? 0 : STATE_LOADED;
     recipe.state.layers[recipe.state.layer_count++] = layer.spec;
     layer_unmap(&layer);
     return write_header(fd, &recipe.settings, &recipe.state);
 }
 
-int create_segment(const struct path *path, const struct shmbloom_options *options, bool loaded)
+int create_segment(const struct path *path, const struct shmbloom_options *options,
+                   const struct layer_spec *model)
 {
     struct access access;
     int error = access_resolve(&access, options);
@@ -83,7 +86,7 @@ int create_segment(const struct path *path, const struct shmbloom_options *optio
         return -errno;
     error = access_apply(&access, fd);
     if (!error)
-        error = build(fd, options, loaded);
+        error = build(fd, options, model);
     if (error) {
         close(fd);
         return error;
@@ -96,7 +99,11 @@ int shmbloom_create(const char *name, const struct shmbloom_options *options)
 {
     struct path path;
     struct shmbloom_plan plan;
-    if (file_path(&path, name) != 0 || shmbloom_plan(options, &plan) != 0)
+    if (file_path(&path, name) != 0 || !options || recipe_validate(options) != 0)
+        return -EINVAL;
+    if (options->unloaded)
+        return create_segment(&path, options, NULL);
+    if (shmbloom_plan(options, &plan) != 0)
         return -EINVAL;
     if (!plan.attainable)
         return -EDOM;
@@ -105,5 +112,31 @@ int shmbloom_create(const char *name, const struct shmbloom_options *options)
     /* A window allocates its other slices later, and should not find out then. */
     if (plan.segment_bytes + plan.spare_bytes > plan.shm_free_bytes && drop_vacate(&path) == 0)
         return -ENOSPC;
-    return create_segment(&path, options, true);
+    return create_segment(&path, options, NULL);
+}
+
+int shmbloom_create_like(const char *name, struct shmbloom *model,
+                         const struct shmbloom_options *options)
+{
+    struct path path;
+    struct pin pin;
+    if (file_path(&path, name) != 0 || (options && recipe_validate(options) != 0))
+        return -EINVAL;
+    int error = pin_take(&pin, model);
+    if (error)
+        return error;
+    struct shmbloom_options like = recipe_options(&pin.segment->settings, &pin.state);
+    pin_release(&pin);
+    if (options) {
+        like.owner = options->owner;
+        like.group = options->group;
+        like.mode = options->mode;
+        like.journal_slots = options->journal_slots ? options->journal_slots : like.journal_slots;
+    }
+    /* The layer that the others grew out of. */
+    const struct layer_spec *base = pin.state.layers;
+    while (base->level > 0 && base + 1 < pin.state.layers + pin.state.layer_count &&
+           base[1].seed == like.seed)
+        base++;
+    return create_segment(&path, &like, base);
 }

@@ -4,12 +4,14 @@
 #define SHMBLOOM_CREATE_H
 
 #include "file.h"
+#include "format.h"
 
-/* A loaded segment has an empty layer of the asked capacity; an unloaded one, a starter layer.
- * The options have passed recipe_validate(). */
-int create_segment(const struct path *path, const struct shmbloom_options *options, bool loaded);
+/* The options have passed recipe_validate(). The one layer is a starter layer if they say
+ * `unloaded`; otherwise it is like `model` or, if that is NULL, of the asked capacity. */
+int create_segment(const struct path *path, const struct shmbloom_options *options,
+                   const struct layer_spec *model);
 
-/* What create_segment() allocates. */
-uint64_t create_bytes(const struct shmbloom_options *options, bool loaded);
+/* What create_segment() allocates, with no model. */
+uint64_t create_bytes(const struct shmbloom_options *options);
 
 #endif

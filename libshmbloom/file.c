@@ -48,12 +48,21 @@ static const struct file *locked_by_this_process(const struct file *file)
     return NULL;
 }
 
+static bool pinned_by_this_process(const struct file *file)
+{
+    for (const struct file *other = open_files; other; other = other->next)
+        if (other->pinned_in == process_generation() && other->device == file->device &&
+            other->inode == file->inode)
+            return true;
+    return false;
+}
+
 static void close_unused(void)
 {
     struct file **link = &open_files;
     while (*link) {
         struct file *file = *link;
-        if (file->users || locked_by_this_process(file)) {
+        if (file->users || locked_by_this_process(file) || pinned_by_this_process(file)) {
             link = &file->next;
             continue;
         }
@@ -207,4 +216,42 @@ bool file_has_long_lock(const struct file *file)
     bool here = holder && holder->locked_long;
     process_unlock();
     return here || (fcntl(file->fd, F_GETLK, &range) == 0 && range.l_type != F_UNLCK);
+}
+
+int file_pin(struct file *file, uint64_t from, uint64_t to)
+{
+    struct flock range = {.l_type = F_RDLCK, .l_start = (off_t)from, .l_len = (off_t)(to - from)};
+    process_lock();
+    int error = fcntl(file->fd, F_SETLK, &range) == 0 ? 0 : errno == EAGAIN ? -EBUSY : -errno;
+    if (!error) {
+        file->pins = file->pinned_in == process_generation() ? file->pins + 1 : 1;
+        file->pinned_in = process_generation();
+    }
+    process_unlock();
+    return error;
+}
+
+void file_unpin(struct file *file)
+{
+    process_lock();
+    if (--file->pins == 0)
+        file->pinned_in = 0;
+    if (!pinned_by_this_process(file))
+        fcntl(file->fd, F_SETLK, &(struct flock){.l_type = F_UNLCK, .l_start = LOCK_LONG});
+    close_unused();
+    process_unlock();
+}
+
+bool file_find_pin(const struct file *file, uint64_t *from, uint64_t *to)
+{
+    /* Unlike F_GETLK, this also sees the locks of the calling process. */
+    struct flock range = {
+        .l_type = F_WRLCK, .l_start = (off_t)*from, .l_len = (off_t)(*to - *from)};
+    if (fcntl(file->fd, F_OFD_GETLK, &range) != 0 || range.l_type == F_UNLCK)
+        return false;
+    if ((uint64_t)range.l_start > *from)
+        *from = (uint64_t)range.l_start;
+    if (range.l_len && (uint64_t)(range.l_start + range.l_len) < *to)
+        *to = (uint64_t)(range.l_start + range.l_len);
+    return true;
 }

@@ -2,7 +2,7 @@
  *
  * The lock is F_SETLK: the kernel frees it when its holder dies, and it works on a descriptor that
  * workers inherited. But closing *any* descriptor of a file drops it. So the handles of a process
- * share their descriptors, and none is closed while the process holds the lock on its file. */
+ * share their descriptors, and none is closed while the process holds a lock on its file. */
 #ifndef SHMBLOOM_FILE_H
 #define SHMBLOOM_FILE_H
 
@@ -25,6 +25,8 @@ struct file {
     unsigned users;
     uint64_t locked_in; /* the process_generation() that holds the lock through this, or 0 */
     bool locked_long;
+    uint64_t pinned_in; /* likewise for pins */
+    unsigned pins;
     struct file *next;
 };
 
@@ -55,5 +57,13 @@ enum lock_kind {
 int file_try_lock(struct file *file, enum lock_kind kind);
 void file_unlock(struct file *file);
 bool file_has_long_lock(const struct file *file);
+
+/* Read-lock a range beyond the admin lock's. Ranges stay locked until the last pin is released. */
+int file_pin(struct file *file, uint64_t from, uint64_t to);
+void file_unpin(struct file *file);
+
+/* Whether any process, even this one, has pinned part of the range; if so, narrow it to one such.
+ */
+bool file_find_pin(const struct file *file, uint64_t *from, uint64_t *to);
 
 #endif

@@ -71,7 +71,7 @@ struct settings {
 struct layer_spec {
     uint64_t offset;
     uint64_t part_lines; /* a key has one line in each of lines_per_key equal parts */
-    uint64_t salt;       /* random and nonzero, so it also tells layers apart */
+    uint64_t salt;       /* nonzero; random, unless the layer is a copy or is made to be merged */
     uint64_t capacity;
     uint64_t lines_per_key;
     uint64_t
@@ -114,6 +114,15 @@ struct state {
 
 #define STATE_WORDS (sizeof(struct state) / sizeof(uint64_t))
 
+/* The answers have their own numbers. */
+enum counted {
+    COUNTED_ABSENT,
+    COUNTED_MAYBE,
+    COUNTED_UNKNOWN,
+    COUNTED_FALSE_POSITIVES,
+    COUNTED_THINGS
+};
+
 /* Fields that different processes write often have a cache line each. */
 struct header {
     struct settings settings;
@@ -121,8 +130,10 @@ struct header {
     alignas(128) _Atomic uint64_t journal_head;    /* positions claimed so far */
     alignas(128) _Atomic int64_t journal_floor_ms; /* the latest stamp that was overwritten */
     alignas(128) _Atomic uint64_t lock_turn;       /* times that the admin lock was taken */
-    alignas(128) _Atomic int64_t tend_retry_ms;    /* no worker tries for a new layer before this */
-    _Atomic int64_t tend_error;                    /* why the last try failed, or 0 */
+    _Atomic int64_t last_attempt_error;            /* of a rebuild; -EINPROGRESS until it ends */
+    alignas(128) _Atomic uint64_t counts[COUNTED_THINGS];
+    alignas(128) _Atomic int64_t tend_retry_ms; /* no worker tries for a new layer before this */
+    _Atomic int64_t tend_error;                 /* why the last try failed, or 0 */
     alignas(2048) _Atomic uint64_t slots[2][STATE_WORDS];
 };
 

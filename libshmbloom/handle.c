@@ -15,8 +15,10 @@ int shmbloom_open(struct shmbloom **out, const char *name, unsigned flags)
         (flags & ~(unsigned)(SHMBLOOM_READ_ONLY | SHMBLOOM_MAY_BE_MISSING)))
         return -EINVAL;
     struct shmbloom *filter = malloc(sizeof *filter);
-    if (!filter)
+    if (!filter || !(filter->tally = tally_new())) {
+        free(filter);
         return -ENOMEM;
+    }
     filter->probe = probe_best();
     filter->writable = !(flags & SHMBLOOM_READ_ONLY);
     filter->path = path;
@@ -34,8 +36,10 @@ int shmbloom_open(struct shmbloom **out, const char *name, unsigned flags)
 
 void shmbloom_close(struct shmbloom *filter)
 {
-    if (filter)
-        view_destroy(filter);
+    if (!filter)
+        return;
+    view_destroy(filter);
+    tally_free(filter->tally);
     free(filter);
 }
 
@@ -76,4 +80,9 @@ int shmbloom_add_many(struct shmbloom *filter, const struct shmbloom_key *keys, 
                       uint8_t *is_new)
 {
     return filter->writable ? filter->probe->add_many(filter, keys, count, is_new) : -EROFS;
+}
+
+void shmbloom_report_false_positive(struct shmbloom *filter)
+{
+    tally_add(filter->tally, view_has_threads(), COUNTED_FALSE_POSITIVES, 1);
 }

@@ -100,6 +100,14 @@ static const char *state_name(const struct state *state, uint64_t word)
     return state->flags & STATE_LOADED ? "ready" : "unloaded";
 }
 
+static void describe_counts(struct shmbloom_info *info, const struct header *header)
+{
+    for (int answer = SHMBLOOM_ABSENT; answer <= SHMBLOOM_UNKNOWN; answer++)
+        info->answers[answer] = atomic_load(&header->counts[answer]);
+    info->false_positives = atomic_load(&header->counts[COUNTED_FALSE_POSITIVES]);
+    info->last_attempt_error = (int32_t)atomic_load(&header->last_attempt_error);
+}
+
 static int describe(struct shmbloom_info *info, const struct segment *segment, uint64_t *word)
 {
     struct state state;
@@ -137,6 +145,7 @@ static int describe(struct shmbloom_info *info, const struct segment *segment, u
         .no_refresh = segment->settings.flags & SETTINGS_NO_REFRESH,
         .grown = state.layers[0].level > 0,
     };
+    describe_counts(info, segment->header);
     return describe_layers(info, segment, &state);
 }
 

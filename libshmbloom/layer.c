@@ -1,6 +1,7 @@
 #include "layer.h"
 
 #include "clock.h"
+#include "file.h"
 #include "random.h"
 #include "space.h"
 
@@ -13,6 +14,12 @@ int layer_map(struct layer *layer, int fd, const struct layer_spec *spec, bool w
     layer->spec = *spec;
     layer->head = space_map(fd, spec->offset, format_layer_bytes(spec), writable);
     return layer->head ? 0 : -ENOMEM;
+}
+
+bool layer_is_present(int fd, const struct layer_spec *spec)
+{
+    uint64_t salt;
+    return file_read(fd, &salt, sizeof salt, spec->offset) == 0 && salt == spec->salt;
 }
 
 void layer_unmap(struct layer *layer)
@@ -31,7 +38,7 @@ int layer_create(struct layer *layer, int fd, struct layer_spec spec, uint64_t s
     spec.offset =
         round_up((uint64_t)status.st_size,
                  bytes < SPACE_HUGE_PAGE_BYTES ? PART_ALIGN_BYTES : SPACE_HUGE_PAGE_BYTES);
-    int error = random_nonzero(&spec.salt);
+    int error = spec.salt ? 0 : random_nonzero(&spec.salt);
     if (!error)
         error = space_allocate(fd, spec.offset, bytes, spare_bytes);
     if (!error)

@@ -9,11 +9,15 @@ struct layer {
     struct layer_spec spec;
 };
 
-/* Append an empty layer of the geometry in `spec` to the file, and map it. No state lists it yet,
+/* Append an empty layer of the geometry in `spec`, with its salt if it has one, and map it.
+ * No state lists it yet,
  * so if the process dies, the next holder of the admin lock punches it. */
 int layer_create(struct layer *layer, int fd, struct layer_spec spec, uint64_t spare_bytes);
 
 int layer_map(struct layer *layer, int fd, const struct layer_spec *spec, bool writable);
+
+/* Whether its head still shows its salt. Faults no page in. */
+bool layer_is_present(int fd, const struct layer_spec *spec);
 
 /* Does nothing if the layer is not mapped. */
 void layer_unmap(struct layer *layer);

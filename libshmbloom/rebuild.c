@@ -73,10 +73,12 @@ static int make_first_layer(struct shmbloom_rebuild *rebuild)
 static int create_missing(struct shmbloom_rebuild *rebuild, const struct shmbloom *filter,
                           const struct shmbloom_options *options)
 {
-    int error = create_segment(&filter->path, options, false);
+    struct shmbloom_options unloaded = *options;
+    unloaded.unloaded = true;
+    int error = create_segment(&filter->path, &unloaded, NULL);
     rebuild->created = !error;
     if (error == -ENOSPC) {
-        rebuild->report.needed_bytes = create_bytes(options, false) + SPACE_SPARE_BYTES;
+        rebuild->report.needed_bytes = create_bytes(&unloaded) + SPACE_SPARE_BYTES;
         rebuild->report.free_bytes = space_measure(-1).free_bytes;
     }
     return error == -EEXIST ? 0 : error;
@@ -107,6 +109,7 @@ static int prepare(struct shmbloom_rebuild *rebuild, const struct shmbloom_rebui
     struct draft *draft = &rebuild->draft;
     if (state->flags & STATE_DROPPED)
         return -ENOENT;
+    atomic_store(&rebuild->admin.segment->header->last_attempt_error, -EINPROGRESS);
     fault_point("rebuild.locked");
     /* Another rebuild may have loaded the filter between its creation and our lock. */
     rebuild->created &= state->rebuilds == 0;
@@ -167,6 +170,7 @@ static int publish(struct shmbloom_rebuild *rebuild)
     if (error)
         return error;
     rebuild->created = false;
+    clock_raise(&admin->segment->header->journal_floor_ms, rebuild->floor_ms);
 
     describe_draft(rebuild);
     report->carried_adds = replay.entries;
@@ -196,6 +200,19 @@ static int still_wanted(const struct shmbloom_rebuild *rebuild)
     return admin_holds_lock(&rebuild->admin) ? 0 : -ENOLCK;
 }
 
+static void release(struct shmbloom_rebuild *rebuild, int error)
+{
+    draft_free(&rebuild->draft);
+    if (rebuild->admin.segment) {
+        if (admin_holds_lock(&rebuild->admin) && error != -EIDRM)
+            atomic_store(&rebuild->admin.segment->header->last_attempt_error, error);
+        if (rebuild->created)
+            drop_if_unused(&rebuild->admin);
+        admin_unlock(&rebuild->admin);
+    }
+    free(rebuild);
+}
+
 int rebuild_end(struct shmbloom_rebuild *rebuild, int error, struct shmbloom_rebuild_report *report)
 {
     if (!error) {
@@ -208,21 +225,14 @@ int rebuild_end(struct shmbloom_rebuild *rebuild, int error, struct shmbloom_reb
         error = publish(rebuild);
     if (report)
         *report = rebuild ? rebuild->report : (struct shmbloom_rebuild_report){0};
-    shmbloom_rebuild_abort(rebuild);
+    if (rebuild)
+        release(rebuild, error);
     return error;
 }
 
 void shmbloom_rebuild_abort(struct shmbloom_rebuild *rebuild)
 {
-    if (!rebuild)
-        return;
-    draft_free(&rebuild->draft);
-    if (rebuild->admin.segment) {
-        if (rebuild->created)
-            drop_if_unused(&rebuild->admin);
-        admin_unlock(&rebuild->admin);
-    }
-    free(rebuild);
+    rebuild_end(rebuild, -ECANCELED, NULL);
 }
 
 int shmbloom_rebuild_begin(struct shmbloom_rebuild **out, struct shmbloom *filter,

@@ -17,6 +17,7 @@ struct shmbloom_rebuild {
     bool created; /* the filter, which goes again if this fails */
     int feed_error;
     int64_t began_ms;
+    int64_t floor_ms; /* the draft holds adds up to this time that the journal has not met; or 0 */
     struct draft draft;
 };
 

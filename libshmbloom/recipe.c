@@ -1,5 +1,6 @@
 #include "recipe.h"
 
+#include "hash.h"
 #include "sizing.h"
 #include "space.h"
 #include "window.h"
@@ -82,6 +83,26 @@ struct recipe recipe_from(const struct shmbloom_options *options)
     return recipe;
 }
 
+struct shmbloom_options recipe_options(const struct settings *settings, const struct state *state)
+{
+    enum shmbloom_kind kind = state->flags & STATE_GROWS ? SHMBLOOM_GROWING : SHMBLOOM_FIXED;
+    if (settings->flags & (SETTINGS_WINDOW | SETTINGS_COUNTING))
+        kind = settings->flags & SETTINGS_WINDOW ? SHMBLOOM_WINDOW : SHMBLOOM_COUNTING;
+    return (struct shmbloom_options){
+        .capacity = state->capacity,
+        .error_rate = state->error_rate,
+        .fold_case = settings->flags & SETTINGS_FOLD_CASE,
+        .has_seed = true,
+        .seed = settings->seed,
+        .journal_slots = settings->journal_slots,
+        .kind = kind,
+        .max_bytes = state->max_bytes ? state->max_bytes : UINT64_MAX,
+        .window_ms = (uint64_t)settings->window_ms,
+        .slices = (uint32_t)settings->slices,
+        .no_refresh = settings->flags & SETTINGS_NO_REFRESH,
+    };
+}
+
 bool recipe_contradicts(const struct shmbloom_options *options, const struct settings *settings)
 {
     struct settings asked = settings_from(options);
@@ -142,14 +163,28 @@ struct layer_spec recipe_starter_layer(const struct settings *settings, const st
     return layer_for(settings, STARTER_CAPACITY, first_layer_rate(settings, state));
 }
 
+struct layer_spec recipe_fresh_layer(const struct settings *settings, const struct state *state,
+                                     uint32_t level, uint64_t capacity)
+{
+    uint64_t least = settings->slices ? first_layer_capacity(settings, state) : 1;
+    capacity = capacity < least                   ? least
+               : capacity < SHMBLOOM_MAX_CAPACITY ? capacity
+                                                  : SHMBLOOM_MAX_CAPACITY;
+    if (settings->slices)
+        return layer_for(settings, capacity, first_layer_rate(settings, state));
+    struct layer_spec spec = layer_for(
+        settings, capacity, SECOND_LAYER_SHARE * pow(TIGHTENING, level) * state->error_rate);
+    spec.level = level + 1;
+    return spec;
+}
+
 struct layer_spec recipe_grown_layer(const struct settings *settings, const struct state *state,
                                      const struct layer_spec *full)
 {
-    uint64_t capacity = full->capacity * GROWTH_FACTOR;
     struct layer_spec spec =
-        layer_for(settings, capacity < SHMBLOOM_MAX_CAPACITY ? capacity : SHMBLOOM_MAX_CAPACITY,
-                  SECOND_LAYER_SHARE * pow(TIGHTENING, full->level) * state->error_rate);
-    spec.level = full->level + 1;
+        recipe_fresh_layer(settings, state, full->level, full->capacity * GROWTH_FACTOR);
+    /* Filters that are alike grow alike, and so merge without gaining layers. */
+    spec.salt = hash_long(&full->salt, sizeof full->salt, settings->seed) | 1;
     return spec;
 }
 

@@ -15,6 +15,9 @@ int recipe_validate(const struct shmbloom_options *options);
 
 struct recipe recipe_from(const struct shmbloom_options *options);
 
+/* The options that recipe_from() turns into these. */
+struct shmbloom_options recipe_options(const struct settings *settings, const struct state *state);
+
 /* Put into `state` what the options give of the things that a rebuild may change. */
 void recipe_amend(struct state *state, const struct shmbloom_options *options);
 
@@ -31,6 +34,10 @@ struct layer_spec recipe_first_layer(const struct settings *settings, const stru
 
 /* The small layer that takes adds while a filter is not loaded. */
 struct layer_spec recipe_starter_layer(const struct settings *settings, const struct state *state);
+
+/* A layer for at least `capacity` keys, to go over one of this level. */
+struct layer_spec recipe_fresh_layer(const struct settings *settings, const struct state *state,
+                                     uint32_t level, uint64_t capacity);
 
 /* The larger, tighter layer that follows a full one. */
 struct layer_spec recipe_grown_layer(const struct settings *settings, const struct state *state,

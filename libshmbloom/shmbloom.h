@@ -32,6 +32,7 @@ extern "C" {
 #define SHMBLOOM_MIN_ERROR_RATE 1e-9
 #define SHMBLOOM_MAX_ERROR_RATE 0.5
 #define SHMBLOOM_DEFAULT_ERROR_RATE 0.01
+#define SHMBLOOM_DEFAULT_CARRY_MS (INT64_C(10) * 60 * 1000)
 #define SHMBLOOM_MAX_SLICES 12
 #define SHMBLOOM_DEFAULT_SLICES 3
 #define SHMBLOOM_MIN_SLICE_MS 100
@@ -152,6 +153,9 @@ int shmbloom_add_many(struct shmbloom *filter, const struct shmbloom_key *keys, 
  */
 int shmbloom_remove(struct shmbloom *filter, const void *key, size_t len);
 
+/** Tell the filter's statistics that the database lacked a key for which it said "maybe". */
+void shmbloom_report_false_positive(struct shmbloom *filter);
+
 /** The same calls for integers: -7 is the key "-7". */
 enum shmbloom_answer shmbloom_check_int(struct shmbloom *filter, int64_t key);
 enum shmbloom_answer shmbloom_check_uint(struct shmbloom *filter, uint64_t key);
@@ -200,6 +204,7 @@ struct shmbloom_options {
     uint64_t window_ms; /**< For a window, whose capacity and error rate are for all of it. */
     uint32_t slices;    /**< Into which a window is cut; each at least SHMBLOOM_MIN_SLICE_MS. */
     bool no_refresh;    /**< In a window, adding a key that is present does not renew it. */
+    bool unloaded;      /**< Create it to take adds but answer "unknown" until it is rebuilt. */
     uint64_t reserved[8];
 };
 
@@ -232,6 +237,14 @@ double shmbloom_plan_rate(const struct shmbloom_options *options, uint64_t keys)
  * it needs), -ENOSPC, -ESRCH (no such owner or group), -EPERM (the caller may not give them).
  */
 int shmbloom_create(const char *name, const struct shmbloom_options *options);
+
+/**
+ * Create an empty filter of the same kind, size, seed and layout as `model`, so that the two can be
+ * merged. Of the options, which may be NULL, only owner, group, mode and journal size count.
+ * @return as shmbloom_create(), or an error of shmbloom_save() for `model`.
+ */
+int shmbloom_create_like(const char *name, struct shmbloom *model,
+                         const struct shmbloom_options *options);
 
 /* ---- Rebuilding ----------------------------------------------------------------------------- */
 
@@ -288,6 +301,7 @@ struct shmbloom_rebuild_report {
     /** Old layers that stay until a later rebuild, since the journal did not reach back to the
      *  cut-off. They cost memory and false positives, never a key. */
     uint32_t kept_layers;
+    uint64_t snapshot_age_ms; /**< For a restore. */
     uint64_t reserved[8];
 };
 
@@ -332,6 +346,42 @@ int shmbloom_rebuild_commit(struct shmbloom_rebuild *rebuild,
 
 /** Give up, and free the rebuild and the lock. NULL is allowed. */
 void shmbloom_rebuild_abort(struct shmbloom_rebuild *rebuild);
+
+/* ---- Snapshots ------------------------------------------------------------------------------ */
+
+/**
+ * Write a snapshot that holds every add that returned before the call. Adds and rebuilds go on
+ * meanwhile, and read access is enough. The file is replaced all at once, is synced, and has mode
+ * 0600, since it holds the seed.
+ * @return 0, -ENODATA (not loaded), an error of shmbloom_open(), or the file's own errno.
+ */
+int shmbloom_save(struct shmbloom *filter, const char *path);
+
+/** The same to a descriptor, which need not be seekable and is neither synced nor closed. */
+int shmbloom_save_fd(struct shmbloom *filter, int fd);
+
+/**
+ * Rebuild from the snapshot that `fd` holds from its offset to its end. All of it is verified
+ * before the swap. The source's time is the snapshot's, so adds that this host has taken since then
+ * are kept; adds that a reboot has wiped are not, and those keys will be "absent".
+ *
+ * A missing filter is created. The kind, size and rate are the snapshot's, and any size will do.
+ *
+ * @return 0, -ENOEXEC (not a snapshot), -EBADMSG (cut short or damaged), -EPROTONOSUPPORT,
+ *         -ENOTUNIQ (the filter has another kind or case folding), or an error of a rebuild.
+ */
+int shmbloom_restore(struct shmbloom *filter, int fd,
+                     const struct shmbloom_rebuild_options *options,
+                     struct shmbloom_rebuild_report *report);
+
+/**
+ * Add to `filter` every key of `other`. One must have been created like the other, or restored from
+ * its snapshot, and neither rebuilt or cleared since. The keys count as adds made now; in a window
+ * they keep their age. Together they must fit the capacity, or the error rate is exceeded.
+ * @return 0, -EXDEV (they are not alike), -EINVAL (they are one), -EBUSY, -ENOSPC, -EMLINK, -EROFS,
+ *         or an error of shmbloom_save() for `other`.
+ */
+int shmbloom_merge(struct shmbloom *filter, struct shmbloom *other);
 
 /* ---- Administration ------------------------------------------------------------------------- */
 
@@ -410,7 +460,14 @@ struct shmbloom_info {
     uint32_t slices;
     bool no_refresh;
     bool grown; /**< A rebuild would fold its layers into one. */
-    uint64_t reserved[26];
+    /** How the last rebuild, restore or clear that took the lock ended: 0, an error, -ECANCELED if
+     *  it was aborted, or -EINPROGRESS if it is running or was killed. */
+    int32_t last_attempt_error;
+    /** Answers by enum shmbloom_answer, through handles that may write. Each process reports at
+     *  its first call of a new second, and when it closes the handle. */
+    uint64_t answers[3];
+    uint64_t false_positives; /**< As reported. */
+    uint64_t reserved[21];
 };
 
 /** Describe the filter. Takes no lock. @return 0, or an error of shmbloom_open(). */

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <math.h>
 
-#define DEFAULT_CARRY_MS (INT64_C(10) * 60 * 1000)
 #define DEFAULT_MAX_SHRINK_PERCENT 20
 
 /* Keeps all arithmetic on times far from overflow: some 35,000 years. */
@@ -49,7 +48,7 @@ int source_begin(struct source *source, const struct admin *admin,
     }
 
     const struct state *state = &admin->state;
-    int64_t carry_ms = options->carry_ms ? options->carry_ms : DEFAULT_CARRY_MS;
+    int64_t carry_ms = options->carry_ms ? options->carry_ms : SHMBLOOM_DEFAULT_CARRY_MS;
     bool has_previous = state->last.keys && is_time(state->last.source_ms);
     int64_t previous_ms = has_previous ? state->last.source_ms : -2 * LONGEST_MS;
     source->carry_ms = carry_ms;

@@ -1,5 +1,7 @@
 #include "state.h"
 
+#include "layer.h"
+
 #include <errno.h>
 #include <string.h>
 
@@ -34,15 +36,13 @@ struct extent {
 static bool is_in_place(const struct segment *segment, const struct layer_spec *spec,
                         struct extent *extent)
 {
-    uint64_t salt;
     if (!state_spec_is_valid(spec, &segment->settings) || spec->offset % PART_ALIGN_BYTES != 0 ||
         spec->offset < format_layers_offset(&segment->settings) || spec->offset >= extent->end ||
         format_layer_bytes(spec) > extent->end - spec->offset)
         return false;
     extent->end = spec->offset;
     extent->bytes += format_layer_bytes(spec);
-    return file_read(segment->file->fd, &salt, sizeof salt, spec->offset) == 0 &&
-           salt == spec->salt;
+    return layer_is_present(segment->file->fd, spec);
 }
 
 /* Layers lie in the file newest last, without overlap, and no one has cut or punched them. */
@@ -79,6 +79,12 @@ static int validate(const struct segment *segment, const struct state *state, ui
     return state->flags & STATE_DROPPED ? 0 : validate_layers(segment, state);
 }
 
+void state_push(struct state *state, const struct layer_spec *spec)
+{
+    memmove(&state->layers[1], &state->layers[0], state->layer_count++ * sizeof *spec);
+    state->layers[0] = *spec;
+}
+
 int state_read(const struct segment *segment, struct state *state, uint64_t *word)
 {
     struct header *header = segment->header;
@@ -95,8 +101,7 @@ int state_read(const struct segment *segment, struct state *state, uint64_t *wor
     } while (!state_is_unchanged(&header->state_word, *word));
 
     if (!error && format_has_spare(state) && (*word & WORD_TURN) != state->spare_turn) {
-        memmove(&state->layers[1], &state->layers[0], state->layer_count++ * sizeof state->spare);
-        state->layers[0] = state->spare;
+        state_push(state, &state->spare);
         state->spare = (struct layer_spec){0};
     }
     return error;

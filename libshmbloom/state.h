@@ -13,6 +13,9 @@ int state_read(const struct segment *segment, struct state *state, uint64_t *wor
 /* All but its offset. */
 bool state_spec_is_valid(const struct layer_spec *spec, const struct settings *settings);
 
+/* Put a layer first in a private copy that has room for it. */
+void state_push(struct state *state, const struct layer_spec *spec);
+
 /* Make `state` the current one, under the next epoch. The caller holds the admin lock. */
 void state_publish(struct header *header, struct state *state);
 

@@ -60,8 +60,9 @@ static int publish_spare(struct admin *admin, struct layer_spec spec)
     return admin_publish(admin, &next);
 }
 
-/* `first_salt` names the first layer as the caller saw it; another worker may have been quicker. */
-static int prepare_locked(struct admin *admin, uint64_t first_salt)
+/* `first_offset` names the first layer as the caller saw it; another worker may have been quicker.
+ */
+static int prepare_locked(struct admin *admin, uint64_t first_offset)
 {
     const struct settings *settings = &admin->segment->settings;
     const struct state *state = &admin->state;
@@ -69,7 +70,7 @@ static int prepare_locked(struct admin *admin, uint64_t first_salt)
     if (state->flags & STATE_DROPPED)
         return -ENOENT;
     int error = settings->window_ms ? drop_expired(admin, usages) : 0;
-    if (error || format_has_spare(state) || state->layers[0].salt != first_salt)
+    if (error || format_has_spare(state) || state->layers[0].offset != first_offset)
         return error;
     if (!settings->window_ms)
         return publish_spare(admin, recipe_grown_layer(settings, state, &state->layers[0]));
@@ -79,7 +80,7 @@ static int prepare_locked(struct admin *admin, uint64_t first_salt)
     return error ? publish_spare(admin, recipe_first_layer(settings, state)) : 0;
 }
 
-static int prepare(struct shmbloom *filter, uint64_t first_salt)
+static int prepare(struct shmbloom *filter, uint64_t first_offset)
 {
     struct segment *segment;
     struct admin admin;
@@ -89,7 +90,7 @@ static int prepare(struct shmbloom *filter, uint64_t first_salt)
     error = admin_lock(&admin, segment, LOCK_BRIEF);
     if (!error) {
         fault_point("tend.locked");
-        error = prepare_locked(&admin, first_salt);
+        error = prepare_locked(&admin, first_offset);
         admin_unlock(&admin);
     }
     int64_t pause_ms = error == -EBUSY ? 1 : RETRY_MS;
@@ -139,11 +140,11 @@ static int take_steps(struct shmbloom *filter, bool ahead)
     for (int i = 0; !error && step != NOTHING && i < MOST_STEPS; i++) {
         const struct view *view = view_enter(filter, threads);
         step = open_if_due(view, ahead);
-        uint64_t first_salt = step == PREPARE ? view->layers[0].spec.salt : 0;
+        uint64_t first_offset = step == PREPARE ? view->layers[0].spec.offset : 0;
         error = view->add_error;
         view_leave(threads);
         if (step == PREPARE)
-            error = prepare(filter, first_salt);
+            error = prepare(filter, first_offset);
     }
     return error;
 }

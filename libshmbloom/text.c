@@ -10,7 +10,8 @@ static const struct {
 } meanings[] = {
     {0, "success"},
     {-EACCES, "this user lacks permission to open the filter"},
-    {-EBUSY, "another rebuild, clear or drop of the filter is running"},
+    {-EBADMSG, "the snapshot is cut short or damaged"},
+    {-EBUSY, "another rebuild, restore, merge, clear or drop of the filter is running"},
     {-ECANCELED, "the rebuild was interrupted"},
     {-EDOM, "so many keys collide in a 64-bit hash more often than the error rate allows"},
     {-EDQUOT, "another layer would take the filter past its limit on bytes"},
@@ -22,6 +23,7 @@ static const struct {
     {-EMLINK, "the filter has too many layers"},
     {-ENODATA, "the filter is not loaded yet"},
     {-ENOENT, "there is no such filter"},
+    {-ENOEXEC, "the file is not a shmbloom snapshot"},
     {-ENOLCK, "this process no longer holds the filter's admin lock"},
     {-ENOMSG, "the source has no keys"},
     {-ENOSPC, "/dev/shm has too little free space"},
@@ -29,13 +31,14 @@ static const struct {
     {-EOPNOTSUPP,
      "only a counting filter removes keys, and only a window cannot be rebuilt to drop them"},
     {-EPERM, "this user may not remove the filter or set that owner, group or mode"},
-    {-EPROTONOSUPPORT, "the filter has a newer format than this version of shmbloom reads"},
+    {-EPROTONOSUPPORT, "it has a newer format than this version of shmbloom reads"},
     {-ERANGE, "the source has far fewer keys than the previous source"},
     {-EROFS, "the filter is open read-only"},
     {-ESHUTDOWN, "the filter is disabled"},
     {-ESRCH, "there is no such owner or group"},
     {-ESTALE, "the source is too old to hold all of the filter's keys"},
     {-EUCLEAN, "the filter's segment is damaged"},
+    {-EXDEV, "the filters differ in kind, seed or layout, so they cannot be merged"},
 };
 
 const char *shmbloom_strerror(int error)

@@ -54,8 +54,17 @@ static void retire(struct view *view, const struct view *survivor)
     segment_release(view->segment);
 }
 
+static void flush_counts(const struct shmbloom *filter, const struct view *view)
+{
+    if (filter->writable && !view->add_error)
+        tally_flush(filter->tally, view->segment->header);
+}
+
 void view_destroy(struct shmbloom *filter)
 {
+    const struct view *view = atomic_load(&filter->view);
+    if (view->segment && segment_is_current(view->segment))
+        flush_counts(filter, view);
     retire(atomic_load(&filter->view), NULL);
 }
 
@@ -158,6 +167,7 @@ static void replace(struct shmbloom *filter, struct view *old)
 {
     struct view *view = &filter->views[old == &filter->views[0]];
     build(view, filter, old);
+    flush_counts(filter, view);
     if (differ_only_in_tick(view, old)) {
         /* Most ticks end here, and spare the other threads a grace period. */
         atomic_store_explicit(&old->tick, atomic_load(&view->tick), memory_order_relaxed);

@@ -8,6 +8,7 @@
 
 #include "layer.h"
 #include "state.h"
+#include "tally.h"
 
 #include <sys/single_threaded.h>
 #include <urcu/urcu-bp.h>
@@ -37,12 +38,15 @@ struct probe;
 struct shmbloom {
     _Atomic(struct view *) view; /* one of `views` */
     const struct probe *probe;
+    struct tally *tally;
     bool writable;
     struct path path;
     struct view views[2];
 };
 
 void view_init(struct shmbloom *filter);
+
+/* Reports the handle's last counts, too. */
 void view_destroy(struct shmbloom *filter);
 
 /* Bring the view up to date; without `force`, only if it is not fresh. Never call this between

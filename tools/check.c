@@ -62,7 +62,7 @@ int command_check(const struct options *options)
 {
     struct checking checking = {
         .options = options,
-        .filter = explain_open(options->name, SHMBLOOM_READ_ONLY | SHMBLOOM_MAY_BE_MISSING),
+        .filter = explain_open_to_read(options->name, SHMBLOOM_MAY_BE_MISSING),
         .labels = options->quiet || options->count ? NULL : labels_of[options->only],
     };
     if (!checking.filter)

@@ -12,6 +12,7 @@ static const struct {
     const char *after;
 } remedies[] = {
     {-EACCES, "Run as its owner, or see its group and mode: ls -l " SHMBLOOM_PATH_PREFIX, ""},
+    {-EBADMSG, "Use an earlier snapshot, or rebuild the filter from its source."},
     {-EBUSY, "Wait for it to end. If it is killed, the lock is free at once."},
     {-EDOM, "Ask for a higher --error-rate, or split the keys over several filters."},
     {-EDQUOT, "Raise --max-bytes. `shmbloom plan` shows what the filter needs."},
@@ -23,6 +24,7 @@ static const struct {
     {-ENODATA, "Load it: shmbloom rebuild ", " --from FILE"},
     {-ENOENT, "`shmbloom list` shows the filters. To make this one: shmbloom rebuild ",
      " --from FILE"},
+    {-ENOEXEC, "Give a file that `shmbloom save` wrote. For a list of keys, use rebuild."},
     {-ENOMSG, "Check the source. If it is meant to be empty, give --allow-empty."},
     {-ENOSPC, "Enlarge /dev/shm (in Docker: --shm-size), or ask for a higher --error-rate."},
     {-ENOTUNIQ,
@@ -35,16 +37,32 @@ static const struct {
     {-ESRCH, "Give --owner and --group names that `getent` knows, or numbers."},
     {-ESTALE, "Use a newer source. If this one is the whole truth as of now, give --carry 0."},
     {-EUCLEAN, "Remove it with `shmbloom drop ", "`, and then rebuild it."},
+    {-EXDEV, "Make one of them with `shmbloom create --like`, and do not rebuild or clear either."},
 };
+
+struct remedy explain_remedy(const char *name, int error)
+{
+    struct remedy remedy = {""};
+    for (size_t i = 0; i < sizeof remedies / sizeof remedies[0]; i++)
+        if (remedies[i].error == error)
+            snprintf(remedy.text, sizeof remedy.text, "%s%s%s", remedies[i].before,
+                     remedies[i].after ? name : "", remedies[i].after ? remedies[i].after : "");
+    return remedy;
+}
 
 bool explain(const char *name, int error)
 {
-    complain("%s: %s.", name, shmbloom_strerror(error));
-    for (size_t i = 0; i < sizeof remedies / sizeof remedies[0]; i++)
-        if (remedies[i].error == error)
-            fprintf(stderr, "%s%s%s\n", remedies[i].before, remedies[i].after ? name : "",
-                    remedies[i].after ? remedies[i].after : "");
-    return false;
+    struct remedy remedy = explain_remedy(name, error);
+    return complain("%s: %s.%s%s", name, shmbloom_strerror(error), *remedy.text ? "\n" : "",
+                    remedy.text);
+}
+
+struct shmbloom *explain_open_to_read(const char *name, unsigned flags)
+{
+    struct shmbloom *filter;
+    if (shmbloom_open(&filter, name, 0) == 0)
+        return filter;
+    return explain_open(name, SHMBLOOM_READ_ONLY | flags);
 }
 
 struct shmbloom *explain_open(const char *name, unsigned flags)

@@ -1,6 +1,7 @@
 /* shmbloom info, and shmbloom list */
 #include "commands.h"
 #include "explain.h"
+#include "fetch.h"
 #include "human.h"
 #include "json.h"
 
@@ -11,16 +12,6 @@
 #include <string.h>
 
 #define BAR_CELLS 24
-
-static int fetch(const char *name, struct shmbloom_info *info)
-{
-    struct shmbloom *filter;
-    int error = shmbloom_open(&filter, name, SHMBLOOM_READ_ONLY);
-    if (!error)
-        error = shmbloom_info(filter, info);
-    shmbloom_close(filter);
-    return error;
-}
 
 static double seconds(uint64_t ms)
 {
@@ -64,7 +55,7 @@ static json_t *info_json(const char *name, const struct shmbloom_info *info)
         "slices", (int)info->slices,
         "refresh", !info->no_refresh);
 
-    return json_pack("{ss ss ss sI sI sI sf sf sb ss? sI sI sI so so sb sb sI so sI sI ss sb sI so so}",
+    return json_pack("{ss ss ss sI sI sI sf sf sb ss? sI sI sI so so sb sb sI so sI sI ss sb sI so ss? s{sI sI sI} sI so}",
         "name", name,
         "kind", info->kind,
         "state", info->state,
@@ -90,6 +81,12 @@ static json_t *info_json(const char *name, const struct shmbloom_info *info)
         "rebuilding", info->rebuilding,
         "rebuilds", json_count(info->rebuilds),
         "last_rebuild", last_rebuild,
+        "last_rebuild_error", last_attempt_failed(info) ? last_attempt_problem(info) : NULL,
+        "answers",
+            "absent", json_count(info->answers[SHMBLOOM_ABSENT]),
+            "maybe", json_count(info->answers[SHMBLOOM_MAYBE]),
+            "unknown", json_count(info->answers[SHMBLOOM_UNKNOWN]),
+        "reported_false_positives", json_count(info->false_positives),
         "layers", layers_json(info));
 }
 /* clang-format on */
@@ -144,6 +141,8 @@ static void print_history(const struct shmbloom_info *info)
                human_duration(info->last_rebuild.took_ms).text,
                human_many(info->last_rebuild.keys, "key").text,
                human_many(info->last_rebuild.carried_adds, "add").text);
+    if (last_attempt_failed(info))
+        printf("  last attempt  failed: %s\n", last_attempt_problem(info));
     for (const struct shmbloom_layer_info *layer = info->layers;
          layer < info->layers + info->layer_count; layer++)
         if (layer->kept)
@@ -171,7 +170,7 @@ static void print_info(const char *name, const struct shmbloom_info *info)
 int command_info(const struct options *options)
 {
     struct shmbloom_info info;
-    int error = fetch(options->name, &info);
+    int error = fetch_info(options->name, &info);
     if (error) {
         explain(options->name, error);
         return EXIT_ERROR;
@@ -201,7 +200,7 @@ static int list_one(const char *name, void *context)
 {
     const struct listing *listing = context;
     struct shmbloom_info info;
-    int error = fetch(name, &info);
+    int error = fetch_info(name, &info);
     if (error == -ENOENT)
         return 0;
     if (listing->array) {

@@ -1,4 +1,5 @@
 /* The shmbloom tool: its commands, and their help. */
+#include "arguments.h"
 #include "commands.h"
 
 #include <errno.h>
@@ -6,8 +7,8 @@
 
 static const struct command commands[] = {
     {"rebuild", command_rebuild,
-     TAKES_NAME | TAKES_SIZE | TAKES_INPUT | TAKES_COMMAND | TAKES_REBUILD | TAKES_CREATION |
-         TAKES_QUIET,
+     TAKES_NAME | TAKES_SIZE | TAKES_INPUT | TAKES_COMMAND | TAKES_REBUILD | TAKES_SWAP |
+         TAKES_CREATION | TAKES_QUIET,
      "NAME [OPTION...] (--from FILE|- | -- COMMAND...)",
      "Replace a filter's keys with a source's, live, keeping recent adds",
      "A missing filter is created. Without -n, the filter is sized for a quarter more keys than\n"
@@ -16,8 +17,9 @@ static const struct command commands[] = {
      "  shmbloom rebuild skus -p 0.1% -- mariadb -N -B --raw -q shop -e 'SELECT sku FROM skus'\n"
      "  shmbloom rebuild skus --from export.csv --column sku --group www-data --mode 0660\n"},
     {"create", command_create,
-     TAKES_NAME | TAKES_SIZE | TAKES_WINDOW | NEEDS_CAPACITY | TAKES_CREATION | TAKES_QUIET,
-     "NAME -n KEYS [OPTION...]", "Create an empty filter",
+     TAKES_NAME | TAKES_SIZE | TAKES_WINDOW | TAKES_LIKE | NEEDS_CAPACITY | TAKES_CREATION |
+         TAKES_QUIET,
+     "NAME (-n KEYS | --like OTHER) [OPTION...]", "Create an empty filter",
      "It answers \"absent\" for every key at once. To guard keys that exist, use rebuild.\n\n"
      "Examples:\n  shmbloom create seen -n 10M -p 0.1%\n"
      "  shmbloom create crawled -n 50M --window 24h --no-refresh\n"
@@ -49,6 +51,29 @@ static const struct command commands[] = {
      "Example:\n  shmbloom info skus --json\n"},
     {"list", command_list, TAKES_JSON, "[OPTION...]", "List the filters of this host",
      "Example:\n  shmbloom list\n"},
+    {"metrics", command_metrics, 0, "", "Print the state of every filter for Prometheus",
+     "Example:\n  shmbloom metrics > shmbloom.tmp && mv shmbloom.tmp shmbloom.prom\n"},
+    {"doctor", command_doctor, MAY_TAKE_NAME | TAKES_USER, "[NAME] [OPTION...]",
+     "Find what will bite in production, and print the fix",
+     "Exit status: 0 if all is well, 1 if there is a finding, 2 on error.\n\n"
+     "Example:\n  shmbloom doctor skus --user www-data\n"},
+    {"save", command_save, TAKES_NAME | NEEDS_OPERAND | TAKES_QUIET, "NAME FILE|-",
+     "Write a snapshot, while workers go on",
+     "The file is replaced all at once. It has mode 0600, since it holds the secret seed.\n\n"
+     "Example:\n  shmbloom save seen /var/lib/shmbloom/seen.snap\n"},
+    {"restore", command_restore,
+     TAKES_NAME | NEEDS_OPERAND | TAKES_SWAP | TAKES_CREATION | TAKES_QUIET,
+     "NAME FILE|- [OPTION...]", "Rebuild a filter from a snapshot, live, keeping recent adds",
+     "After a reboot, keys added since the snapshot are \"absent\". So rebuild a filter that\n"
+     "guards a database from that database instead.\n\n"
+     "Example:\n  shmbloom restore seen /var/lib/shmbloom/seen.snap\n"},
+    {"merge", command_merge, TAKES_NAME | NEEDS_OPERAND | TAKES_KEYS, "NAME OTHER...",
+     "Add every key of other filters that are alike",
+     "Example:\n  shmbloom create all --like monday && shmbloom merge all monday\n"},
+    {"serve", command_serve, NEEDS_OPERAND, "CONFIG",
+     "Make, rebuild and save the filters of a configuration file",
+     "It stays in the foreground. SIGHUP rereads the file. Workers never depend on it.\n\n"
+     "Example:\n  shmbloom serve /etc/shmbloom/shmbloom.conf\n"},
     {"clear", command_clear, TAKES_NAME, "NAME", "Forget every key, and keep the size",
      "The filter then answers \"absent\" for every key: never clear one that guards real keys.\n\n"
      "Example:\n  shmbloom clear seen\n"},
@@ -78,17 +103,6 @@ static void print_overview(FILE *stream)
           stream);
 }
 
-static int run(const struct command *command, int argc, char **argv)
-{
-    struct options options;
-    enum options_result result = options_parse(&options, command, argc, argv);
-    int status = result == OPTIONS_BAD ? EXIT_ERROR : EXIT_OK;
-    if (result == OPTIONS_RUN)
-        status = command->run(&options);
-    options_free(&options);
-    return status;
-}
-
 static int dispatch(int argc, char **argv)
 {
     char help[] = "--help";
@@ -99,7 +113,7 @@ static int dispatch(int argc, char **argv)
     }
     for (const struct command *command = commands; command->name; command++)
         if (strcmp(argv[0], command->name) == 0)
-            return run(command, argc, argv);
+            return arguments_run(command, argc, argv);
     if (strcmp(argv[0], "--version") == 0) {
         printf("shmbloom %s (%s probe)\n", shmbloom_version(), shmbloom_probe_name());
     } else if (!strcmp(argv[0], help) || !strcmp(argv[0], "-h") || !strcmp(argv[0], "help")) {

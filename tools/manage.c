@@ -5,8 +5,31 @@
 
 #include <errno.h>
 
+static int create_like(const struct options *options)
+{
+    const struct shmbloom_options *wanted = &options->rebuild.filter;
+    if (wanted->capacity || wanted->error_rate > 0 || wanted->kind || wanted->window_ms ||
+        wanted->fold_case || wanted->has_seed || wanted->max_bytes) {
+        complain("--like gives the kind, size, rate and seed; leave those options out.");
+        return EXIT_ERROR;
+    }
+    struct shmbloom *model =
+        options_check_name(options->like) ? explain_open(options->like, SHMBLOOM_READ_ONLY) : NULL;
+    if (!model)
+        return EXIT_ERROR;
+    int error = shmbloom_create_like(options->name, model, wanted);
+    shmbloom_close(model);
+    if (error)
+        explain(error == -ENODATA ? options->like : options->name, error);
+    else if (!options->quiet)
+        printf("%s: created like %s.\n", options->name, options->like);
+    return error ? EXIT_ERROR : EXIT_OK;
+}
+
 int command_create(const struct options *options)
 {
+    if (options->like)
+        return create_like(options);
     const struct shmbloom_options *wanted = &options->rebuild.filter;
     struct shmbloom_plan plan;
     int error = shmbloom_plan(wanted, &plan);

@@ -15,9 +15,13 @@ tool_support = static_library('tool-support',
 tool_support_dep = declare_dependency(link_with: tool_support, include_directories: tool_include)
 
 shmbloom_tool = executable('shmbloom',
-  'add.c', 'check.c', 'explain.c', 'gather.c', 'info.c', 'main.c', 'manage.c', 'options.c', 'output.c',
-  'plan.c', 'rebuild.c', 'remove.c',
-  dependencies: [static_shmbloom_dep, tool_support_dep, dependency('popt'), jansson, libm],
+  'add.c', 'arguments.c', 'check.c', 'doctor.c', 'explain.c', 'fetch.c', 'gather.c', 'info.c',
+  'main.c', 'manage.c', 'metrics.c', 'options.c', 'output.c', 'plan.c', 'rebuild.c', 'remove.c',
+  'snapshot.c', 'serve/config.c', 'serve/job.c', 'serve/keeper.c', 'serve/schedule.c', 'serve/serve.c',
+  dependencies: [
+    static_shmbloom_dep, tool_support_dep, jansson, libm,
+    dependency('popt'), dependency('inih'), dependency('libsystemd'),
+  ],
   install: true,
 )
 

@@ -9,6 +9,13 @@
 
 static bool status_is_showing;
 
+static char context[320];
+
+void message_set_context(const char *text)
+{
+    snprintf(context, sizeof context, "%s%s", text, *text ? ": " : "");
+}
+
 void message_status(const char *text)
 {
     if (status_is_showing || *text)
@@ -21,7 +28,7 @@ bool complain(const char *format, ...)
     message_status("");
     va_list arguments;
     va_start(arguments, format);
-    fputs("shmbloom: ", stderr);
+    fprintf(stderr, "shmbloom: %s", context);
     vfprintf(stderr, format, arguments);
     fputc('\n', stderr);
     va_end(arguments);

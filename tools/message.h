@@ -15,6 +15,9 @@ enum exit_status {
 /* Print "shmbloom: ", the message and a newline. Returns false, for `return complain(...)`. */
 bool complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* Put this, such as a file and line, before each message from now on. */
+void message_set_context(const char *text);
+
 /* Replace the status line of a terminal. The next message, or an empty status, erases it. */
 void message_status(const char *text);
 

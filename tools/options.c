@@ -101,6 +101,21 @@ static bool set_timeout(struct options *options, const char *text)
     return parse_duration(text, 1000, &options->input.timeout_ms);
 }
 
+static bool set_period(int64_t *ms, const char *text)
+{
+    return parse_duration(text, 0, ms) && *ms > 0;
+}
+
+static bool set_rebuild_every(struct options *options, const char *text)
+{
+    return set_period(&options->serve.rebuild_every_ms, text);
+}
+
+static bool set_save_every(struct options *options, const char *text)
+{
+    return set_period(&options->serve.save_every_ms, text);
+}
+
 static bool set_column(struct options *options, const char *text)
 {
     uint64_t number;
@@ -121,18 +136,6 @@ static bool set_only(struct options *options, const char *text)
     options->only = strcmp(text, "absent") == 0 ? ONLY_ABSENT : ONLY_MAYBE;
     return options->only == ONLY_ABSENT || strcmp(text, "maybe") == 0;
 }
-
-/* With `set`, a value to parse; otherwise a string or, with no `value`, a bool at `offset`. */
-struct option {
-    unsigned taken_with;
-    char letter;
-    const char *name;
-    const char *value;
-    const char *help;
-    bool (*set)(struct options *options, const char *text);
-    const char *expected;
-    size_t offset;
-};
 
 #define AT(field) .offset = offsetof(struct options, field)
 
@@ -169,10 +172,10 @@ static const struct option all_options[] = {
     {TAKES_INPUT, '0', "null", NULL, "keys, read and printed, end with NUL", AT(reader.nul)},
     {TAKES_COMMAND, 0, "timeout", "DURATION", "give up if the source takes longer", set_timeout,
      "a duration, such as 30s, 10m or 2h"},
-    {TAKES_REBUILD, 0, "carry", "DURATION",
+    {TAKES_SWAP, 0, "carry", "DURATION",
      "keep adds from this long before the source's time (default: 10m)", set_carry,
      "0, or a duration with its unit, such as 30s, 10m or 2h"},
-    {TAKES_REBUILD, 0, "as-of", "TIME",
+    {TAKES_SWAP, 0, "as-of", "TIME",
      "when the source left the database (default: the file's time, or now)", set_as_of,
      "a time in the past, such as 2025-01-31T08:00:00Z, @1738310400 or \"2h ago\""},
     {TAKES_REBUILD, 0, "max-shrink", "PERCENT",
@@ -180,7 +183,7 @@ static const struct option all_options[] = {
      "a percentage from 0 to 100"},
     {TAKES_REBUILD, 0, "allow-empty", NULL, "accept a source with no keys",
      AT(rebuild.allow_empty)},
-    {TAKES_REBUILD, 0, "offline", NULL,
+    {TAKES_SWAP, 0, "offline", NULL,
      "if there is no room, free the old keys first and answer \"unknown\" meanwhile",
      AT(rebuild.offline)},
     {TAKES_CREATION, 0, "owner", "USER", "the segment's owner", AT(rebuild.filter.owner)},
@@ -191,70 +194,62 @@ static const struct option all_options[] = {
      AT(rebuild.filter.fold_case)},
     {TAKES_CREATION, 0, "seed", "NUMBER", "the hash seed (default: random and secret)", set_seed,
      "a whole number below 2^64"},
-    {TAKES_SIZE, 0, "journal", "ADDS", "recent adds remembered for a rebuild, 16 bytes each",
-     set_journal, "a whole number from 1 to 268435456, such as 1M"},
+    {TAKES_SIZE | TAKES_CREATION, 0, "journal", "ADDS",
+     "recent adds remembered for a rebuild, 16 bytes each", set_journal,
+     "a whole number from 1 to 268435456, such as 1M"},
     {TAKES_ADD, 0, "print-new", NULL, "print each key that was new", AT(print_new)},
     {TAKES_CHECK, 0, "only", "maybe|absent", "print just these keys; maybe includes unknown",
      set_only, "maybe or absent"},
     {TAKES_CHECK, 0, "count", NULL, "print only how many keys may be present, or match --only",
      AT(count)},
+    {TAKES_LIKE, 0, "like", "OTHER",
+     "copy another filter's kind, size and seed, so that they can be merged", AT(like)},
+    {TAKES_USER, 0, "user", "USER", "see whether this user, rather than you, can use the filter",
+     AT(user)},
+    {TAKES_SERVE, 0, "source", "a command", NULL, AT(serve.source)},
+    {TAKES_SERVE, 0, "rebuild-every", "DURATION", NULL, set_rebuild_every,
+     "a duration with its unit, such as 24h"},
+    {TAKES_SERVE, 0, "snapshot", "a path", NULL, AT(serve.snapshot)},
+    {TAKES_SERVE, 0, "save-every", "DURATION", NULL, set_save_every,
+     "a duration with its unit, such as 1m"},
     {TAKES_JSON, 0, "json", NULL, "print JSON", AT(json)},
     {TAKES_QUIET, 'q', "quiet", NULL, "print nothing but problems", AT(quiet)},
 };
 
 #define OPTION_COUNT (sizeof all_options / sizeof all_options[0])
-#define HELP_CODE ((int)OPTION_COUNT + 1)
-_Static_assert(OPTION_COUNT < OPTIONS_MOST, "the table also holds --help");
+_Static_assert(OPTION_COUNT < OPTIONS_MOST, "a command's table also holds --help");
 
-static void build_table(struct poptOption *table, unsigned takes)
+const struct option *options_at(size_t index)
 {
-    for (const struct option *option = all_options; option < all_options + OPTION_COUNT; option++)
-        if (option->taken_with & takes)
-            *table++ = (struct poptOption){
-                .longName = option->name,
-                .shortName = option->letter,
-                .argInfo = option->value ? POPT_ARG_STRING : POPT_ARG_NONE,
-                .val = (int)(option - all_options) + 1,
-                .descrip = option->help,
-                .argDescrip = option->value,
-            };
-    *table = (struct poptOption){"help", 'h', POPT_ARG_NONE, NULL, HELP_CODE, "show this help"};
+    return index < OPTION_COUNT ? &all_options[index] : NULL;
 }
 
-static bool apply(struct options *options, size_t index)
+bool options_set(struct options *options, const struct option *option, const char *text)
 {
-    const struct option *option = &all_options[index];
     void *field = (char *)options + option->offset;
-    if (!option->value) {
-        *(bool *)field = true;
-        return true;
-    }
+    char **kept = &options->values[option - all_options];
     /* A second --from that replaced the first would drop that file's keys. */
-    if (options->values[index])
+    if (*kept && option->value)
         return complain("--%s is given twice.", option->name);
-    const char *text = options->values[index] = poptGetOptArg(options->context);
+    free(*kept);
+    if (!(*kept = strdup(text ? text : "yes")))
+        return complain("out of memory.");
+    if (!option->value)
+        return parse_switch(*kept, field) ||
+               complain("--%s: \"%s\" is not yes or no.", option->name, shown(text).text);
     if (!option->set)
-        *(const char **)field = text;
-    return !option->set || option->set(options, text) ||
-           complain("--%s: \"%s\" is not %s.", option->name, shown(text).text, option->expected);
+        *(const char **)field = *kept;
+    return (option->set ? option->set(options, *kept) : **kept != '\0') ||
+           complain("--%s: \"%s\" is not %s.", option->name, shown(text).text,
+                    option->set ? option->expected : option->value);
 }
 
-static bool take_arguments(struct options *options, unsigned takes)
+bool options_check_name(const char *name)
 {
-    static const char *const none[] = {NULL};
-    if (takes & TAKES_NAME) {
-        options->name = poptGetArg(options->context);
-        if (!options->name)
-            return complain("the filter's name is missing.");
-        if (!shmbloom_name_is_valid(options->name))
-            return complain("\"%s\" is not a valid filter name.\nUse up to %d letters, digits, "
-                            "and _ . - (but not . or - first).",
-                            shown(options->name).text, SHMBLOOM_MAX_NAME);
-    }
-    const char *const *rest = poptGetArgs(options->context);
-    options->keys = rest ? rest : none;
-    return !options->keys[0] || (takes & TAKES_KEYS) ||
-           complain("unexpected argument \"%s\".", shown(options->keys[0]).text);
+    return shmbloom_name_is_valid(name) ||
+           complain("\"%s\" is not a valid filter name.\nUse up to %d letters, digits, and _ . - "
+                    "(but not . or - first).",
+                    shown(name).text, SHMBLOOM_MAX_NAME);
 }
 
 static bool settle_kind(struct options *options)
@@ -278,76 +273,19 @@ static bool settle_kind(struct options *options)
     return true;
 }
 
-static bool is_consistent(const struct options *options, unsigned takes)
+bool options_settle(struct options *options)
 {
     const struct reader_options *reader = &options->reader;
-    if ((takes & NEEDS_CAPACITY) && !options->rebuild.filter.capacity)
-        return complain("the capacity is missing: give -n KEYS.");
-    if ((takes & TAKES_COMMAND) && !options->input.command == !options->input.path)
-        return complain("give one source: --from FILE, --from - or -- COMMAND.");
     if (reader->nul && (reader->column || reader->delimiter))
         return complain("-0 does not go with --column or --delimiter.");
     if (options->rebuild.carry_ms == SHMBLOOM_NONE && options->rebuild.source_time_ms)
         return complain("--carry 0 says that the source is current, and --as-of that it is not.\n"
                         "To keep the adds since that time, give a short carry such as 1s.");
-    return true;
-}
-
-/* Split off what follows the first "--". Returns the count of the arguments before it. */
-static int split_command(struct options *options, int argc, char **argv)
-{
-    for (int i = 1; i < argc; i++)
-        if (strcmp(argv[i], "--") == 0) {
-            options->input.command = argv[i + 1] ? &argv[i + 1] : NULL;
-            return i;
-        }
-    return argc;
-}
-
-static void print_help(poptContext context, const struct command *command)
-{
-    char usage[256];
-    snprintf(usage, sizeof usage, "shmbloom %s %s\n\n%s.\n", command->name, command->arguments,
-             command->summary);
-    poptSetOtherOptionHelp(context, usage);
-    poptPrintHelp(context, stdout, 0);
-    printf("\n%s", command->details);
-}
-
-enum options_result options_parse(struct options *options, const struct command *command, int argc,
-                                  char **argv)
-{
-    *options = (struct options){0};
-    if (command->takes & TAKES_COMMAND)
-        argc = split_command(options, argc, argv);
-    build_table(options->table, command->takes);
-    /* With these set, popt would take the options after NAME for keys. */
-    unsetenv("POSIXLY_CORRECT");
-    unsetenv("POSIX_ME_HARDER");
-    options->context = poptGetContext(NULL, argc - 1, (const char **)argv + 1, options->table,
-                                      POPT_CONTEXT_KEEP_FIRST | POPT_CONTEXT_NO_EXEC);
-    int code;
-    while ((code = poptGetNextOpt(options->context)) > 0) {
-        if (code == HELP_CODE) {
-            print_help(options->context, command);
-            return OPTIONS_HELPED;
-        }
-        if (!apply(options, (size_t)code - 1))
-            return OPTIONS_BAD;
-    }
-    if (code != -1)
-        complain("%s: %s.%s", shown(poptBadOption(options->context, 0)).text, poptStrerror(code),
-                 command->takes & TAKES_KEYS ? "\nPut -- before keys that start with -." : "");
-    else if (take_arguments(options, command->takes) && settle_kind(options) &&
-             is_consistent(options, command->takes))
-        return OPTIONS_RUN;
-    fprintf(stderr, "See: shmbloom %s --help\n", command->name);
-    return OPTIONS_BAD;
+    return settle_kind(options);
 }
 
 void options_free(struct options *options)
 {
     for (size_t i = 0; i < OPTION_COUNT; i++)
         free(options->values[i]);
-    poptFreeContext(options->context);
 }

@@ -1,10 +1,8 @@
-/* The command line, parsed and checked. */
+/* Options, as the command line and the configuration of `serve` both give them. */
 #ifndef TOOL_OPTIONS_H
 #define TOOL_OPTIONS_H
 
 #include "keys/reader.h"
-
-#include <popt.h>
 
 /* What a command accepts. */
 enum takes {
@@ -20,7 +18,13 @@ enum takes {
     TAKES_JSON = 1 << 9,
     TAKES_QUIET = 1 << 10,
     TAKES_WINDOW = 1 << 11,
-    NEEDS_CAPACITY = 1 << 12,
+    TAKES_SWAP = 1 << 12,
+    TAKES_LIKE = 1 << 13,
+    TAKES_USER = 1 << 14,
+    TAKES_SERVE = 1 << 15, /* only in the configuration */
+    MAY_TAKE_NAME = 1 << 16,
+    NEEDS_OPERAND = 1 << 17, /* one, in `keys`; with TAKES_KEYS, one or more */
+    NEEDS_CAPACITY = 1 << 18,
 };
 
 enum only {
@@ -29,7 +33,14 @@ enum only {
     ONLY_ABSENT,
 };
 
-#define OPTIONS_MOST 48
+#define OPTIONS_MOST 64
+
+struct serve_options {
+    const char *source;
+    int64_t rebuild_every_ms;
+    const char *snapshot;
+    int64_t save_every_ms;
+};
 
 struct options {
     const char *name;
@@ -37,6 +48,9 @@ struct options {
     struct shmbloom_rebuild_options rebuild; /* its `filter` serves create and plan too */
     struct input_options input;
     struct reader_options reader;
+    struct serve_options serve;
+    const char *like;
+    const char *user;
     enum only only;
     bool growing;
     bool fixed;
@@ -46,29 +60,31 @@ struct options {
     bool json;
     bool quiet;
 
-    poptContext context; /* these own the strings above */
-    struct poptOption table[OPTIONS_MOST + 1];
-    char *values[OPTIONS_MOST];
+    char *values[OPTIONS_MOST]; /* these own the strings above */
 };
 
-struct command {
+/* With `set`, a value to parse; otherwise a string or, with no `value`, a bool at `offset`. */
+struct option {
+    unsigned taken_with;
+    char letter;
     const char *name;
-    int (*run)(const struct options *options); /* returns the exit status */
-    unsigned takes;
-    const char *arguments;
-    const char *summary;
-    const char *details; /* ends with examples */
+    const char *value;
+    const char *help;
+    bool (*set)(struct options *options, const char *text);
+    const char *expected;
+    size_t offset;
 };
 
-enum options_result {
-    OPTIONS_RUN,
-    OPTIONS_HELPED,
-    OPTIONS_BAD,
-};
+/* NULL past the last. */
+const struct option *options_at(size_t index);
 
-/* `argv` starts at the command's name. Call options_free() whatever the result. */
-enum options_result options_parse(struct options *options, const struct command *command, int argc,
-                                  char **argv);
+/* These return false once they have said why. `text` may be NULL for a switch. */
+bool options_set(struct options *options, const struct option *option, const char *text);
+bool options_check_name(const char *name);
+
+/* Once all are set: see that they go together. */
+bool options_settle(struct options *options);
+
 void options_free(struct options *options);
 
 #endif

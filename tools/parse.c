@@ -181,3 +181,14 @@ bool parse_unsigned(const char *text, int base, uint64_t *value)
     *value = strtoull(text, &end, base == 10 && strncmp(text, "0x", 2) == 0 ? 16 : base);
     return isdigit((unsigned char)*text) && !*end && errno == 0;
 }
+
+bool parse_switch(const char *text, bool *on)
+{
+    static const char *const words[] = {"no", "yes", "false", "true", "off", "on", "0", "1"};
+    for (size_t i = 0; i < sizeof words / sizeof words[0]; i++)
+        if (strcasecmp(text, words[i]) == 0) {
+            *on = i % 2;
+            return true;
+        }
+    return false;
+}

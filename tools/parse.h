@@ -24,6 +24,9 @@ bool parse_duration(const char *text, int64_t bare_unit_ms, int64_t *ms);
 /* To ms since 1970: 2027-01-31T08:00:00Z, with an offset, or in local time; @1801382400; 2h ago. */
 bool parse_time(const char *text, int64_t now_ms, int64_t *ms);
 
+/* yes, true, on or 1; no, false, off or 0. */
+bool parse_switch(const char *text, bool *on);
+
 /* Digits in `base`, or hexadecimal after 0x if that is 10. */
 bool parse_unsigned(const char *text, int base, uint64_t *value);
 

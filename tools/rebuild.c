@@ -1,10 +1,12 @@
-/* shmbloom rebuild */
+/* shmbloom rebuild, and shmbloom restore */
 #include "commands.h"
 #include "explain.h"
 #include "human.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <math.h>
+#include <poll.h>
 #include <string.h>
 
 struct feeding {
@@ -79,11 +81,30 @@ static bool rebuild_from(struct input *input, struct shmbloom *filter,
     return !error || explain_rebuild(options, error, report);
 }
 
-static void report_success(struct shmbloom *filter, const struct options *options,
+static bool restore_from(struct input *input, struct shmbloom *filter,
+                         const struct options *options, struct shmbloom_rebuild_report *report)
+{
+    struct shmbloom_rebuild_options how = options->rebuild;
+    how.cancel = &input_signal;
+    /* The library reads without poll(), and a FIFO reads as empty until it has a writer. */
+    while (poll(&(struct pollfd){input->fd, POLLIN, 0}, 1, 100) <= 0 && !input_signal)
+        continue;
+    fcntl(input->fd, F_SETFL, fcntl(input->fd, F_GETFL) & ~O_NONBLOCK);
+    int error = shmbloom_restore(filter, input->fd, &how, report);
+    return !error || explain_rebuild(options, error, report);
+}
+
+static void report_success(struct shmbloom *filter, const struct options *options, bool restored,
                            const struct shmbloom_rebuild_report *report)
 {
     const char *name = options->name;
-    if (!options->quiet)
+    if (!options->quiet && restored)
+        printf("%s: restored in %s from a snapshot that is %s old: %s, %s carried over; now %s.\n",
+               name, human_duration(report->took_ms).text,
+               human_duration(report->snapshot_age_ms).text, human_many(report->keys, "key").text,
+               human_many(report->carried_adds, "add").text,
+               human_bytes(report->filter_bytes).text);
+    else if (!options->quiet)
         printf("%s: rebuilt in %s: %s read, %s carried over; now %s, for %s at %s.\n", name,
                human_duration(report->took_ms).text, human_many(report->keys, "key").text,
                human_many(report->carried_adds, "add").text, human_bytes(report->filter_bytes).text,
@@ -111,10 +132,11 @@ static void report_failure(struct shmbloom *filter, const char *name, int status
         fprintf(stderr, "%s is unchanged.\n", name);
 }
 
-int command_rebuild(const struct options *options)
+static int replace_keys(const struct options *options, const struct input_options *source,
+                        bool restoring)
 {
     struct input input;
-    if (!input_open(&input, &options->input))
+    if (!input_open(&input, source))
         return EXIT_ERROR;
     input_catch_signals();
     struct shmbloom *filter = explain_open(options->name, SHMBLOOM_MAY_BE_MISSING);
@@ -122,13 +144,23 @@ int command_rebuild(const struct options *options)
     if (filter) {
         struct shmbloom_rebuild_report report;
         int status_before = shmbloom_status(filter, NULL);
-        ok = rebuild_from(&input, filter, options, &report);
+        ok = (restoring ? restore_from : rebuild_from)(&input, filter, options, &report);
         if (ok)
-            report_success(filter, options, &report);
+            report_success(filter, options, restoring, &report);
         else
             report_failure(filter, options->name, status_before);
     }
     shmbloom_close(filter);
     input_close(&input);
     return ok ? EXIT_OK : EXIT_ERROR;
+}
+
+int command_rebuild(const struct options *options)
+{
+    return replace_keys(options, &options->input, false);
+}
+
+int command_restore(const struct options *options)
+{
+    return replace_keys(options, &(struct input_options){.path = options->keys[0]}, true);
 }

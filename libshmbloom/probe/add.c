@@ -58,25 +58,30 @@ bool PROBE(insert)(const struct layer *layer, uint64_t hash)
     return insert(layer, hash);
 }
 
+/* Offsets are never reused. A salt would not do: a restored layer has that of its original. */
+HOT_INLINE uint64_t layer_id(const struct view *view, uint32_t index)
+{
+    return (view->segment->settings.identity + view->layers[index].spec.offset) | 1;
+}
+
 /* What one add has done over its attempts. */
 struct progress {
-    uint64_t wrote_salt; /* of the layer that it last wrote, or 0 */
+    uint64_t wrote_id; /* of the layer that it last wrote, or 0 */
     bool is_new;
 };
 
 /* What a call has put into the first layer, to be counted at its end. */
-struct tally {
+struct gain {
     uint64_t keys;
     uint64_t repeats;
 };
 
 static OUT_OF_LINE bool older_layer_holds(const struct view *view, struct shmbloom_key key,
-                                          uint64_t hash, uint64_t wrote_salt)
+                                          uint64_t hash, uint64_t wrote_id)
 {
     bool holds = false;
     for (uint32_t i = 1; !holds && i < view->layer_count; i++)
-        holds =
-            view->layers[i].spec.salt != wrote_salt && ask_layer(view, &view->layers[i], key, hash);
+        holds = layer_id(view, i) != wrote_id && ask_layer(view, &view->layers[i], key, hash);
     /* If those reads met punched zeros, the first layer must be read after the replay that came
      * before the punch; otherwise a key could be "new" twice. */
     atomic_thread_fence(memory_order_acquire);
@@ -87,38 +92,38 @@ static OUT_OF_LINE bool older_layer_holds(const struct view *view, struct shmblo
  * ones hold, since they may be about to leave; only a window that does not refresh wants that. */
 HOT_INLINE void attempt(const struct view *view, struct journal_run *run, struct shmbloom_key key,
                         uint64_t hash, uint64_t in_hand, struct progress *progress,
-                        struct tally *tally)
+                        struct gain *gain)
 {
     const struct layer *first = &view->layers[0];
     journal_append(&view->segment->journal, run, hash, in_hand);
     fault_point("add.journalled");
     bool repeat =
-        unlikely(view->layer_count > 1) && older_layer_holds(view, key, hash, progress->wrote_salt);
+        unlikely(view->layer_count > 1) && older_layer_holds(view, key, hash, progress->wrote_id);
     if (repeat) {
         progress->is_new = false;
-        if ((view->segment->settings.flags & SETTINGS_NO_REFRESH) && !progress->wrote_salt)
+        if ((view->segment->settings.flags & SETTINGS_NO_REFRESH) && !progress->wrote_id)
             return;
     }
     clock_raise(&first->head->touched_ms, run->stamp_ms);
     bool completed = insert(first, hash);
     fault_point("add.written");
     progress->is_new &= completed;
-    progress->wrote_salt = first->spec.salt;
-    tally->keys += completed | first->spec.counting;
-    tally->repeats += completed & repeat;
+    progress->wrote_id = layer_id(view, 0);
+    gain->keys += completed | first->spec.counting;
+    gain->repeats += completed & repeat;
 }
 
 /* True if it is time to see whether the layer is full. */
-HOT_INLINE bool count(const struct view *view, struct tally tally)
+HOT_INLINE bool count(const struct view *view, struct gain gain)
 {
     const struct layer *first = &view->layers[0];
-    if (!tally.keys)
+    if (!gain.keys)
         return false;
-    if (unlikely(tally.repeats))
-        atomic_fetch_add_explicit(&first->head->counts[view->stripe].repeats, tally.repeats,
+    if (unlikely(gain.repeats))
+        atomic_fetch_add_explicit(&first->head->counts[view->stripe].repeats, gain.repeats,
                                   memory_order_relaxed);
-    uint64_t before = layer_count_keys(first, view->stripe, tally.keys);
-    return (before ^ (before + tally.keys)) & -view->count_step;
+    uint64_t before = layer_count_keys(first, view->stripe, gain.keys);
+    return (before ^ (before + gain.keys)) & -view->count_step;
 }
 
 /* Enter a view whose first layer is the right one for an add at this time. Threads share a view, so
@@ -148,14 +153,14 @@ HOT_INLINE int add_one(struct shmbloom *filter, struct shmbloom_key key, struct 
         struct journal_run *run = &own;
         const struct view *view = enter(filter, threads, &run);
         int error = view->add_error;
-        bool done = error || view->layers[0].spec.salt == progress.wrote_salt;
+        bool done = error || layer_id(view, 0) == progress.wrote_id;
         bool may_be_full = false;
         if (likely(!done)) {
             uint64_t hash = hash_key(view->hasher, key.data, key.len);
-            struct tally tally = {0};
+            struct gain gain = {0};
             ask_prefetch(&view->layers[0], hash);
-            attempt(view, run, key, hash, 1, &progress, &tally);
-            may_be_full = count(view, tally);
+            attempt(view, run, key, hash, 1, &progress, &gain);
+            may_be_full = count(view, gain);
             done = view_held(view);
         }
         view_leave(threads);
@@ -177,7 +182,7 @@ struct batch {
     uint8_t *is_new;
     size_t done;              /* less than `count` if the word moved, and then: */
     struct progress progress; /* what the next key has done so far */
-    struct tally tally;
+    struct gain gain;
 };
 
 static __attribute__((flatten)) void add_batch(const struct view *view, struct journal_run *run,
@@ -195,11 +200,11 @@ static __attribute__((flatten)) void add_batch(const struct view *view, struct j
             spot_prefetch(spot_in(first, part, from));
         }
     }
-    struct tally tally = {0};
+    struct gain gain = {0};
     size_t i = 0;
     for (; i < batch->count; i++) {
         struct progress progress = {.is_new = true};
-        attempt(view, run, batch->keys[i], hashes[i], batch->count - i, &progress, &tally);
+        attempt(view, run, batch->keys[i], hashes[i], batch->count - i, &progress, &gain);
         if (unlikely(!view_held(view))) {
             batch->progress = progress;
             break;
@@ -207,7 +212,7 @@ static __attribute__((flatten)) void add_batch(const struct view *view, struct j
         batch->is_new[i] = progress.is_new;
     }
     batch->done = i;
-    batch->tally = tally;
+    batch->gain = gain;
 }
 
 /* A small layer takes small batches, so that it does not overfill by much before it grows. */
@@ -232,7 +237,7 @@ int PROBE(add_many)(struct shmbloom *filter, const struct shmbloom_key *keys, si
                               is_new ? is_new + done : unwanted, .progress.is_new = true};
         if (!view->add_error)
             add_batch(view, run, &batch);
-        bool may_be_full = count(view, batch.tally);
+        bool may_be_full = count(view, batch.gain);
         view_leave(threads);
         if (may_be_full)
             tend(filter);

@@ -14,6 +14,20 @@ HOT_INLINE bool any_layer_holds(const struct view *view, struct shmbloom_key key
     return false;
 }
 
+/* Without threads, both counts are written: an address that depends on the probe would hold up the
+ * loads of the checks that follow. */
+HOT_INLINE enum shmbloom_answer counted(struct shmbloom *filter, bool threads,
+                                        enum shmbloom_answer answer)
+{
+    if (threads || unlikely(answer == SHMBLOOM_UNKNOWN)) {
+        tally_add(filter->tally, threads, (enum counted)answer, 1);
+    } else {
+        tally_add(filter->tally, false, COUNTED_ABSENT, answer ^ 1);
+        tally_add(filter->tally, false, COUNTED_MAYBE, answer);
+    }
+    return answer;
+}
+
 static OUT_OF_LINE __attribute__((flatten)) enum shmbloom_answer
 check_any(struct shmbloom *filter, const void *key, size_t len)
 {
@@ -27,7 +41,7 @@ check_any(struct shmbloom *filter, const void *key, size_t len)
         bool held = view_held(view);
         view_leave(threads);
         if (likely(held))
-            return answer;
+            return counted(filter, threads, answer);
     }
 }
 
@@ -44,7 +58,7 @@ __attribute__((flatten)) enum shmbloom_answer PROBE(check)(struct shmbloom *filt
         fault_point("check.entered");
         bool holds = spot_layer_holds(&view->layers[0], hash_key(view->hasher, key, len));
         if (likely(view_held(view)))
-            return holds;
+            return counted(filter, false, holds);
     }
     return check_any(filter, key, len);
 }
@@ -191,4 +205,13 @@ void PROBE(check_many)(struct shmbloom *filter, const struct shmbloom_key *keys,
             done += step;
         view_leave(threads);
     }
+    uint64_t maybe = 0;
+    uint64_t unknown = 0;
+    for (size_t i = 0; i < count; i++) {
+        maybe += answers[i] & SHMBLOOM_MAYBE;
+        unknown += answers[i] / SHMBLOOM_UNKNOWN;
+    }
+    tally_add(filter->tally, threads, COUNTED_ABSENT, count - maybe - unknown);
+    tally_add(filter->tally, threads, COUNTED_MAYBE, maybe);
+    tally_add(filter->tally, threads, COUNTED_UNKNOWN, unknown);
 }

@@ -51,6 +51,20 @@ HOT_INLINE unsigned counter_change(struct counter counter, int by)
     }
 }
 
+/* Add sixteen counters to sixteen, each up to where it sticks. */
+static inline void counters_add_word(_Atomic uint64_t *word, uint64_t addend)
+{
+    const uint64_t tops = UINT64_C(0x8888888888888888);
+    uint64_t seen = atomic_load(word);
+    while (addend) {
+        uint64_t low_sums = (seen & ~tops) + (addend & ~tops);
+        uint64_t carries = ((seen & addend) | ((seen | addend) & low_sums)) & tops;
+        uint64_t sums = (low_sums ^ ((seen ^ addend) & tops)) | (carries >> 3) * COUNTER_STUCK;
+        if (atomic_compare_exchange_weak(word, &seen, sums))
+            return;
+    }
+}
+
 HOT_INLINE void counters_prefetch(const struct layer *layer, uint64_t hash)
 {
     struct spot spot = counters_spot(layer, 0, hash);

@@ -174,8 +174,32 @@ START_TEST(threads_share_a_handle_through_rebuilds_and_forks)
 }
 END_TEST
 
+static int check_ten_and_close(void)
+{
+    for (int64_t key = 0; key < 10; key++)
+        shmbloom_check_int(filter, key);
+    shmbloom_report_false_positive(filter);
+    shmbloom_close(filter);
+    return 0;
+}
+
+START_TEST(each_answer_is_counted_once_though_workers_fork)
+{
+    create_filter_with((struct shmbloom_options){1000, 1e-9});
+    add_keys(0, 3);
+    count_absent(0, 100);
+    ck_assert_int_eq(reap(spawn(check_ten_and_close)), 0);
+    ck_assert_int_eq(shmbloom_disable(filter), 0);
+    ck_assert_int_eq(reap(spawn(check_ten_and_close)), 0);
+    struct shmbloom_info info = get_info();
+    ck_assert(info.answers[SHMBLOOM_ABSENT] == 104 && info.answers[SHMBLOOM_MAYBE] == 6);
+    ck_assert(info.answers[SHMBLOOM_UNKNOWN] == 10 && info.false_positives == 2);
+}
+END_TEST
+
 SUITE(fork)
 {
+    tcase_add_test(tests, each_answer_is_counted_once_though_workers_fork);
     tcase_add_test(tests, parent_and_child_share_a_claimed_run_without_losing_an_add);
     tcase_add_test(tests, lock_outlasts_other_handles_of_its_process);
     tcase_add_test(tests, child_cannot_commit_or_spoil_its_parents_rebuild);

@@ -61,7 +61,7 @@ static bool open_file(struct input *input, const char *path)
     if (input->fd < 0 || !examine(input->fd, &status))
         return complain("cannot open %s: %s.", input->label.text, strerror(errno));
     if (S_ISDIR(status.stx_mode))
-        return complain("%s is a directory, not a file of keys.", input->label.text);
+        return complain("%s is a directory, not a file.", input->label.text);
     if (S_ISREG(status.stx_mode)) {
         input->is_file = true;
         input->size_bytes = status.stx_size;

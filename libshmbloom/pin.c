@@ -1,0 +1,61 @@
+#include "pin.h"
+
+#include "admin.h"
+#include "view.h"
+
+#include <errno.h>
+
+static int try_pin(struct pin *pin)
+{
+    const struct state *state = &pin->state;
+    uint64_t word;
+    int error = state_read(pin->segment, &pin->state, &word);
+    if (error)
+        return error;
+    if (state->flags & STATE_DROPPED)
+        return -ENOENT;
+    if (!(state->flags & STATE_LOADED))
+        return -ENODATA;
+    fault_point("pin.state_read");
+    error = file_pin(pin->segment->file, state->layers[state->layer_count - 1].offset,
+                     state->layers[0].offset + format_layer_bytes(&state->layers[0]));
+    /* [pin] Pairs with punch_unpinned(), which looks for pins after the word has moved. */
+    if (error || state_is_unchanged(&pin->segment->header->state_word, word))
+        return error;
+    file_unpin(pin->segment->file);
+    return -EAGAIN;
+}
+
+int pin_take(struct pin *pin, struct shmbloom *filter)
+{
+    pin->taken_ms = clock_now_ms();
+    int error = view_take_segment(filter, &pin->segment);
+    if (error)
+        return error;
+    while ((error = try_pin(pin)) == -EAGAIN)
+        continue;
+    if (error)
+        segment_release(pin->segment);
+    return error;
+}
+
+int pin_verify(const struct pin *pin)
+{
+    for (uint32_t i = 0; i < pin->state.layer_count; i++)
+        if (!layer_is_present(pin->segment->file->fd, &pin->state.layers[i]))
+            return -EAGAIN;
+    return 0;
+}
+
+void pin_release(struct pin *pin)
+{
+    struct segment *segment = pin->segment;
+    struct admin admin;
+    file_unpin(segment->file);
+    /* If a swap has left the layers for a later sweep, try to be that sweep. */
+    if (segment->file->writable &&
+        atomic_load(&segment->header->state_word) / WORD_EPOCH_STEP != pin->state.epoch &&
+        admin_lock(&admin, segment, LOCK_BRIEF) == 0)
+        admin_unlock(&admin);
+    segment_release(segment);
+}

@@ -1,0 +1,122 @@
+/* Writing a snapshot. Writers go on meanwhile, so each piece is copied out before it is hashed. */
+#include "layer.h"
+#include "pin.h"
+#include "replace.h"
+#include "snapshot.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct saving {
+    XXH3_state_t checksum;
+    struct pin pin;
+    int fd;
+    unsigned char buffer[SNAPSHOT_STEP_BYTES];
+};
+
+static int write_all(int fd, const void *from, size_t bytes)
+{
+    for (size_t done = 0; done < bytes;) {
+        ssize_t written = write(fd, (const char *)from + done, bytes - done);
+        if (written < 0 && errno != EINTR)
+            return -errno;
+        done += written > 0 ? (size_t)written : 0;
+    }
+    return 0;
+}
+
+static int64_t age_at(int64_t now_ms, int64_t then_ms)
+{
+    return then_ms < now_ms && then_ms > INT64_MIN / 2 ? now_ms - then_ms : 0;
+}
+
+static int write_head(const struct saving *saving)
+{
+    const struct settings *settings = &saving->pin.segment->settings;
+    const struct state *state = &saving->pin.state;
+    int64_t taken_ms = saving->pin.taken_ms;
+    struct snapshot_head head = {
+        .version = SNAPSHOT_VERSION,
+        .layer_count = state->layer_count,
+        .saved_ms = clock_read_ms(CLOCK_REALTIME) - (int64_t)clock_age_ms(taken_ms),
+        .settings_flags = settings->flags,
+        .state_flags = state->flags & STATE_GROWS,
+        .seed = settings->seed,
+        .journal_slots = settings->journal_slots,
+        .window_ms = settings->window_ms,
+        .slices = settings->slices,
+        .error_rate = state->error_rate,
+        .capacity = state->capacity,
+        .max_bytes = state->max_bytes,
+        .identity = settings->identity,
+    };
+    memcpy(head.magic, SNAPSHOT_MAGIC, sizeof head.magic);
+    for (uint32_t i = 0; i < state->layer_count; i++) {
+        const struct layer_spec *spec = &state->layers[state->layer_count - 1 - i];
+        struct layer_usage usage = layer_peek(saving->pin.segment->file->fd, spec);
+        head.layers[i] =
+            (struct snapshot_layer){*spec, age_at(taken_ms, usage.touched_ms),
+                                    age_at(taken_ms, usage.opened_ms), usage.keys, usage.repeats};
+        head.layers[i].spec.offset = 0;
+    }
+    head.checksum = snapshot_head_checksum(&head);
+    return write_all(saving->fd, &head, sizeof head);
+}
+
+static int write_layer(struct saving *saving, const struct layer_spec *spec)
+{
+    uint64_t bytes = snapshot_lines_bytes(spec);
+    int error = 0;
+    for (uint64_t done = 0; !error && done < bytes; done += SNAPSHOT_STEP_BYTES) {
+        size_t step = bytes - done < SNAPSHOT_STEP_BYTES ? bytes - done : SNAPSHOT_STEP_BYTES;
+        fault_point("save.copying");
+        error = file_read(saving->pin.segment->file->fd, saving->buffer, step,
+                          spec->offset + sizeof(struct layer_head) + done);
+        XXH3_64bits_update(&saving->checksum, saving->buffer, step);
+        if (!error)
+            error = write_all(saving->fd, saving->buffer, step);
+    }
+    return error;
+}
+
+static int write_snapshot(struct saving *saving)
+{
+    const struct state *state = &saving->pin.state;
+    XXH3_64bits_reset(&saving->checksum);
+    int error = write_head(saving);
+    for (uint32_t i = state->layer_count; !error && i-- > 0;)
+        error = write_layer(saving, &state->layers[i]);
+    if (!error)
+        error = pin_verify(&saving->pin);
+    uint64_t checksum = XXH3_64bits_digest(&saving->checksum);
+    return error ? error : write_all(saving->fd, &checksum, sizeof checksum);
+}
+
+int shmbloom_save_fd(struct shmbloom *filter, int fd)
+{
+    struct saving *saving = aligned_alloc(alignof(struct saving), sizeof *saving);
+    if (!saving)
+        return -ENOMEM;
+    memset(&saving->checksum, 0, sizeof saving->checksum);
+    saving->fd = fd;
+    int error = pin_take(&saving->pin, filter);
+    if (!error) {
+        error = write_snapshot(saving);
+        pin_release(&saving->pin);
+    }
+    free(saving);
+    return error;
+}
+
+int shmbloom_save(struct shmbloom *filter, const char *path)
+{
+    struct replacement replacement;
+    int error = replace_begin(&replacement, path);
+    if (error)
+        return error;
+    error = shmbloom_save_fd(filter, replacement.fd);
+    fault_point("save.written");
+    return replace_end(&replacement, error);
+}

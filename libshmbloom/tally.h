@@ -1,0 +1,37 @@
+/* Counts of answers. They gather in private memory, and reach the header once a tick and when the
+ * handle is closed, so a check writes nothing shared. A killed process loses its last second's. */
+#ifndef SHMBLOOM_TALLY_H
+#define SHMBLOOM_TALLY_H
+
+#include "compiler.h"
+#include "format.h"
+
+#include <pthread.h>
+
+#define TALLY_STRIPES 16
+
+/* A page that fork() wipes, so that a child does not report its parent's counts again. */
+struct tally {
+    struct {
+        alignas(128) _Atomic uint64_t counts[COUNTED_THINGS];
+    } stripes[TALLY_STRIPES];
+};
+
+/* NULL if there is no memory. */
+struct tally *tally_new(void);
+void tally_free(struct tally *tally);
+
+void tally_flush(struct tally *tally, struct header *header);
+
+HOT_INLINE void tally_add(struct tally *tally, bool threads, enum counted what, uint64_t count)
+{
+    if (threads) {
+        uint64_t stripe = (uint64_t)pthread_self() * UINT64_C(0x9e3779b97f4a7c15) >> 60;
+        atomic_fetch_add_explicit(&tally->stripes[stripe].counts[what], count,
+                                  memory_order_relaxed);
+    } else {
+        *(uint64_t *)&tally->stripes[0].counts[what] += count; /* one instruction */
+    }
+}
+
+#endif

@@ -1,0 +1,204 @@
+/* shmbloom doctor */
+#include "commands.h"
+#include "explain.h"
+#include "fetch.h"
+#include "human.h"
+#include "parse.h"
+
+#include <errno.h>
+#include <glob.h>
+#include <grp.h>
+#include <ini.h>
+#include <pwd.h>
+#include <stdarg.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define FIRST_ORDINARY_UID 1000
+#define NOBODY_UID 65534
+#define MOST_GROUPS 1024
+
+struct user {
+    char name[256];
+    uid_t id;
+    gid_t groups[MOST_GROUPS]; /* the first is its own */
+    int group_count;
+};
+
+struct visit {
+    const struct user *user; /* NULL for the caller */
+    const char *name;
+    unsigned filters;
+    unsigned findings;
+};
+
+static __attribute__((format(printf, 2, 3))) void finding(struct visit *visit, const char *format,
+                                                          ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    printf("%s: ", visit->name);
+    vprintf(format, arguments);
+    putchar('\n');
+    va_end(arguments);
+    visit->findings++;
+}
+
+static bool find_user(struct user *user, const char *name)
+{
+    uint64_t id;
+    bool numeric = parse_unsigned(name, 10, &id) && id < UINT32_MAX;
+    const struct passwd *entry = numeric ? getpwuid((uid_t)id) : getpwnam(name);
+    if (!entry && !numeric)
+        return complain("--user: there is no user \"%s\".", shown(name).text);
+    *user = (struct user){.id = entry ? entry->pw_uid : (uid_t)id, .group_count = 1};
+    memcpy(user->name, shown(name).text, sizeof user->name);
+    user->groups[0] = user->id;
+    if (entry) {
+        user->group_count = MOST_GROUPS;
+        if (getgrouplist(entry->pw_name, entry->pw_gid, user->groups, &user->group_count) < 0)
+            user->group_count = MOST_GROUPS;
+    }
+    return true;
+}
+
+static unsigned permissions_of(const struct user *user, const struct shmbloom_info *info)
+{
+    if (user->id == 0 || user->id == info->owner)
+        return user->id ? info->mode >> 6 : R_OK | W_OK;
+    for (int i = 0; i < user->group_count; i++)
+        if (user->groups[i] == info->group)
+            return info->mode >> 3;
+    return info->mode;
+}
+
+static void check_access(struct visit *visit, const struct shmbloom_info *info)
+{
+    const char *name = visit->name;
+    const struct user *user = visit->user;
+    unsigned permissions = user ? permissions_of(user, info) : R_OK | W_OK;
+    if (user && !(permissions & R_OK))
+        finding(
+            visit,
+            "%s cannot open it, so gets \"unknown\" unless it inherits the filter from a master.\n"
+            "  Fix: chgrp %u " SHMBLOOM_PATH_PREFIX "%s && chmod 0660 " SHMBLOOM_PATH_PREFIX "%s",
+            user->name, user->groups[0], name, name);
+    else if (user && !(permissions & W_OK))
+        printf("%s: note: %s can check keys, but not add them.\n", name, user->name);
+    if (info->mode & S_IWOTH)
+        finding(visit,
+                "it is world-writable, so any user can make real keys \"absent\".\n"
+                "  Fix: chmod o-w " SHMBLOOM_PATH_PREFIX "%s",
+                name);
+}
+
+static int note_remove_ipc(void *context, const char *section, const char *key, const char *value)
+{
+    if (strcmp(section, "Login") == 0 && strcmp(key, "RemoveIPC") == 0)
+        parse_switch(value, context);
+    return 1;
+}
+
+static bool logind_removes_ipc(void)
+{
+    if (access("/usr/lib/systemd/systemd-logind", F_OK) != 0 &&
+        access("/lib/systemd/systemd-logind", F_OK) != 0)
+        return false;
+    bool removes = true;
+    glob_t files;
+    ini_parse("/etc/systemd/logind.conf", note_remove_ipc, &removes);
+    if (glob("/{usr/lib,run,etc}/systemd/logind.conf.d/*.conf", GLOB_BRACE, NULL, &files) == 0)
+        for (size_t i = 0; i < files.gl_pathc; i++)
+            ini_parse(files.gl_pathv[i], note_remove_ipc, &removes);
+    globfree(&files);
+    return removes;
+}
+
+static void check_host(struct visit *visit, const struct shmbloom_info *info)
+{
+    if (info->owner >= FIRST_ORDINARY_UID && info->owner != NOBODY_UID && logind_removes_ipc())
+        finding(visit,
+                "its owner (%u) is not a system user, so systemd's RemoveIPC deletes it when that "
+                "user logs out.\n"
+                "  Fix: give it to root with a group for the workers, or set RemoveIPC=no in "
+                "logind.conf.",
+                info->owner);
+    struct shmbloom_plan plan;
+    struct shmbloom_options next = {
+        .capacity = info->count > info->capacity ? info->count : info->capacity,
+        .error_rate = info->error_rate,
+        .kind = strcmp(info->kind, "counting") == 0 ? SHMBLOOM_COUNTING : SHMBLOOM_DEFAULT_KIND,
+        .window_ms = info->window_ms,
+        .slices = info->slices,
+    };
+    if (shmbloom_plan(&next, &plan) != 0 || info->rebuilding)
+        return;
+    uint64_t needed_bytes = plan.peak_bytes - plan.segment_bytes + plan.spare_bytes;
+    if (needed_bytes > plan.shm_free_bytes)
+        finding(visit,
+                "/dev/shm has no room for the next %s: it needs %s and has %s free.\n"
+                "  Fix: enlarge /dev/shm (mount -o remount,size=...; in Docker, --shm-size).",
+                info->window_ms ? "slice" : "rebuild", human_bytes(needed_bytes).text,
+                human_bytes(plan.shm_free_bytes).text);
+}
+
+static void check_health(struct visit *visit, const struct shmbloom_info *info)
+{
+    if (info->over_capacity)
+        finding(visit,
+                "it is over capacity, since %s: its error rate is about %s rather than %s.\n"
+                "  Fix: make it larger; a rebuild without -n sizes it from its source.",
+                info->over_capacity_cause, human_rate(info->estimated_error_rate).text,
+                human_rate(info->error_rate).text);
+    if (last_attempt_failed(info))
+        finding(visit,
+                "its last rebuild failed: %s. No key is lost.\n"
+                "  Fix: run the rebuild again; that also frees what it left.",
+                last_attempt_problem(info));
+    if (strcmp(info->state, "disabled") == 0)
+        finding(visit, "it is disabled, so it answers \"unknown\".\n  Fix: shmbloom enable %s",
+                visit->name);
+    else if (strcmp(info->state, "unloaded") == 0 && !info->rebuilding)
+        finding(visit,
+                "it is not loaded, so it answers \"unknown\".\n  Fix: rebuild or restore it.");
+}
+
+static int examine(const char *name, void *context)
+{
+    struct visit *visit = context;
+    struct shmbloom_info info;
+    int error = fetch_info(name, &info);
+    if (error == -ENOENT)
+        return 0;
+    unsigned findings = visit->findings;
+    visit->name = name;
+    visit->filters++;
+    if (error) {
+        finding(visit, "%s.\n  Fix: %s", shmbloom_strerror(error),
+                explain_remedy(name, error).text);
+        return 0;
+    }
+    check_access(visit, &info);
+    check_host(visit, &info);
+    check_health(visit, &info);
+    if (visit->findings == findings)
+        printf("%s: ok\n", name);
+    return 0;
+}
+
+int command_doctor(const struct options *options)
+{
+    struct user user;
+    if (options->user && !find_user(&user, options->user))
+        return EXIT_ERROR;
+    struct visit visit = {options->user ? &user : NULL};
+    int error = options->name ? examine(options->name, &visit) : shmbloom_list(examine, &visit);
+    if (error || (options->name && !visit.filters)) {
+        explain(options->name ? options->name : "/dev/shm", error ? error : -ENOENT);
+        return EXIT_ERROR;
+    }
+    if (!visit.filters)
+        printf("There are no filters on this host.\n");
+    return visit.findings ? EXIT_FINDING : EXIT_OK;
+}

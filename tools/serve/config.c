@@ -1,0 +1,195 @@
+#include "config.h"
+
+#include <errno.h>
+#include <ini.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define LONGEST_LINE 65536
+#define DEFAULT_REBUILD_EVERY_MS (INT64_C(24) * 60 * 60 * 1000)
+#define DEFAULT_SAVE_EVERY_MS (INT64_C(60) * 1000)
+
+#define SECTION_TAKES                                                                           \
+    (TAKES_SIZE | TAKES_WINDOW | TAKES_CREATION | TAKES_INPUT | TAKES_COMMAND | TAKES_REBUILD | \
+     TAKES_SWAP | TAKES_SERVE)
+
+struct parser {
+    FILE *file;
+    const char *label;
+    unsigned line;
+    bool failed; /* and has said why */
+    struct section *first;
+    struct section *last;
+};
+
+static void point_at(const struct parser *parser, unsigned line)
+{
+    char place[300];
+    snprintf(place, sizeof place, "%s:%u", shown(parser->label).text, line);
+    message_set_context(place);
+}
+
+static bool begin_section(struct parser *parser, char *heading)
+{
+    char *end = strchr(heading, ']');
+    if (!end || !strchr("#;", end[1 + strspn(end + 1, " \t\r\n")]))
+        return complain("a section's line is [NAME], and nothing else.");
+    *end = '\0';
+    const char *name = heading + 1;
+    if (!options_check_name(name))
+        return false;
+    for (const struct section *other = parser->first; other; other = other->next)
+        if (strcmp(other->name, name) == 0)
+            return complain("[%s] is on line %u already.", name, other->line);
+    struct section *section = calloc(1, sizeof *section);
+    if (!section)
+        return complain("out of memory.");
+    memcpy(section->name, name, strlen(name) + 1);
+    section->line = parser->line;
+    *(parser->last ? &parser->last->next : &parser->first) = section;
+    parser->last = section;
+    return true;
+}
+
+/* inih does not number its lines, report a section with no keys, or keep a long section's name. So
+ * its reader counts the lines, and takes the headings itself. */
+static char *read_line(char *line, int room, void *context)
+{
+    struct parser *parser = context;
+    long start = ftell(parser->file);
+    if (parser->failed || !fgets(line, room, parser->file))
+        return NULL;
+    point_at(parser, ++parser->line);
+    size_t len = strlen(line);
+    const char *carriage_return = strchr(line, '\r');
+    char *text = line + (parser->line == 1 && strncmp(line, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
+    text += strspn(text, " \t");
+    if (len + 1 == (size_t)room)
+        parser->failed = !complain("the line is longer than 64 KiB.");
+    else if ((long)len != ftell(parser->file) - start ||
+             (carriage_return && strspn(carriage_return, "\r\n") < strlen(carriage_return)))
+        parser->failed = !complain("this is not UTF-8 text with LF or CRLF line endings.");
+    else if (*text == '[')
+        parser->failed = !begin_section(parser, text);
+    if (parser->failed || *text == '[')
+        *line = '\0';
+    return line;
+}
+
+static bool take_value(struct parser *parser, const char *key, const char *value)
+{
+    if (!parser->last)
+        return complain("\"%s\" comes before any [NAME].", shown(key).text);
+    const struct option *option;
+    for (size_t i = 0; (option = options_at(i)); i++)
+        if ((option->taken_with & SECTION_TAKES) && strcmp(key, option->name) == 0 &&
+            strcmp(key, "as-of") != 0)
+            return options_set(&parser->last->options, option, value);
+    return complain(
+        "\"%s\" is not a known key.\nKeys are the long options of create and rebuild, and source, "
+        "rebuild-every, snapshot and save-every.",
+        shown(key).text);
+}
+
+static int on_value(void *context, const char *section, const char *key, const char *value)
+{
+    (void)section;
+    struct parser *parser = context;
+    parser->failed = !take_value(parser, key, value);
+    return !parser->failed;
+}
+
+static bool finish_section(struct section *section)
+{
+    struct options *options = &section->options;
+    struct serve_options *serve = &options->serve;
+    bool has_source = serve->source || options->input.path;
+    if (serve->source && options->input.path)
+        return complain("[%s] has both source and from.", section->name);
+    if (has_source && options->rebuild.filter.window_ms)
+        return complain("[%s] is a window, which cannot be rebuilt from a source.", section->name);
+    if (!has_source && serve->rebuild_every_ms)
+        return complain("[%s] has rebuild-every, but no source.", section->name);
+    if (!has_source && !options->rebuild.filter.capacity &&
+        !(serve->snapshot && access(serve->snapshot, F_OK) == 0))
+        return complain("[%s] cannot be sized: give it a capacity or a source.", section->name);
+    if (serve->save_every_ms && !serve->snapshot)
+        return complain("[%s] has save-every, but no snapshot.", section->name);
+
+    options->name = section->name;
+    if (serve->source) {
+        memcpy(section->command, (const char *[]){"/bin/sh", "-c", serve->source, NULL},
+               sizeof section->command);
+        options->input.command = (char *const *)section->command;
+    }
+    if (has_source && !serve->rebuild_every_ms)
+        serve->rebuild_every_ms = DEFAULT_REBUILD_EVERY_MS;
+    if (serve->snapshot && !serve->save_every_ms)
+        serve->save_every_ms = DEFAULT_SAVE_EVERY_MS;
+    return options_settle(options);
+}
+
+static bool has_own_snapshot(const struct section *section, const struct section *first)
+{
+    const char *path = section->options.serve.snapshot;
+    for (const struct section *other = first; path && other != section; other = other->next)
+        if (other->options.serve.snapshot && strcmp(other->options.serve.snapshot, path) == 0)
+            return complain("[%s] would overwrite the snapshot of [%s].", section->name,
+                            other->name);
+    return true;
+}
+
+bool config_parse(struct section **sections, FILE *file, const char *label)
+{
+    /* A value is the rest of its line, so that SQL keeps its ; and #. */
+    ini_allow_inline_comments = false;
+    ini_allow_multiline = false;
+    ini_stop_on_first_error = true;
+    ini_max_line = LONGEST_LINE;
+
+    struct parser parser = {file, label};
+    if (ini_parse_stream(read_line, &parser, on_value, &parser) != 0 && !parser.failed)
+        parser.failed =
+            !complain("expected KEY = VALUE, [NAME] or a comment; a value is one line.");
+    for (struct section *section = parser.first; section && !parser.failed;
+         section = section->next) {
+        point_at(&parser, section->line);
+        parser.failed = !finish_section(section) || !has_own_snapshot(section, parser.first);
+    }
+    message_set_context("");
+    if (parser.failed)
+        config_free(parser.first);
+    *sections = parser.failed ? NULL : parser.first;
+    return !parser.failed;
+}
+
+bool config_read(struct section **sections, const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return complain("%s is not a regular file.", shown(path).text);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return complain("cannot open %s: %s.", shown(path).text, strerror(errno));
+    bool ok = fstat(fileno(file), &status) == 0 && !(status.st_mode & (S_IWGRP | S_IWOTH)) &&
+              (status.st_uid == 0 || status.st_uid == geteuid());
+    if (!ok)
+        complain("%s is writable by others, who could run commands as this user.\n"
+                 "Make it this user's or root's, and: chmod go-w %s",
+                 shown(path).text, shown(path).text);
+    ok = ok && config_parse(sections, file, path);
+    fclose(file);
+    return ok;
+}
+
+void config_free(struct section *sections)
+{
+    while (sections) {
+        struct section *next = sections->next;
+        options_free(&sections->options);
+        free(sections);
+        sections = next;
+    }
+}

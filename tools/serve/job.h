@@ -1,0 +1,38 @@
+/* Work that runs in a child process, so that its parent goes on, and that is retried with back-off.
+ * The child is told to stop when its parent dies. */
+#ifndef SERVE_JOB_H
+#define SERVE_JOB_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* Zero is a job that is idle. */
+struct job {
+    pid_t pid;
+    unsigned failures; /* in a row */
+    int64_t retry_ms;  /* by input_now_ms() */
+};
+
+enum job_result {
+    JOB_NO_NEWS,
+    JOB_SUCCEEDED,
+    JOB_FAILED,
+};
+
+/* Idle, and not backing off. */
+bool job_may_start(const struct job *job);
+
+/* `work` returns the child's exit status. False, which counts as a failure, if it cannot start. */
+bool job_start(struct job *job, int (*work)(const void *context), const void *context);
+
+/* Reports each end once. */
+enum job_result job_poll(struct job *job);
+
+/* Count a failure, and say when the next try is. */
+void job_back_off(struct job *job, const char *name);
+
+/* End it, and wait for that. */
+void job_stop(struct job *job);
+
+#endif

@@ -1,0 +1,182 @@
+#include "keeper.h"
+
+#include "../commands.h"
+#include "../explain.h"
+#include "schedule.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define LOOK_EVERY_MS 1000
+
+/* Workers go on adding to a deleted segment for up to a second. A scan of the source that began
+ * sooner could miss those keys. */
+#define ORPHAN_MS 1500
+
+static int with_snapshot(int (*command)(const struct options *options),
+                         const struct options *options, bool quiet)
+{
+    struct options how = *options;
+    how.keys = (const char *[]){options->serve.snapshot, NULL};
+    how.quiet = quiet;
+    return command(&how);
+}
+
+static int save(const void *options)
+{
+    return with_snapshot(command_save, options, true);
+}
+
+static int restore(const void *options)
+{
+    return with_snapshot(command_restore, options, false);
+}
+
+/* A snapshot that cannot be read is not the same as none. */
+static bool has_snapshot(const struct options *options)
+{
+    return options->serve.snapshot &&
+           (access(options->serve.snapshot, F_OK) == 0 || errno != ENOENT);
+}
+
+static bool run_now(struct job *job, int (*work)(const void *context),
+                    const struct options *options)
+{
+    enum job_result result = JOB_FAILED;
+    if (job_start(job, work, options))
+        while ((result = job_poll(job)) == JOB_NO_NEWS)
+            usleep(1000);
+    return result == JOB_SUCCEEDED;
+}
+
+/* With a source it starts unloaded, since a snapshot would lack recent keys. So it does if its
+ * snapshot is damaged: being unloaded, it is then never saved over that snapshot. */
+static bool make(struct keeper *keeper)
+{
+    const struct options *options = keeper->options;
+    struct shmbloom_options wanted = options->rebuild.filter;
+    wanted.unloaded = schedule_has_source(options) || has_snapshot(options);
+    if (wanted.unloaded && !schedule_has_source(options) &&
+        run_now(&keeper->loading, restore, options))
+        return true;
+    int error = shmbloom_create(options->name, &wanted);
+    if (error && error != -EEXIST)
+        return explain(options->name, error);
+    printf("%s: created%s.\n", options->name,
+           wanted.unloaded ? "; it answers \"unknown\" until it is loaded" : "");
+    keeper->loading.retry_ms = input_now_ms() + ORPHAN_MS;
+    return true;
+}
+
+/* A source's next rebuild applies or refuses what has changed; without one, nothing does. */
+static void compare(const struct keeper *keeper)
+{
+    const struct shmbloom_options *wanted = &keeper->options->rebuild.filter;
+    struct shmbloom_info info;
+    if (schedule_has_source(keeper->options) || shmbloom_info(keeper->filter, &info) != 0)
+        return;
+    if (wanted->window_ms != info.window_ms || wanted->fold_case != info.fold_case ||
+        wanted->no_refresh != info.no_refresh ||
+        (wanted->kind == SHMBLOOM_COUNTING) != (strcmp(info.kind, "counting") == 0) ||
+        (wanted->error_rate > 0 && wanted->error_rate != info.error_rate))
+        complain("%s: warning: the filter keeps the kind and rate that it was made with, which are "
+                 "not those configured.\n"
+                 "To start anew without its keys, remove its snapshot and drop it.",
+                 keeper->options->name);
+}
+
+void keeper_reconfigure(struct keeper *keeper, const struct options *options)
+{
+    keeper->options = options;
+    keeper->look_ms = 0;
+    if (keeper->loading.failures)
+        keeper->loading.retry_ms = keeper->loading.failures = 0;
+    int64_t save_ms = input_now_ms() + options->serve.save_every_ms;
+    if (!keeper->save_ms || save_ms < keeper->save_ms)
+        keeper->save_ms = save_ms;
+    compare(keeper);
+}
+
+struct keeper *keeper_start(const struct options *options)
+{
+    struct keeper *keeper = calloc(1, sizeof *keeper);
+    if (!keeper) {
+        complain("out of memory.");
+        return NULL;
+    }
+    keeper->options = options;
+    uint64_t identity = 0;
+    int error = shmbloom_open(&keeper->filter, options->name, SHMBLOOM_MAY_BE_MISSING);
+    if (!error)
+        error = shmbloom_status(keeper->filter, &identity);
+    if (identity || (error == -ENOENT ? make(keeper) : explain(options->name, error))) {
+        keeper_reconfigure(keeper, options);
+        return keeper;
+    }
+    shmbloom_close(keeper->filter);
+    free(keeper);
+    return NULL;
+}
+
+static void start_what_is_due(struct keeper *keeper, const struct shmbloom_info *info)
+{
+    const struct options *options = keeper->options;
+    bool unloaded = strcmp(info->state, "unloaded") == 0;
+    if (job_may_start(&keeper->loading)) {
+        if (schedule_rebuild_is_due(options, info))
+            job_start(&keeper->loading, schedule_rebuild, options);
+        else if (unloaded && !schedule_has_source(options) && has_snapshot(options))
+            job_start(&keeper->loading, restore, options);
+    }
+    if (options->serve.snapshot && !unloaded && input_now_ms() >= keeper->save_ms &&
+        job_may_start(&keeper->saving)) {
+        keeper->save_ms = input_now_ms() + options->serve.save_every_ms;
+        job_start(&keeper->saving, save, options);
+    }
+}
+
+static void look(struct keeper *keeper)
+{
+    const struct serve_options *serve = &keeper->options->serve;
+    int64_t every_ms = LOOK_EVERY_MS;
+    if (serve->rebuild_every_ms && serve->rebuild_every_ms < every_ms)
+        every_ms = serve->rebuild_every_ms;
+    if (serve->save_every_ms && serve->save_every_ms < every_ms)
+        every_ms = serve->save_every_ms;
+    keeper->look_ms = input_now_ms() + every_ms;
+
+    struct shmbloom_info info;
+    int error = shmbloom_info(keeper->filter, &info);
+    if (!error)
+        start_what_is_due(keeper, &info);
+    else if (job_may_start(&keeper->loading) &&
+             !(error == -ENOENT ? make(keeper) : explain(keeper->options->name, error)))
+        job_back_off(&keeper->loading, keeper->options->name);
+}
+
+void keeper_step(struct keeper *keeper)
+{
+    if (job_poll(&keeper->loading) == JOB_FAILED)
+        job_back_off(&keeper->loading, keeper->options->name);
+    if (job_poll(&keeper->saving) == JOB_FAILED) {
+        keeper->save_ms = 0;
+        job_back_off(&keeper->saving, keeper->options->name);
+    }
+    shmbloom_maintain(keeper->filter);
+    if (input_now_ms() >= keeper->look_ms)
+        look(keeper);
+}
+
+bool keeper_stop(struct keeper *keeper)
+{
+    job_stop(&keeper->loading);
+    job_stop(&keeper->saving);
+    int status = shmbloom_refresh(keeper->filter);
+    bool ok = !keeper->options->serve.snapshot || status == -ENOENT || status == -ENODATA ||
+              with_snapshot(command_save, keeper->options, false) == EXIT_OK;
+    shmbloom_close(keeper->filter);
+    free(keeper);
+    return ok;
+}

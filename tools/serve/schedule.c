@@ -1,0 +1,37 @@
+#include "schedule.h"
+
+#include "../commands.h"
+#include "../fetch.h"
+
+#include <string.h>
+
+/* Early rebuilds keep the source busy for at most a twentieth of the time. */
+#define LEAST_EARLY_GAP_MS 2000
+#define EARLY_GAP_FACTOR 20
+
+bool schedule_rebuild_is_due(const struct options *options, const struct shmbloom_info *info)
+{
+    uint64_t age_ms = info->last_rebuild.age_ms;
+    if (!schedule_has_source(options) || info->rebuilding)
+        return false;
+    if (!info->rebuilds || strcmp(info->state, "unloaded") == 0 ||
+        age_ms >= (uint64_t)options->serve.rebuild_every_ms)
+        return true;
+    if (age_ms < LEAST_EARLY_GAP_MS || age_ms < EARLY_GAP_FACTOR * info->last_rebuild.took_ms)
+        return false;
+    /* Sooner than one carry after a rebuild that kept a layer, the next would only keep another. */
+    int64_t carry_ms =
+        options->rebuild.carry_ms ? options->rebuild.carry_ms : SHMBLOOM_DEFAULT_CARRY_MS;
+    return has_kept_layer(info) ? (int64_t)age_ms > carry_ms : info->grown;
+}
+
+int schedule_rebuild(const void *options)
+{
+    struct options how = *(const struct options *)options;
+    struct shmbloom_info info;
+    /* A capacity that the filter has outgrown would have it grow, and be rebuilt, for ever. */
+    if (fetch_info(how.name, &info) == 0 && strcmp(info.kind, "growing") == 0 && !how.fixed &&
+        info.count > how.rebuild.filter.capacity)
+        how.rebuild.filter.capacity = 0;
+    return command_rebuild(&how);
+}
