@@ -36,12 +36,14 @@ static int choose_secrets(struct settings *settings, const struct shmbloom_optio
     return error;
 }
 
-static int write_header(int fd, const struct settings *settings, struct state *state)
+static int write_header(int fd, const struct settings *settings, struct state *state,
+                        bool replicated)
 {
     struct header *header = space_map(fd, 0, HEADER_BYTES, true);
     if (!header)
         return -ENOMEM;
     header->settings = *settings;
+    header->state_word = replicated ? WORD_REPLICATED : 0;
     state_publish(header, state);
     munmap(header, HEADER_BYTES);
     return 0;
@@ -66,7 +68,7 @@ static int build(int fd, const struct shmbloom_options *options, const struct la
     recipe.state.flags |= options->unloaded ? 0 : STATE_LOADED;
     recipe.state.layers[recipe.state.layer_count++] = layer.spec;
     layer_unmap(&layer);
-    return write_header(fd, &recipe.settings, &recipe.state);
+    return write_header(fd, &recipe.settings, &recipe.state, options->replicated);
 }
 
 int create_segment(const struct path *path, const struct shmbloom_options *options,
@@ -122,7 +124,7 @@ int shmbloom_create_like(const char *name, struct shmbloom *model,
     struct pin pin;
     if (file_path(&path, name) != 0 || (options && recipe_validate(options) != 0))
         return -EINVAL;
-    int error = pin_take(&pin, model);
+    int error = pin_take(&pin, model, false);
     if (error)
         return error;
     struct shmbloom_options like = recipe_options(&pin.segment->settings, &pin.state);

@@ -1,6 +1,6 @@
 /* The bytes of a segment, and why sharing them without locks is safe.
  *
- *     | header | journal | layer | hole | layer | ...
+ *     | header | a replicator's note | journal | layer | hole | layer | ...
  *
  * A layer is a bit array. A state is an immutable list of layers, newest first: a check asks them
  * all and an add writes the first. The state word holds the number of the current state (its
@@ -41,10 +41,18 @@
 #define JOURNAL_OFFSET PART_ALIGN_BYTES
 #define MIN_JOURNAL_SLOTS UINT64_C(64)
 
-/* The state word: the epoch, above two bits that are flipped without the admin lock. */
+/* The state word: the epoch, between fields that change without the admin lock. */
 #define WORD_DISABLED UINT64_C(1)
 #define WORD_TURN UINT64_C(2)
-#define WORD_EPOCH_STEP UINT64_C(4)
+#define WORD_REPLICATED UINT64_C(4)
+#define WORD_LEFT UINT64_C(8)
+#define WORD_EPOCH_STEP UINT64_C(16)
+#define WORD_NUDGE (UINT64_C(1) << 48) /* counts up, only to make every process look again */
+
+static inline uint64_t format_epoch(uint64_t word)
+{
+    return word % WORD_NUDGE / WORD_EPOCH_STEP;
+}
 
 enum {
     SETTINGS_FOLD_CASE = 1,
@@ -132,8 +140,12 @@ struct header {
     alignas(128) _Atomic uint64_t lock_turn;       /* times that the admin lock was taken */
     _Atomic int64_t last_attempt_error;            /* of a rebuild; -EINPROGRESS until it ends */
     alignas(128) _Atomic uint64_t counts[COUNTED_THINGS];
-    alignas(128) _Atomic int64_t tend_retry_ms; /* no worker tries for a new layer before this */
-    _Atomic int64_t tend_error;                 /* why the last try failed, or 0 */
+    alignas(128) _Atomic int64_t tend_retry_ms;  /* no worker tries for a new layer before this */
+    _Atomic int64_t tend_error;                  /* why the last try failed, or 0 */
+    alignas(128) _Atomic int64_t fresh_until_ms; /* these four are for a replicated filter */
+    _Atomic uint64_t awaited;
+    _Atomic uint64_t confirmed;
+    _Atomic uint64_t mailbox;
     alignas(2048) _Atomic uint64_t slots[2][STATE_WORDS];
 };
 
@@ -142,11 +154,13 @@ union journal_slot {
     __extension__ unsigned __int128 whole;
     struct {
         _Atomic uint64_t hash;
-        _Atomic uint64_t mark; /* the stamp, above JOURNAL_LAP_BITS of the lap */
+        _Atomic uint64_t mark; /* the stamp, above JOURNAL_NOT_LOCAL and the lap */
     };
 };
 
-#define JOURNAL_LAP_BITS 20
+#define JOURNAL_STAMP_SHIFT 20
+#define JOURNAL_NOT_LOCAL (UINT64_C(1) << 19)
+#define JOURNAL_LAP_MASK (JOURNAL_NOT_LOCAL - 1)
 #define COUNT_STRIPES 8
 
 /* The start of a layer. Its lines follow. */

@@ -25,7 +25,7 @@ int shmbloom_open(struct shmbloom **out, const char *name, unsigned flags)
     view_init(filter);
     view_refresh(filter, true);
 
-    int error = atomic_load(&filter->view)->add_error;
+    int error = atomic_load(&filter->view)->open_error;
     if (error && !(flags & SHMBLOOM_MAY_BE_MISSING)) {
         shmbloom_close(filter);
         return error;
@@ -49,7 +49,7 @@ int shmbloom_status(struct shmbloom *filter, uint64_t *identity)
     const struct view *view = view_enter(filter, threads);
     int error = view->check_error;
     if (identity)
-        *identity = view->add_error ? 0 : view->segment->settings.identity;
+        *identity = view->open_error ? 0 : view->segment->settings.identity;
     view_leave(threads);
     return error;
 }

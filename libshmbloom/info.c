@@ -93,11 +93,13 @@ static uint64_t removes_ignored_ms(const struct state *state)
     return state->removes_from_ms > now_ms ? (uint64_t)(state->removes_from_ms - now_ms) : 0;
 }
 
-static const char *state_name(const struct state *state, uint64_t word)
+static const char *state_name(int check_error)
 {
-    if (word & WORD_DISABLED)
+    if (check_error == -ESHUTDOWN)
         return "disabled";
-    return state->flags & STATE_LOADED ? "ready" : "unloaded";
+    if (check_error == -ENODATA)
+        return "unloaded";
+    return check_error ? "stale" : "ready";
 }
 
 static void describe_counts(struct shmbloom_info *info, const struct header *header)
@@ -120,7 +122,8 @@ static int describe(struct shmbloom_info *info, const struct segment *segment, u
     int64_t floor_ms = atomic_load(&segment->header->journal_floor_ms);
     *info = (struct shmbloom_info){
         .kind = kind_name(&segment->settings, &state),
-        .state = state_name(&state, *word),
+        .state = state_name(view_check_error(segment->header, &state, *word)),
+        .replicated = *word & WORD_REPLICATED,
         .epoch = state.epoch,
         .error_rate = state.error_rate,
         .fold_case = segment->hasher.fold_case,

@@ -15,7 +15,6 @@
 #include "fault.h"
 #include "format.h"
 
-#define JOURNAL_LAP_MASK ((UINT64_C(1) << JOURNAL_LAP_BITS) - 1)
 #define JOURNAL_LONGEST_RUN 128
 
 struct journal {
@@ -34,7 +33,7 @@ struct journal_run {
 
 HOT_INLINE int64_t journal_stamp_of(uint64_t mark)
 {
-    return (int64_t)(mark >> JOURNAL_LAP_BITS);
+    return (int64_t)(mark >> JOURNAL_STAMP_SHIFT);
 }
 
 /* Give the run a stamp. A run lasts one step of the clock, so that it stays near the head. */
@@ -57,17 +56,29 @@ HOT_INLINE void journal_claim(const struct journal *journal, struct journal_run 
     run->claimed += count;
 }
 
+HOT_INLINE union journal_slot *journal_slot_at(const struct journal *journal, uint64_t position)
+{
+    return &journal->slots[position & ((UINT64_C(1) << journal->slot_bits) - 1)];
+}
+
+HOT_INLINE uint64_t journal_lap_at(const struct journal *journal, uint64_t position)
+{
+    return ((position >> journal->slot_bits) + 1) & JOURNAL_LAP_MASK;
+}
+
+/* `mark` lacks only the lap. */
 HOT_INLINE bool journal_try_write(const struct journal *journal, uint64_t position, uint64_t hash,
-                                  int64_t stamp_ms)
+                                  uint64_t mark)
 {
     uint64_t slot_count = UINT64_C(1) << journal->slot_bits;
-    union journal_slot *slot = &journal->slots[position & (slot_count - 1)];
-    uint64_t lap = ((position >> journal->slot_bits) + 1) & JOURNAL_LAP_MASK;
+    union journal_slot *slot = journal_slot_at(journal, position);
+    uint64_t lap = journal_lap_at(journal, position);
     uint64_t old_mark = atomic_load(&slot->mark);
     uint64_t old_hash = atomic_load(&slot->hash);
 
     /* Usually the slot is from the last lap. One from this lap was taken by a twin that fork()
-     * gave the same run. Any other was either skipped earlier or is newer, as the head tells. */
+     * gave the same run, or closed by journal_tail(). Any other was either skipped earlier or is
+     * newer, as the head tells. */
     uint64_t laps_behind = (lap - old_mark) & JOURNAL_LAP_MASK;
     if (unlikely(laps_behind != 1) &&
         (laps_behind == 0 || atomic_load(&journal->header->journal_head) - position > slot_count))
@@ -78,19 +89,21 @@ HOT_INLINE bool journal_try_write(const struct journal *journal, uint64_t positi
     clock_raise(&journal->header->journal_floor_ms, journal_stamp_of(old_mark));
     fault_point("journal.floor_raised");
     union journal_slot before = {.hash = old_hash, .mark = old_mark};
-    union journal_slot after = {.hash = hash, .mark = (uint64_t)stamp_ms << JOURNAL_LAP_BITS | lap};
+    union journal_slot after = {.hash = hash, .mark = mark | lap};
     /* Not __atomic: GCC sends that to libatomic, whose locks are private to a process. */
     return __sync_bool_compare_and_swap(&slot->whole, before.whole, after.whole);
 }
 
-/* Append a hash with the run's stamp. `in_hand` counts it and the caller's next appends. */
+/* Append a hash with the run's stamp. `in_hand` counts it and the caller's next appends; `origin`
+ * is 0 or JOURNAL_NOT_LOCAL. */
 HOT_INLINE void journal_append(const struct journal *journal, struct journal_run *run,
-                               uint64_t hash, uint64_t in_hand)
+                               uint64_t hash, uint64_t in_hand, uint64_t origin)
 {
+    uint64_t mark = (uint64_t)run->stamp_ms << JOURNAL_STAMP_SHIFT | origin;
     do {
         if (run->next == run->end)
             journal_claim(journal, run, in_hand);
-    } while (unlikely(!journal_try_write(journal, run->next++, hash, run->stamp_ms)));
+    } while (unlikely(!journal_try_write(journal, run->next++, hash, mark)));
 }
 
 struct journal_replay {
@@ -106,6 +119,10 @@ struct journal_replay journal_replay(const struct journal *journal, int64_t cuto
 
 /* Whether no add since the cut-off has been overwritten so far. */
 bool journal_reaches(const struct journal *journal, int64_t cutoff_ms);
+
+/* As shmbloom_replica_read(). */
+int journal_tail(const struct journal *journal, uint64_t *position, uint64_t end, uint64_t *hashes,
+                 int room);
 
 bool journal_is_unused(const struct journal *journal);
 

@@ -100,6 +100,9 @@ static int check_fit(const struct admin *admin, const struct pin *other)
     const struct settings *theirs = &other->segment->settings;
     if (ours->identity == theirs->identity)
         return -EINVAL;
+    /* Copies add up their error rates, which is better than a replica that lacks keys. */
+    bool takes_any =
+        ours->window_ms || (atomic_load(&admin->segment->header->state_word) & WORD_REPLICATED);
     uint32_t copies = 0;
     uint64_t bytes = SPACE_SPARE_BYTES;
     uint64_t first_seed = ours->seed;
@@ -110,8 +113,7 @@ static int check_fit(const struct admin *admin, const struct pin *other)
             first_seed = other->state.layers[i].seed;
         }
     if (ours->seed != theirs->seed || first_seed != ours->seed || ours->flags != theirs->flags ||
-        ours->window_ms != theirs->window_ms ||
-        (copies == other->state.layer_count && !ours->window_ms))
+        ours->window_ms != theirs->window_ms || (copies == other->state.layer_count && !takes_any))
         return -EXDEV;
     if (admin->state.layer_count + copies + 2 > SHMBLOOM_MAX_LAYERS)
         return -EMLINK;
@@ -144,7 +146,7 @@ int shmbloom_merge(struct shmbloom *filter, struct shmbloom *other)
     segment_release(segment);
     if (error)
         return error;
-    error = pin_take(&pin, other);
+    error = pin_take(&pin, other, false);
     if (!error) {
         error = merge_locked(&admin, &pin);
         pin_release(&pin);

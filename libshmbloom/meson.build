@@ -6,7 +6,8 @@ library_include = include_directories('.')
 library_sources = files(
   'access.c', 'admin.c', 'create.c', 'draft.c', 'drop.c', 'file.c', 'handle.c', 'hash.c', 'info.c',
   'integer.c', 'journal.c', 'layer.c', 'list.c', 'merge.c', 'pin.c', 'plan.c', 'probe/probe.c',
-  'process.c', 'rebuild.c', 'recipe.c', 'remove.c', 'replace.c', 'restore.c', 'sample.c', 'save.c',
+  'process.c', 'rebuild.c', 'recipe.c', 'remove.c', 'replace.c', 'replica.c',
+  'restore.c', 'sample.c', 'save.c',
   'segment.c', 'sizing.c', 'source.c', 'space.c', 'spool.c', 'state.c', 'swap.c', 'switch.c',
   'tally.c', 'tend.c', 'text.c', 'view.c',
 )

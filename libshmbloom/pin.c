@@ -5,7 +5,7 @@
 
 #include <errno.h>
 
-static int try_pin(struct pin *pin)
+static int try_pin(struct pin *pin, bool even_unloaded)
 {
     const struct state *state = &pin->state;
     uint64_t word;
@@ -14,7 +14,7 @@ static int try_pin(struct pin *pin)
         return error;
     if (state->flags & STATE_DROPPED)
         return -ENOENT;
-    if (!(state->flags & STATE_LOADED))
+    if (!(state->flags & STATE_LOADED) && !even_unloaded)
         return -ENODATA;
     fault_point("pin.state_read");
     error = file_pin(pin->segment->file, state->layers[state->layer_count - 1].offset,
@@ -26,13 +26,13 @@ static int try_pin(struct pin *pin)
     return -EAGAIN;
 }
 
-int pin_take(struct pin *pin, struct shmbloom *filter)
+int pin_take(struct pin *pin, struct shmbloom *filter, bool even_unloaded)
 {
     pin->taken_ms = clock_now_ms();
     int error = view_take_segment(filter, &pin->segment);
     if (error)
         return error;
-    while ((error = try_pin(pin)) == -EAGAIN)
+    while ((error = try_pin(pin, even_unloaded)) == -EAGAIN)
         continue;
     if (error)
         segment_release(pin->segment);
@@ -54,7 +54,7 @@ void pin_release(struct pin *pin)
     file_unpin(segment->file);
     /* If a swap has left the layers for a later sweep, try to be that sweep. */
     if (segment->file->writable &&
-        atomic_load(&segment->header->state_word) / WORD_EPOCH_STEP != pin->state.epoch &&
+        format_epoch(atomic_load(&segment->header->state_word)) != pin->state.epoch &&
         admin_lock(&admin, segment, LOCK_BRIEF) == 0)
         admin_unlock(&admin);
     segment_release(segment);

@@ -183,7 +183,7 @@ static int publish(struct shmbloom_rebuild *rebuild)
         .source_ms = rebuild->source.time_ms,
         .finished_ms = clock_now_ms(),
         .took_ms = report->took_ms,
-        .keys = report->keys,
+        .keys = draft->next.last.keys,
         .carried_adds = report->carried_adds,
     };
     error = swap_finish(admin, &swap, replay);
@@ -291,6 +291,7 @@ int shmbloom_rebuild_commit(struct shmbloom_rebuild *rebuild,
     int error = rebuild->feed_error ? rebuild->feed_error : still_wanted(rebuild);
     if (!error)
         error = source_judge(&rebuild->source, rebuild->report.keys, rebuild->report.previous_keys);
+    rebuild->draft.next.last.keys = rebuild->report.keys;
     if (!error && !rebuild->draft.layer_count)
         error = size_from_source(rebuild);
     if (!error)
@@ -304,7 +305,11 @@ int shmbloom_clear(struct shmbloom *filter)
                                                                  .offline = true};
     struct shmbloom_rebuild *rebuild;
     int error = rebuild_start(&rebuild, filter, &from_nothing, false);
-    if (!error)
+    if (!error && (atomic_load(&rebuild->admin.segment->header->state_word) & WORD_REPLICATED))
+        error = -EREMOTE;
+    if (!error) {
+        rebuild->draft.next.last.keys = 0;
         error = make_first_layer(rebuild);
+    }
     return rebuild_end(rebuild, error, NULL);
 }

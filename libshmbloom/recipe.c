@@ -51,6 +51,7 @@ int recipe_validate(const struct shmbloom_options *options)
         !(rate == 0 || (rate >= SHMBLOOM_MIN_ERROR_RATE && rate <= SHMBLOOM_MAX_ERROR_RATE)) ||
         (options->mode & ~0666U) || options->journal_slots > SHMBLOOM_MAX_JOURNAL_SLOTS ||
         options->kind > SHMBLOOM_COUNTING ||
+        (options->replicated && options->kind == SHMBLOOM_COUNTING) ||
         memcmp(options->reserved, defaults.reserved, sizeof defaults.reserved) != 0)
         return -EINVAL;
     struct settings settings = settings_from(options);

@@ -205,6 +205,7 @@ int shmbloom_restore(struct shmbloom *filter, int fd,
         error = -ENOTUNIQ;
     if (!error) {
         rebuild->report.snapshot_age_ms = clock_age_ms(clock_from_wall_ms(head.saved_ms));
+        rebuild->draft.next.last.keys = head.source_keys;
         int64_t saved_ms = clock_from_wall_ms(head.saved_ms);
         if (head.identity != rebuild->admin.segment->settings.identity)
             rebuild->floor_ms = saved_ms > CLOCK_START_MS ? saved_ms : CLOCK_START_MS;

@@ -1,4 +1,6 @@
-/* Writing a snapshot. Writers go on meanwhile, so each piece is copied out before it is hashed. */
+/* Writers go on during a save, so each piece is copied out before it is hashed. */
+#include "save.h"
+
 #include "layer.h"
 #include "pin.h"
 #include "replace.h"
@@ -50,6 +52,7 @@ static int write_head(const struct saving *saving)
         .error_rate = state->error_rate,
         .capacity = state->capacity,
         .max_bytes = state->max_bytes,
+        .source_keys = state->last.keys,
         .identity = settings->identity,
     };
     memcpy(head.magic, SNAPSHOT_MAGIC, sizeof head.magic);
@@ -94,20 +97,25 @@ static int write_snapshot(struct saving *saving)
     return error ? error : write_all(saving->fd, &checksum, sizeof checksum);
 }
 
-int shmbloom_save_fd(struct shmbloom *filter, int fd)
+int save_to(struct shmbloom *filter, int fd, bool even_unloaded)
 {
     struct saving *saving = aligned_alloc(alignof(struct saving), sizeof *saving);
     if (!saving)
         return -ENOMEM;
     memset(&saving->checksum, 0, sizeof saving->checksum);
     saving->fd = fd;
-    int error = pin_take(&saving->pin, filter);
+    int error = pin_take(&saving->pin, filter, even_unloaded);
     if (!error) {
         error = write_snapshot(saving);
         pin_release(&saving->pin);
     }
     free(saving);
     return error;
+}
+
+int shmbloom_save_fd(struct shmbloom *filter, int fd)
+{
+    return save_to(filter, fd, false);
 }
 
 int shmbloom_save(struct shmbloom *filter, const char *path)

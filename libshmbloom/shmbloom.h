@@ -3,8 +3,8 @@
  *
  * This header is the reference. What holds throughout:
  *
- * - "Absent" is never wrong. A filter that is missing, not loaded, disabled or damaged answers
- *   SHMBLOOM_UNKNOWN, which callers treat as SHMBLOOM_MAYBE.
+ * - "Absent" is never wrong. A filter that is missing, not loaded, disabled, damaged or stale
+ * answers SHMBLOOM_UNKNOWN, which callers treat as SHMBLOOM_MAYBE.
  * - A key is any bytes, of any length. An integer is the same key as its decimal text.
  * - A handle may be used from any thread and across fork(), but not from a signal handler.
  * - Failure is a negative errno, which shmbloom_strerror() explains. The library never prints,
@@ -98,8 +98,8 @@ void shmbloom_close(struct shmbloom *filter);
  * Why checks answer "unknown". As cheap as a check.
  * @param identity If not NULL, receives a number that differs for each filter ever created under
  *        the name, or 0 while the handle has none.
- * @return 0 if the filter answers; -ENODATA (not loaded), -ESHUTDOWN (disabled), or an error of
- *         shmbloom_open().
+ * @return 0 if the filter answers; -ENODATA (not loaded), -ESHUTDOWN (disabled), -ETIME (a replica
+ * that may be behind), or an error of shmbloom_open().
  */
 int shmbloom_status(struct shmbloom *filter, uint64_t *identity);
 
@@ -122,7 +122,7 @@ enum shmbloom_answer shmbloom_check(struct shmbloom *filter, const void *key, si
  * free and there is room. Otherwise adds go on into the present layer.
  *
  * @return 1 if the key is new, 0 if it may have been added before, -EROFS on a read-only handle,
- *         or an error of shmbloom_open().
+ * -EPIPE on a host that has left its fleet, or an error of shmbloom_open().
  */
 int shmbloom_add(struct shmbloom *filter, const void *key, size_t len);
 
@@ -152,6 +152,14 @@ int shmbloom_add_many(struct shmbloom *filter, const struct shmbloom_key *keys, 
  *         kind of filter, or an error of shmbloom_add().
  */
 int shmbloom_remove(struct shmbloom *filter, const void *key, size_t len);
+
+/**
+ * Wait until every host of a replicated filter has the adds that have returned on this host, or is
+ * answering "unknown". So: add, wait, and then commit the row. Unlike the calls above, this waits
+ * for other processes. On a filter that is not replicated it returns at once.
+ * @return 0, -ETIMEDOUT (the adds are still sent), -EROFS, or an error of shmbloom_open().
+ */
+int shmbloom_wait(struct shmbloom *filter, uint64_t timeout_ms);
 
 /** Tell the filter's statistics that the database lacked a key for which it said "maybe". */
 void shmbloom_report_false_positive(struct shmbloom *filter);
@@ -205,6 +213,7 @@ struct shmbloom_options {
     uint32_t slices;    /**< Into which a window is cut; each at least SHMBLOOM_MIN_SLICE_MS. */
     bool no_refresh;    /**< In a window, adding a key that is present does not renew it. */
     bool unloaded;      /**< Create it to take adds but answer "unknown" until it is rebuilt. */
+    bool replicated;    /**< Create it as SHMBLOOM_REPLICATED; see shmbloom_replica. */
     uint64_t reserved[8];
 };
 
@@ -385,7 +394,8 @@ int shmbloom_merge(struct shmbloom *filter, struct shmbloom *other);
 
 /* ---- Administration ------------------------------------------------------------------------- */
 
-/** Forget every key, and keep the size: a rebuild from nothing, with no carry, and its errors. */
+/** Forget every key, and keep the size: a rebuild from nothing, with no carry, and its errors; or
+ * -EREMOTE if it is replicated. */
 int shmbloom_clear(struct shmbloom *filter);
 
 /**
@@ -426,7 +436,7 @@ struct shmbloom_layer_info {
 
 struct shmbloom_info {
     const char *kind;  /**< "growing", "fixed", "window" or "counting" */
-    const char *state; /**< "ready", "unloaded" or "disabled" */
+    const char *state; /**< "ready", "unloaded", "disabled" or "stale" */
     uint64_t epoch;    /**< Rises whenever the list of layers changes. */
     uint64_t capacity;
     uint64_t
@@ -467,7 +477,8 @@ struct shmbloom_info {
      *  its first call of a new second, and when it closes the handle. */
     uint64_t answers[3];
     uint64_t false_positives; /**< As reported. */
-    uint64_t reserved[21];
+    bool replicated;
+    uint64_t reserved[20];
 };
 
 /** Describe the filter. Takes no lock. @return 0, or an error of shmbloom_open(). */
@@ -478,6 +489,72 @@ int shmbloom_info(struct shmbloom *filter, struct shmbloom_info *info);
  * @return 0, what `visit` returned, or a negative errno.
  */
 int shmbloom_list(int (*visit)(const char *name, void *context), void *context);
+
+/* ---- For a replicator, such as `shmbloom serve`: workers need none of this ------------------- */
+
+/** One segment of a filter, for one thread. Writing calls return -EROFS on a read-only handle. */
+struct shmbloom_replica;
+
+enum shmbloom_replica_mode {
+    SHMBLOOM_LOCAL = 0,
+    SHMBLOOM_REPLICATED = 1, /**< Checks answer "unknown" once the deadline has passed. */
+    SHMBLOOM_LEFT = 2,       /**< Checks answer "unknown", and adds fail. */
+};
+
+/** Positions are in the journal, and count up from 0. */
+struct shmbloom_replica_state {
+    enum shmbloom_replica_mode mode;
+    uint64_t seed;
+    uint64_t fingerprint; /**< Equal for filters that can exchange hashes. */
+    uint64_t journal_slots;
+    uint64_t head;      /**< Past every add that has returned. */
+    uint64_t awaited;   /**< The furthest that shmbloom_wait() has waited for. */
+    uint64_t confirmed; /**< As last set. */
+    uint64_t reserved[4];
+};
+
+#define SHMBLOOM_REPLICA_NOTE_BYTES 57000
+
+/** The handle must outlive the replica. @return 0, or an error of shmbloom_open(). */
+int shmbloom_replica_open(struct shmbloom_replica **out, struct shmbloom *filter);
+void shmbloom_replica_close(struct shmbloom_replica *replica);
+
+/** @return 0, or -EIDRM once the segment is no longer the filter's. */
+int shmbloom_replica_get(struct shmbloom_replica *replica, struct shmbloom_replica_state *state);
+
+/** A change of mode ends the deadline. -EINVAL for a counting filter. */
+int shmbloom_replica_set_mode(struct shmbloom_replica *replica, enum shmbloom_replica_mode mode);
+
+/**
+ * Read the hashes of this host's own adds, moving `*position` towards `end`, which is a head.
+ * @return how many, or -EOVERFLOW if the journal has overwritten some.
+ */
+int shmbloom_replica_read(struct shmbloom_replica *replica, uint64_t *position, uint64_t end,
+                          uint64_t *hashes, int room);
+
+/** After -EOVERFLOW: give a position such that a snapshot begun afterwards has every earlier add.
+ */
+int shmbloom_replica_skip(struct shmbloom_replica *replica, uint64_t *position);
+
+/** As shmbloom_save_fd(), but of a filter that is not loaded too. For shmbloom_merge(), which takes
+ *  any filter with the same fingerprint into a replicated one. */
+int shmbloom_replica_save_fd(struct shmbloom_replica *replica, int fd);
+
+/** Add other hosts' hashes. Rebuilds carry them; shmbloom_replica_read() passes them over. */
+int shmbloom_replica_apply(struct shmbloom_replica *replica, const uint64_t *hashes, size_t count);
+
+/** Set the deadline, in ms of CLOCK_MONOTONIC. Checks give up as much as a second before it. */
+int shmbloom_replica_renew(struct shmbloom_replica *replica, int64_t deadline_ms);
+
+/** Say that every host has this host's adds before the position, which ends waits for them. */
+int shmbloom_replica_confirm(struct shmbloom_replica *replica, uint64_t position);
+
+/** Swap a word with the one that the segment keeps for messages to the replicator. */
+int shmbloom_replica_exchange(struct shmbloom_replica *replica, uint64_t *message);
+
+/** Bytes that the replicator keeps in the segment. Reading gives their count: 0 if none or torn. */
+int shmbloom_replica_write_note(struct shmbloom_replica *replica, const void *note, size_t bytes);
+int shmbloom_replica_read_note(struct shmbloom_replica *replica, void *note, size_t room);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

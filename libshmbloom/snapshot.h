@@ -35,8 +35,9 @@ struct snapshot_head {
     double error_rate;
     uint64_t capacity;
     uint64_t max_bytes;
-    uint64_t identity; /* of the segment, whose journal has met these adds */
-    uint64_t reserved[3];
+    uint64_t identity;    /* of the segment, whose journal has met these adds */
+    uint64_t source_keys; /* of its last rebuild, against which the next is judged */
+    uint64_t reserved[2];
     struct snapshot_layer layers[SHMBLOOM_MAX_LAYERS]; /* oldest first; the unused are zero */
     uint64_t checksum;                                 /* XXH3-64 of all the above */
 };

@@ -108,6 +108,15 @@ int space_allocate(int fd, uint64_t offset, uint64_t bytes, uint64_t spare_bytes
 /* A punch that fails costs memory only until the next holder of the lock repeats it. */
 void space_punch(int fd, uint64_t from, uint64_t to)
 {
+    /* A worker's mmap() waits while a punch clears page tables, so data goes a piece at a time.
+     * Pages that were allocated and never touched pass for holes, and go with the last call. */
+    const int mode = FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE;
+    for (off_t at = (off_t)from; (at = lseek(fd, at, SEEK_DATA)) >= 0 && (uint64_t)at < to;) {
+        uint64_t end = round_up((uint64_t)at + 1, SPACE_HUGE_PAGE_BYTES);
+        if (end > to || fallocate(fd, mode, at, (off_t)end - at) != 0)
+            break;
+        at = (off_t)end;
+    }
     if (from < to)
-        fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)from, (off_t)(to - from));
+        fallocate(fd, mode, (off_t)from, (off_t)(to - from));
 }

@@ -66,7 +66,7 @@ static int validate_layers(const struct segment *segment, const struct state *st
 
 static int validate(const struct segment *segment, const struct state *state, uint64_t word)
 {
-    if (state->checksum != checksum_of(state) || state->epoch != word / WORD_EPOCH_STEP)
+    if (state->checksum != checksum_of(state) || state->epoch != format_epoch(word))
         return -EUCLEAN;
     if (state->flags & ~(uint32_t)STATE_KNOWN_FLAGS)
         return -EPROTONOSUPPORT;
@@ -92,7 +92,7 @@ int state_read(const struct segment *segment, struct state *state, uint64_t *wor
     do {
         *word = atomic_load(&header->state_word);
         fault_point("state.word_loaded");
-        const _Atomic uint64_t *slot = header->slots[*word / WORD_EPOCH_STEP % 2];
+        const _Atomic uint64_t *slot = header->slots[format_epoch(*word) % 2];
         union state_words copy;
         for (size_t i = 0; i < STATE_WORDS; i++)
             copy.words[i] = atomic_load_explicit(&slot[i], memory_order_relaxed);
@@ -118,7 +118,7 @@ void state_open_spare(struct header *header, uint64_t seen, struct layer_head *s
 
 void state_publish(struct header *header, struct state *state)
 {
-    state->epoch = atomic_load(&header->state_word) / WORD_EPOCH_STEP + 1;
+    state->epoch = format_epoch(atomic_load(&header->state_word)) + 1;
     memset(&state->layers[state->layer_count], 0,
            (SHMBLOOM_MAX_LAYERS - state->layer_count) * sizeof state->layers[0]);
     state->checksum = checksum_of(state);

@@ -114,7 +114,7 @@ enum step {
 
 static enum step open_if_due(const struct view *view, bool ahead)
 {
-    if (view->add_error || !view->count_step)
+    if (view->open_error || !view->count_step)
         return NOTHING;
     const struct layer *first = &view->layers[0];
     struct layer_usage usage = layer_usage(first->head);
@@ -141,7 +141,7 @@ static int take_steps(struct shmbloom *filter, bool ahead)
         const struct view *view = view_enter(filter, threads);
         step = open_if_due(view, ahead);
         uint64_t first_offset = step == PREPARE ? view->layers[0].spec.offset : 0;
-        error = view->add_error;
+        error = view->open_error;
         view_leave(threads);
         if (step == PREPARE)
             error = prepare(filter, first_offset);

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <sched.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const _Atomic uint64_t unmoving_word;
@@ -14,12 +15,13 @@ static void make_empty(struct view *view, int error)
     memset(view, 0, offsetof(struct view, layers));
     view->word = &unmoving_word;
     view->tend_at_ms = INT64_MAX;
-    view->check_error = view->add_error = error;
+    view->check_error = view->add_error = view->open_error = error;
 }
 
 void view_init(struct shmbloom *filter)
 {
     make_empty(&filter->views[0], -ENOENT);
+    filter->leaving.head = NULL;
     atomic_init(&filter->view, &filter->views[0]);
 }
 
@@ -56,7 +58,7 @@ static void retire(struct view *view, const struct view *survivor)
 
 static void flush_counts(const struct shmbloom *filter, const struct view *view)
 {
-    if (filter->writable && !view->add_error)
+    if (filter->writable && !view->open_error)
         tally_flush(filter->tally, view->segment->header);
 }
 
@@ -65,6 +67,7 @@ void view_destroy(struct shmbloom *filter)
     const struct view *view = atomic_load(&filter->view);
     if (view->segment && segment_is_current(view->segment))
         flush_counts(filter, view);
+    layer_unmap(&filter->leaving);
     retire(atomic_load(&filter->view), NULL);
 }
 
@@ -105,12 +108,24 @@ static int64_t next_tending_ms(const struct view *view)
     return at_ms;
 }
 
+int view_check_error(const struct header *header, const struct state *state, uint64_t word)
+{
+    if (word & WORD_DISABLED)
+        return -ESHUTDOWN;
+    if (!(state->flags & STATE_LOADED))
+        return -ENODATA;
+    bool stale =
+        (word & WORD_REPLICATED) && !view_outlasts_a_tick(atomic_load(&header->fresh_until_ms));
+    return stale || (word & WORD_LEFT) ? -ETIME : 0;
+}
+
 /* Work out once what checks and adds would otherwise ask each time. */
 static void derive(struct view *view, const struct state *state)
 {
     const struct layer_spec *first = &state->layers[0];
     bool loaded = state->flags & STATE_LOADED;
-    view->check_error = view->word_seen & WORD_DISABLED ? -ESHUTDOWN : loaded ? 0 : -ENODATA;
+    view->check_error = view_check_error(view->segment->header, state, view->word_seen);
+    view->add_error = view->word_seen & WORD_LEFT ? -EPIPE : 0;
     view->hasher = view->segment->hasher;
     view->stripe = (unsigned)sched_getcpu() % COUNT_STRIPES;
     view->window_ms = view->segment->settings.window_ms;
@@ -153,7 +168,7 @@ static void build(struct view *view, const struct shmbloom *filter, const struct
     if (!error)
         error = load_state(view, old);
     if (error)
-        view->check_error = view->add_error = error;
+        view->check_error = view->add_error = view->open_error = error;
 }
 
 static bool differ_only_in_tick(const struct view *a, const struct view *b)
@@ -163,11 +178,30 @@ static bool differ_only_in_tick(const struct view *a, const struct view *b)
            a->tend_at_ms == b->tend_at_ms;
 }
 
+/* Take from `old` the largest layer that `view` no longer lists. */
+static void postpone_unmapping(struct shmbloom *filter, struct view *old, const struct view *view)
+{
+    struct layer *largest = NULL;
+    for (struct layer *layer = old->layers; layer < old->layers + old->layer_count; layer++)
+        if (!find_mapped(view, old->segment, &layer->spec) &&
+            (!largest || format_layer_bytes(&layer->spec) > format_layer_bytes(&largest->spec)))
+            largest = layer;
+    if (!largest || view->segment != old->segment)
+        return;
+    layer_unmap(&filter->leaving);
+    filter->leaving = *largest;
+    filter->leaving_tick = view->tick;
+    largest->head = NULL;
+}
+
 static void replace(struct shmbloom *filter, struct view *old)
 {
     struct view *view = &filter->views[old == &filter->views[0]];
     build(view, filter, old);
     flush_counts(filter, view);
+    if (filter->leaving.head &&
+        (view->segment != old->segment || labs(view->tick - filter->leaving_tick) > 1))
+        layer_unmap(&filter->leaving);
     if (differ_only_in_tick(view, old)) {
         /* Most ticks end here, and spare the other threads a grace period. */
         atomic_store_explicit(&old->tick, atomic_load(&view->tick), memory_order_relaxed);
@@ -177,6 +211,7 @@ static void replace(struct shmbloom *filter, struct view *old)
     atomic_store_explicit(&filter->view, view, memory_order_release);
     if (view_has_threads())
         urcu_bp_synchronize_rcu();
+    postpone_unmapping(filter, old, view);
     retire(old, view);
 }
 
@@ -194,7 +229,7 @@ int view_take_segment(struct shmbloom *filter, struct segment **segment)
     process_lock();
     view_refresh(filter, true);
     struct view *view = atomic_load(&filter->view);
-    int error = view->add_error;
+    int error = view->open_error;
     *segment = error ? NULL : segment_retain(view->segment);
     process_unlock();
     return error;

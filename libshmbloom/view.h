@@ -21,6 +21,7 @@ struct view {
     bool is_simple; /* it answers, from one layer of bits that does not expire */
     int check_error;
     int add_error;
+    int open_error; /* if it is set, so are the other two, and there is nothing to use */
     uint32_t layer_count;
     unsigned stripe; /* of the layers' counts, so that processes seldom share one */
     struct segment *segment;
@@ -42,6 +43,10 @@ struct shmbloom {
     bool writable;
     struct path path;
     struct view views[2];
+    /* Unmapping a large layer is slow until its punch has emptied the page tables, so the last
+     * one to leave waits for a later tick. */
+    struct layer leaving;
+    time_t leaving_tick;
 };
 
 void view_init(struct shmbloom *filter);
@@ -55,6 +60,15 @@ void view_refresh(struct shmbloom *filter, bool force);
 
 /* The filter's segment as of now, for the caller to release; or an error of shmbloom_open(). */
 int view_take_segment(struct shmbloom *filter, struct segment **segment);
+
+/* Why checks on a sound state answer "unknown", or 0. */
+int view_check_error(const struct header *header, const struct state *state, uint64_t word);
+
+/* Whether a replica with this deadline may answer through a view that is made now. */
+static inline bool view_outlasts_a_tick(int64_t deadline_ms)
+{
+    return clock_now_ms() + 1000 + CLOCK_LAG_MS < deadline_ms;
+}
 
 /* Load the word before probing, too: a stale view would fault punched pages back in. */
 HOT_INLINE bool view_word_is_unmoved(const struct view *view)
@@ -109,7 +123,7 @@ HOT_INLINE struct view *view_enter(struct shmbloom *filter, bool threads)
 HOT_INLINE struct view *view_enter_to_write(struct shmbloom *filter, bool threads)
 {
     struct view *view = view_enter(filter, threads);
-    if (likely(!view->add_error))
+    if (likely(!view->open_error))
         return view;
     view_leave(threads);
     view_refresh(filter, true);

@@ -4,6 +4,8 @@
 #include "gather.h"
 #include "output.h"
 
+#define DEFAULT_WAIT_MS 5000
+
 struct adding {
     const struct options *options;
     struct shmbloom *filter;
@@ -22,6 +24,14 @@ static bool add_batch(void *context, const struct batch *batch)
     return !adding->options->print_new || output_keys(adding->options, batch, is_new, labels);
 }
 
+static bool await_fleet(const struct adding *adding)
+{
+    int64_t timeout_ms = adding->options->input.timeout_ms;
+    int error =
+        shmbloom_wait(adding->filter, (uint64_t)(timeout_ms ? timeout_ms : DEFAULT_WAIT_MS));
+    return !error || explain(adding->options->name, error);
+}
+
 int command_add(const struct options *options)
 {
     struct adding adding = {options, explain_open(options->name, 0)};
@@ -30,6 +40,7 @@ int command_add(const struct options *options)
     /* A key of a refused file would not be "new" once the file is mended. */
     struct gather how = {options->print_new ? NULL : "adding", .rehearsal = &(struct sink){0}};
     bool ok = gather_keys(options, how, &(struct sink){add_batch, &adding});
+    ok = ok && (!options->wait || await_fleet(&adding));
     if (ok)
         explain_if_overfull(adding.filter, options->name);
     shmbloom_close(adding.filter);

@@ -24,10 +24,11 @@ static const char *const labels_of[][3] = {
     [ONLY_ABSENT] = {"", NULL, NULL},
 };
 
-/* A filter that is unloaded or disabled works as designed; any other "unknown" is an error. */
+/* A filter that is unloaded, disabled or stale works as designed; any other "unknown" is an error.
+ */
 static bool is_failure(int status)
 {
-    return status && status != -ENODATA && status != -ESHUTDOWN;
+    return status && status != -ENODATA && status != -ESHUTDOWN && status != -ETIME;
 }
 
 static bool check_batch(void *context, const struct batch *batch)

@@ -32,10 +32,14 @@ static const struct {
     {-EOPNOTSUPP, "A window drops keys by itself, or by clear. To drop another kind's keys, "
                   "rebuild it without them."},
     {-EPERM, "Run as root, or as the owner with one of its own groups."},
+    {-EPIPE, "It joins again when `shmbloom serve` is restarted."},
     {-EPROTONOSUPPORT, "Upgrade shmbloom here."},
     {-ESHUTDOWN, "To make it answer again: shmbloom enable ", ""},
     {-ESRCH, "Give --owner and --group names that `getent` knows, or numbers."},
     {-ESTALE, "Use a newer source. If this one is the whole truth as of now, give --carry 0."},
+    {-ETIME, "To see why: shmbloom doctor ", ""},
+    {-ETIMEDOUT, "They are stored here, and are still sent. To see who is silent: shmbloom info ",
+     ""},
     {-EUCLEAN, "Remove it with `shmbloom drop ", "`, and then rebuild it."},
     {-EXDEV, "Make one of them with `shmbloom create --like`, and do not rebuild or clear either."},
 };

@@ -2,6 +2,7 @@
 #include "commands.h"
 #include "explain.h"
 #include "fetch.h"
+#include "fleet/status.h"
 #include "human.h"
 #include "json.h"
 
@@ -38,6 +39,14 @@ static json_t *layers_json(const struct shmbloom_info *info)
     return layers;
 }
 
+static json_t *fleet_json(const char *name, const struct shmbloom_info *info)
+{
+    struct ledger *ledger = info->replicated ? ledger_fetch(name) : NULL;
+    json_t *fleet = ledger ? status_json(ledger) : json_null();
+    free(ledger);
+    return fleet;
+}
+
 static json_t *info_json(const char *name, const struct shmbloom_info *info)
 {
     char mode[16];
@@ -55,7 +64,7 @@ static json_t *info_json(const char *name, const struct shmbloom_info *info)
         "slices", (int)info->slices,
         "refresh", !info->no_refresh);
 
-    return json_pack("{ss ss ss sI sI sI sf sf sb ss? sI sI sI so so sb sb sI so sI sI ss sb sI so ss? s{sI sI sI} sI so}",
+    return json_pack("{ss ss ss sI sI sI sf sf sb ss? sI sI sI so so sb sb sI so sI sI ss sb sI so ss? s{sI sI sI} sI so so}",
         "name", name,
         "kind", info->kind,
         "state", info->state,
@@ -87,6 +96,7 @@ static json_t *info_json(const char *name, const struct shmbloom_info *info)
             "maybe", json_count(info->answers[SHMBLOOM_MAYBE]),
             "unknown", json_count(info->answers[SHMBLOOM_UNKNOWN]),
         "reported_false_positives", json_count(info->false_positives),
+        "fleet", fleet_json(name, info),
         "layers", layers_json(info));
 }
 /* clang-format on */
@@ -165,6 +175,10 @@ static void print_info(const char *name, const struct shmbloom_info *info)
     print_kind(info);
     print_access(info);
     print_history(info);
+    struct ledger *ledger = info->replicated ? ledger_fetch(name) : NULL;
+    if (ledger)
+        status_print(ledger);
+    free(ledger);
 }
 
 int command_info(const struct options *options)

@@ -24,7 +24,7 @@ static const struct command commands[] = {
      "Examples:\n  shmbloom create seen -n 10M -p 0.1%\n"
      "  shmbloom create crawled -n 50M --window 24h --no-refresh\n"
      "  shmbloom create sessions -n 1M --counting\n"},
-    {"add", command_add, TAKES_NAME | TAKES_KEYS | TAKES_INPUT | TAKES_ADD,
+    {"add", command_add, TAKES_NAME | TAKES_KEYS | TAKES_INPUT | TAKES_ADD | TAKES_TIMEOUT,
      "NAME [OPTION...] [KEY...]", "Add keys",
      "With no KEY and no --from, keys come from standard input.\n\n"
      "Examples:\n  shmbloom add skus SKU-1001 SKU-1002\n"
@@ -74,6 +74,14 @@ static const struct command commands[] = {
      "Make, rebuild and save the filters of a configuration file",
      "It stays in the foreground. SIGHUP rereads the file. Workers never depend on it.\n\n"
      "Example:\n  shmbloom serve /etc/shmbloom/shmbloom.conf\n"},
+    {"leave", command_leave, MAY_TAKE_NAME | TAKES_TIMEOUT, "[NAME] [OPTION...]",
+     "Stop taking adds, send the last ones, and leave the fleet",
+     "Run it as the host shuts down, while serve is still running. With no NAME, for every\n"
+     "replicated filter.\n\nExample:\n  shmbloom leave\n"},
+    {"evict", command_evict, TAKES_NAME | NEEDS_OPERAND | TAKES_TIMEOUT, "NAME HOST [OPTION...]",
+     "Stop waiting for a silent host of a replicated filter",
+     "Evict only a host that is down: keys that it goes on taking will be \"absent\" here.\n\n"
+     "Example:\n  shmbloom evict skus web3\n"},
     {"clear", command_clear, TAKES_NAME, "NAME", "Forget every key, and keep the size",
      "The filter then answers \"absent\" for every key: never clear one that guards real keys.\n\n"
      "Example:\n  shmbloom clear seen\n"},

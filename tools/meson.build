@@ -14,14 +14,27 @@ tool_support = static_library('tool-support',
 )
 tool_support_dep = declare_dependency(link_with: tool_support, include_directories: tool_include)
 
-shmbloom_tool = executable('shmbloom',
+# hiredis has TLS from 1.0, as a library of its own.
+hiredis_ssl = dependency('hiredis_ssl', required: false)
+command_deps = [
+  tool_support_dep, jansson, libm, hiredis_ssl,
+  dependency('hiredis', include_type: 'system'), dependency('inih'), dependency('libsystemd'),
+  dependency('popt'), dependency('threads'),
+]
+commands = static_library('commands',
   'add.c', 'arguments.c', 'check.c', 'doctor.c', 'explain.c', 'fetch.c', 'gather.c', 'info.c',
-  'main.c', 'manage.c', 'metrics.c', 'options.c', 'output.c', 'plan.c', 'rebuild.c', 'remove.c',
-  'snapshot.c', 'serve/config.c', 'serve/job.c', 'serve/keeper.c', 'serve/schedule.c', 'serve/serve.c',
-  dependencies: [
-    static_shmbloom_dep, tool_support_dep, jansson, libm,
-    dependency('popt'), dependency('inih'), dependency('libsystemd'),
-  ],
+  'manage.c', 'metrics.c', 'options.c', 'output.c', 'plan.c', 'rebuild.c', 'remove.c', 'snapshot.c',
+  'fleet/duties.c', 'fleet/ledger.c', 'fleet/link.c', 'fleet/marks.c', 'fleet/members.c',
+  'fleet/receiver.c', 'fleet/replicator.c', 'fleet/roster.c', 'fleet/sender.c', 'fleet/status.c',
+  'fleet/store.c', 'fleet/transfer.c', 'fleet/wire.c',
+  'serve/config.c', 'serve/job.c', 'serve/keeper.c', 'serve/schedule.c', 'serve/serve.c',
+  c_args: hiredis_ssl.found() ? ['-DHAVE_HIREDIS_SSL'] : [],
+  include_directories: library_include,
+  dependencies: command_deps,
+)
+shmbloom_tool = executable('shmbloom', 'main.c',
+  link_with: commands,
+  dependencies: [static_shmbloom_dep, command_deps],
   install: true,
 )
 

@@ -1,6 +1,7 @@
 /* shmbloom metrics. A filter's name needs no escaping in a label. */
 #include "commands.h"
 #include "fetch.h"
+#include "fleet/status.h"
 
 #include <errno.h>
 #include <math.h>
@@ -24,6 +25,9 @@ enum metric {
     REBUILD_DURATION,
     REBUILD_SUCCESS,
     FALSE_POSITIVES,
+    MEMBERS,
+    SILENT_MEMBERS,
+    LAG,
     METRIC_COUNT,
 };
 
@@ -47,6 +51,9 @@ static const struct {
     [REBUILD_DURATION] = {"last_rebuild_duration_seconds", "How long that one took."},
     [REBUILD_SUCCESS] = {"last_rebuild_success", "0 if the last attempt failed or was killed."},
     [FALSE_POSITIVES] = {"false_positives_total", "False positives that the application reported."},
+    [MEMBERS] = {"fleet_members", "Hosts that replicate the filter."},
+    [SILENT_MEMBERS] = {"fleet_silent_members", "Those not heard for a whole deadline."},
+    [LAG] = {"fleet_lag_seconds", "This host has every add that is older than this."},
 };
 
 struct filter_metrics {
@@ -84,6 +91,18 @@ static void measure(double values[METRIC_COUNT], const struct shmbloom_info *inf
         values[REBUILD_SUCCESS] = !last_attempt_failed(info);
 }
 
+static void measure_fleet(double values[METRIC_COUNT], const char *name)
+{
+    struct ledger *ledger = ledger_fetch(name);
+    if (!ledger)
+        return;
+    struct fleet_summary summary = status_summary(ledger);
+    values[MEMBERS] = summary.members;
+    values[SILENT_MEMBERS] = summary.silent;
+    values[LAG] = summary.lag_ms < 0 ? NAN : (double)summary.lag_ms / 1000;
+    free(ledger);
+}
+
 static int collect(const char *name, void *context)
 {
     struct collection *all = context;
@@ -102,6 +121,8 @@ static int collect(const char *name, void *context)
         filter->values[i] = NAN;
     if (!error) {
         measure(filter->values, &info);
+        if (info.replicated)
+            measure_fleet(filter->values, name);
         memcpy(filter->answers, info.answers, sizeof filter->answers);
     }
     return 0;

@@ -4,7 +4,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #define CLOCK_SKEW_MS 60000
 
@@ -80,9 +79,7 @@ static bool set_carry(struct options *options, const char *text)
 
 static bool set_as_of(struct options *options, const char *text)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    int64_t now_ms = now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    int64_t now_ms = input_wall_ms();
     int64_t *ms = &options->rebuild.source_time_ms;
     return parse_time(text, now_ms, ms) && *ms <= now_ms + CLOCK_SKEW_MS;
 }
@@ -114,6 +111,16 @@ static bool set_rebuild_every(struct options *options, const char *text)
 static bool set_save_every(struct options *options, const char *text)
 {
     return set_period(&options->serve.save_every_ms, text);
+}
+
+static bool set_deadline(struct options *options, const char *text)
+{
+    return set_period(&options->fleet.deadline_ms, text) && options->fleet.deadline_ms >= 2000;
+}
+
+static bool set_evict_after(struct options *options, const char *text)
+{
+    return set_period(&options->fleet.evict_after_ms, text);
 }
 
 static bool set_column(struct options *options, const char *text)
@@ -170,7 +177,8 @@ static const struct option all_options[] = {
      AT(input.encoding)},
     {TAKES_INPUT, 0, "exact", NULL, "keys are the raw bytes up to each newline", AT(reader.exact)},
     {TAKES_INPUT, '0', "null", NULL, "keys, read and printed, end with NUL", AT(reader.nul)},
-    {TAKES_COMMAND, 0, "timeout", "DURATION", "give up if the source takes longer", set_timeout,
+    {TAKES_COMMAND | TAKES_TIMEOUT, 0, "timeout", "DURATION",
+     "give up if the source, or the wait, takes longer", set_timeout,
      "a duration, such as 30s, 10m or 2h"},
     {TAKES_SWAP, 0, "carry", "DURATION",
      "keep adds from this long before the source's time (default: 10m)", set_carry,
@@ -198,6 +206,8 @@ static const struct option all_options[] = {
      "recent adds remembered for a rebuild, 16 bytes each", set_journal,
      "a whole number from 1 to 268435456, such as 1M"},
     {TAKES_ADD, 0, "print-new", NULL, "print each key that was new", AT(print_new)},
+    {TAKES_ADD, 0, "wait", NULL, "wait until every host of a replicated filter has the keys",
+     AT(wait)},
     {TAKES_CHECK, 0, "only", "maybe|absent", "print just these keys; maybe includes unknown",
      set_only, "maybe or absent"},
     {TAKES_CHECK, 0, "count", NULL, "print only how many keys may be present, or match --only",
@@ -212,6 +222,14 @@ static const struct option all_options[] = {
     {TAKES_SERVE, 0, "snapshot", "a path", NULL, AT(serve.snapshot)},
     {TAKES_SERVE, 0, "save-every", "DURATION", NULL, set_save_every,
      "a duration with its unit, such as 1m"},
+    {TAKES_SERVE, 0, "redis", "a URL", NULL, AT(fleet.redis)},
+    {TAKES_SERVE, 0, "redis-user", "a name", NULL, AT(fleet.user)},
+    {TAKES_SERVE, 0, "redis-password-file", "a path", NULL, AT(fleet.password_file)},
+    {TAKES_SERVE, 0, "redis-ca-file", "a path", NULL, AT(fleet.ca_file)},
+    {TAKES_SERVE, 0, "host", "a name", NULL, AT(fleet.host)},
+    {TAKES_SERVE, 0, "deadline", "DURATION", NULL, set_deadline, "a duration of at least 2s"},
+    {TAKES_SERVE, 0, "evict-after", "DURATION", NULL, set_evict_after,
+     "a duration with its unit, such as 2m"},
     {TAKES_JSON, 0, "json", NULL, "print JSON", AT(json)},
     {TAKES_QUIET, 'q', "quiet", NULL, "print nothing but problems", AT(quiet)},
 };

@@ -25,6 +25,7 @@ enum takes {
     MAY_TAKE_NAME = 1 << 16,
     NEEDS_OPERAND = 1 << 17, /* one, in `keys`; with TAKES_KEYS, one or more */
     NEEDS_CAPACITY = 1 << 18,
+    TAKES_TIMEOUT = 1 << 19,
 };
 
 enum only {
@@ -42,6 +43,16 @@ struct serve_options {
     int64_t save_every_ms;
 };
 
+struct fleet_options {
+    const char *redis;
+    const char *user;
+    const char *password_file;
+    const char *ca_file;
+    const char *host;
+    int64_t deadline_ms;
+    int64_t evict_after_ms;
+};
+
 struct options {
     const char *name;
     const char *const *keys;                 /* ends with NULL */
@@ -49,6 +60,7 @@ struct options {
     struct input_options input;
     struct reader_options reader;
     struct serve_options serve;
+    struct fleet_options fleet;
     const char *like;
     const char *user;
     enum only only;
@@ -56,6 +68,7 @@ struct options {
     bool fixed;
     bool counting;
     bool print_new;
+    bool wait;
     bool count;
     bool json;
     bool quiet;

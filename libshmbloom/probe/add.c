@@ -1,5 +1,5 @@
 /* Adds. An add journals its hash, raises the first layer's touched time and sets its bits
- * there; it counts only if the state word has not moved by then, or the layer is still first.
+ * there; it counts only if the state word has not moved by then.
  *
  * [swap] Pairs with swap_begin(), which moves the word and then reads the journal and the touched
  * times. All of these are seq_cst, so either the adder sees the new layer and writes it too, or
@@ -8,6 +8,8 @@
 #include "ask.h"
 #include "probe.h"
 #include "tend.h"
+
+#include <errno.h>
 
 HOT_INLINE void set_pair(struct spot spot, unsigned pair)
 {
@@ -68,6 +70,7 @@ HOT_INLINE uint64_t layer_id(const struct view *view, uint32_t index)
 struct progress {
     uint64_t wrote_id; /* of the layer that it last wrote, or 0 */
     bool is_new;
+    uint64_t origin; /* for the journal */
 };
 
 /* What a call has put into the first layer, to be counted at its end. */
@@ -95,15 +98,16 @@ HOT_INLINE void attempt(const struct view *view, struct journal_run *run, struct
                         struct gain *gain)
 {
     const struct layer *first = &view->layers[0];
-    journal_append(&view->segment->journal, run, hash, in_hand);
-    fault_point("add.journalled");
     bool repeat =
         unlikely(view->layer_count > 1) && older_layer_holds(view, key, hash, progress->wrote_id);
     if (repeat) {
         progress->is_new = false;
-        if ((view->segment->settings.flags & SETTINGS_NO_REFRESH) && !progress->wrote_id)
+        if ((view->segment->settings.flags & SETTINGS_NO_REFRESH) && !progress->wrote_id &&
+            !progress->origin)
             return;
     }
+    journal_append(&view->segment->journal, run, hash, in_hand, progress->origin);
+    fault_point("add.journalled");
     clock_raise(&first->head->touched_ms, run->stamp_ms);
     bool completed = insert(first, hash);
     fault_point("add.written");
@@ -153,13 +157,17 @@ HOT_INLINE int add_one(struct shmbloom *filter, struct shmbloom_key key, struct 
         struct journal_run *run = &own;
         const struct view *view = enter(filter, threads, &run);
         int error = view->add_error;
-        bool done = error || layer_id(view, 0) == progress.wrote_id;
+        bool done = error;
         bool may_be_full = false;
-        if (likely(!done)) {
+        if (likely(!error)) {
             uint64_t hash = hash_key(view->hasher, key.data, key.len);
             struct gain gain = {0};
             ask_prefetch(&view->layers[0], hash);
-            attempt(view, run, key, hash, 1, &progress, &gain);
+            /* If the layer is still first, only a replicator may have missed the add. */
+            if (unlikely(layer_id(view, 0) == progress.wrote_id))
+                journal_append(&view->segment->journal, run, hash, 1, 0);
+            else
+                attempt(view, run, key, hash, 1, &progress, &gain);
             may_be_full = count(view, gain);
             done = view_held(view);
         }
@@ -251,4 +259,33 @@ int PROBE(add_many)(struct shmbloom *filter, const struct shmbloom_key *keys, si
         }
     }
     return 0;
+}
+
+__attribute__((flatten)) int PROBE(apply)(struct shmbloom *filter, const struct segment *segment,
+                                          const uint64_t *hashes, size_t total)
+{
+    bool threads = view_has_threads();
+    int error = 0;
+    for (size_t done = 0; !error && done < total;) {
+        struct journal_run own;
+        struct journal_run *run = &own;
+        struct gain gain = {0};
+        const struct view *view = enter(filter, threads, &run);
+        error = view->segment == segment ? view->open_error : -EIDRM;
+        size_t end = error ? done : done + batch_size(view, total - done);
+        for (size_t i = done; i < end; i++)
+            ask_prefetch(&view->layers[0], hashes[i]);
+        for (; done < end; done++) {
+            struct progress progress = {.origin = JOURNAL_NOT_LOCAL};
+            attempt(view, run, (struct shmbloom_key){"", 0}, hashes[done], end - done, &progress,
+                    &gain);
+            if (!view_held(view))
+                break;
+        }
+        bool may_be_full = count(view, gain);
+        view_leave(threads);
+        if (may_be_full)
+            tend(filter);
+    }
+    return error;
 }

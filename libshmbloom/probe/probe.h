@@ -16,6 +16,11 @@ typedef int probe_add_fn(struct shmbloom *filter, const void *key, size_t len);
 typedef int probe_add_many_fn(struct shmbloom *filter, const struct shmbloom_key *keys,
                               size_t count, uint8_t *is_new);
 
+/* Add other hosts' hashes, unless the filter is no longer this segment. */
+struct segment;
+typedef int probe_apply_fn(struct shmbloom *filter, const struct segment *segment,
+                           const uint64_t *hashes, size_t count);
+
 /* Set a hash's bits in a published layer. True if this call completed them. */
 typedef bool probe_insert_fn(const struct layer *layer, uint64_t hash);
 
@@ -30,6 +35,7 @@ struct probe {
     probe_check_many_fn *check_many;
     probe_add_fn *add;
     probe_add_many_fn *add_many;
+    probe_apply_fn *apply;
     probe_insert_fn *insert;
     probe_hash_many_fn *hash_many;
     probe_fill_fn *fill;
@@ -44,6 +50,7 @@ const struct probe *probe_best(void);
     probe_check_many_fn probe_check_many_##set; \
     probe_add_fn probe_add_##set;               \
     probe_add_many_fn probe_add_many_##set;     \
+    probe_apply_fn probe_apply_##set;           \
     probe_insert_fn probe_insert_##set;         \
     probe_hash_many_fn probe_hash_many_##set;   \
     probe_fill_fn probe_fill_##set

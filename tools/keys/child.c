@@ -35,7 +35,12 @@ int child_start(struct child *child, char *const *command)
     posix_spawnattr_t attributes;
     posix_spawn_file_actions_t actions;
     posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, child->own_group ? POSIX_SPAWN_SETPGROUP : 0);
+    sigset_t usual;
+    sigemptyset(&usual);
+    sigaddset(&usual, SIGPIPE);
+    posix_spawnattr_setsigdefault(&attributes, &usual);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF |
+                                              (child->own_group ? POSIX_SPAWN_SETPGROUP : 0));
     posix_spawn_file_actions_init(&actions);
     int error = posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
     if (!error)

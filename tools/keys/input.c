@@ -31,11 +31,21 @@ void input_catch_signals(void)
         sigaction(SIGHUP, &action, NULL);
 }
 
-int64_t input_now_ms(void)
+static int64_t read_clock_ms(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+int64_t input_now_ms(void)
+{
+    return read_clock_ms(CLOCK_MONOTONIC);
+}
+
+int64_t input_wall_ms(void)
+{
+    return read_clock_ms(CLOCK_REALTIME);
 }
 
 /* Never 0, which would mean "now" or "not known". */

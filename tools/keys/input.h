@@ -46,7 +46,8 @@ enum {
 extern volatile sig_atomic_t input_signal;
 void input_catch_signals(void);
 
-int64_t input_now_ms(void);
+int64_t input_now_ms(void);  /* CLOCK_MONOTONIC */
+int64_t input_wall_ms(void); /* since 1970 */
 
 /* Open a file. A command is not started until input_start(). */
 bool input_open(struct input *input, const struct input_options *options);

@@ -1,5 +1,7 @@
 #include "config.h"
 
+#include "../fleet/link.h"
+
 #include <errno.h>
 #include <ini.h>
 #include <stdlib.h>
@@ -9,6 +11,7 @@
 
 #define LONGEST_LINE 65536
 #define DEFAULT_REBUILD_EVERY_MS (INT64_C(24) * 60 * 60 * 1000)
+#define DEFAULT_DEADLINE_MS 5000
 #define DEFAULT_SAVE_EVERY_MS (INT64_C(60) * 1000)
 
 #define SECTION_TAKES                                                                           \
@@ -89,7 +92,7 @@ static bool take_value(struct parser *parser, const char *key, const char *value
             return options_set(&parser->last->options, option, value);
     return complain(
         "\"%s\" is not a known key.\nKeys are the long options of create and rebuild, and source, "
-        "rebuild-every, snapshot and save-every.",
+        "rebuild-every, snapshot, save-every, and those for redis.",
         shown(key).text);
 }
 
@@ -99,6 +102,28 @@ static int on_value(void *context, const char *section, const char *key, const c
     struct parser *parser = context;
     parser->failed = !take_value(parser, key, value);
     return !parser->failed;
+}
+
+static bool finish_fleet(struct section *section)
+{
+    struct options *options = &section->options;
+    struct fleet_options *fleet = &options->fleet;
+    if (!fleet->redis)
+        return !(fleet->user || fleet->password_file || fleet->ca_file || fleet->host ||
+                 fleet->deadline_ms || fleet->evict_after_ms) ||
+               complain("[%s] has keys for replication, but no redis.", section->name);
+    if (options->counting)
+        return complain("[%s] is a counting filter, which cannot be replicated: an add or a remove "
+                        "that arrived twice "
+                        "would count twice, and could make a real key \"absent\".",
+                        section->name);
+    if (fleet->user && !fleet->password_file)
+        return complain("[%s] has redis-user, but no redis-password-file.", section->name);
+    if (fleet->host && (!shmbloom_name_is_valid(fleet->host) || strlen(fleet->host) > 31))
+        return complain("[%s]: host is up to 31 letters, digits, and _ . -", section->name);
+    if (!fleet->deadline_ms)
+        fleet->deadline_ms = DEFAULT_DEADLINE_MS;
+    return link_url_is_valid(fleet->redis);
 }
 
 static bool finish_section(struct section *section)
@@ -113,7 +138,7 @@ static bool finish_section(struct section *section)
     if (!has_source && serve->rebuild_every_ms)
         return complain("[%s] has rebuild-every, but no source.", section->name);
     if (!has_source && !options->rebuild.filter.capacity &&
-        !(serve->snapshot && access(serve->snapshot, F_OK) == 0))
+        !(serve->snapshot && !options->fleet.redis && access(serve->snapshot, F_OK) == 0))
         return complain("[%s] cannot be sized: give it a capacity or a source.", section->name);
     if (serve->save_every_ms && !serve->snapshot)
         return complain("[%s] has save-every, but no snapshot.", section->name);
@@ -128,7 +153,7 @@ static bool finish_section(struct section *section)
         serve->rebuild_every_ms = DEFAULT_REBUILD_EVERY_MS;
     if (serve->snapshot && !serve->save_every_ms)
         serve->save_every_ms = DEFAULT_SAVE_EVERY_MS;
-    return options_settle(options);
+    return options_settle(options) && finish_fleet(section);
 }
 
 static bool has_own_snapshot(const struct section *section, const struct section *first)

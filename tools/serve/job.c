@@ -23,6 +23,7 @@ static _Noreturn void run_child(pid_t parent, int (*work)(const void *context), 
     sigset_t none;
     sigemptyset(&none);
     signal(SIGTERM, SIG_DFL);
+    signal(SIGINT, SIG_DFL);
     signal(SIGHUP, SIG_IGN); /* which is meant for the parent, whoever else it reaches */
     sigprocmask(SIG_SETMASK, &none, NULL);
     prctl(PR_SET_PDEATHSIG, SIGTERM);
@@ -52,6 +53,7 @@ enum job_result job_poll(struct job *job)
     if (!job->pid || waitpid(job->pid, &status, WNOHANG) != job->pid)
         return JOB_NO_NEWS;
     job->pid = 0;
+    job->status = WIFEXITED(status) ? WEXITSTATUS(status) : -1;
     if (status != 0)
         return JOB_FAILED;
     job->failures = 0;

@@ -10,6 +10,7 @@
 /* Zero is a job that is idle. */
 struct job {
     pid_t pid;
+    int status;        /* of the last that ended, or -1 if a signal ended it */
     unsigned failures; /* in a row */
     int64_t retry_ms;  /* by input_now_ms() */
 };

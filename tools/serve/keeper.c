@@ -2,6 +2,7 @@
 
 #include "../commands.h"
 #include "../explain.h"
+#include "../fleet/replicator.h"
 #include "schedule.h"
 
 #include <errno.h>
@@ -87,8 +88,28 @@ static void compare(const struct keeper *keeper)
                  keeper->options->name);
 }
 
+static bool is_same(const struct options *a, const struct options *b)
+{
+    for (size_t i = 0; i < OPTIONS_MOST; i++)
+        if (a->values[i] && b->values[i] ? strcmp(a->values[i], b->values[i]) != 0
+                                         : a->values[i] != b->values[i])
+            return false;
+    return true;
+}
+
+/* A filter whose section no longer names Redis answers from its own keys again. */
+static void make_local(const struct keeper *keeper)
+{
+    struct shmbloom_replica *replica;
+    if (shmbloom_replica_open(&replica, keeper->filter) == 0)
+        shmbloom_replica_set_mode(replica, SHMBLOOM_LOCAL);
+    shmbloom_replica_close(replica);
+}
+
 void keeper_reconfigure(struct keeper *keeper, const struct options *options)
 {
+    if (!is_same(keeper->options, options))
+        job_stop(&keeper->replicating);
     keeper->options = options;
     keeper->look_ms = 0;
     if (keeper->loading.failures)
@@ -96,7 +117,24 @@ void keeper_reconfigure(struct keeper *keeper, const struct options *options)
     int64_t save_ms = input_now_ms() + options->serve.save_every_ms;
     if (!keeper->save_ms || save_ms < keeper->save_ms)
         keeper->save_ms = save_ms;
+    if (!options->fleet.redis)
+        make_local(keeper);
     compare(keeper);
+}
+
+/* Without a seed of its own, the filter cannot be made while Redis is down. Then the pools start
+ * all the same, and their adds fail until it is back. */
+static bool start_replicating(struct keeper *keeper)
+{
+    int64_t give_up_ms = input_now_ms() + keeper->options->fleet.deadline_ms;
+    if (!job_start(&keeper->replicating, replicator_run, keeper->options))
+        return false;
+    while (shmbloom_refresh(keeper->filter) == -ENOENT && input_now_ms() < give_up_ms) {
+        if (job_poll(&keeper->replicating) != JOB_NO_NEWS)
+            return false;
+        usleep(10000);
+    }
+    return true;
 }
 
 struct keeper *keeper_start(const struct options *options)
@@ -111,7 +149,8 @@ struct keeper *keeper_start(const struct options *options)
     int error = shmbloom_open(&keeper->filter, options->name, SHMBLOOM_MAY_BE_MISSING);
     if (!error)
         error = shmbloom_status(keeper->filter, &identity);
-    if (identity || (error == -ENOENT ? make(keeper) : explain(options->name, error))) {
+    bool ok = identity || error == -ENOENT || explain(options->name, error);
+    if (ok && (options->fleet.redis ? start_replicating(keeper) : identity || make(keeper))) {
         keeper_reconfigure(keeper, options);
         return keeper;
     }
@@ -120,17 +159,25 @@ struct keeper *keeper_start(const struct options *options)
     return NULL;
 }
 
+/* A replica that is stale may have only just been made, and be all but empty. */
+static bool is_worth_saving(const struct keeper *keeper)
+{
+    int status = shmbloom_refresh(keeper->filter);
+    return keeper->options->serve.snapshot && status != -ENOENT && status != -ENODATA &&
+           status != -ETIME;
+}
+
 static void start_what_is_due(struct keeper *keeper, const struct shmbloom_info *info)
 {
     const struct options *options = keeper->options;
     bool unloaded = strcmp(info->state, "unloaded") == 0;
-    if (job_may_start(&keeper->loading)) {
+    if (!options->fleet.redis && job_may_start(&keeper->loading)) {
         if (schedule_rebuild_is_due(options, info))
             job_start(&keeper->loading, schedule_rebuild, options);
         else if (unloaded && !schedule_has_source(options) && has_snapshot(options))
             job_start(&keeper->loading, restore, options);
     }
-    if (options->serve.snapshot && !unloaded && input_now_ms() >= keeper->save_ms &&
+    if (is_worth_saving(keeper) && input_now_ms() >= keeper->save_ms &&
         job_may_start(&keeper->saving)) {
         keeper->save_ms = input_now_ms() + options->serve.save_every_ms;
         job_start(&keeper->saving, save, options);
@@ -151,7 +198,7 @@ static void look(struct keeper *keeper)
     int error = shmbloom_info(keeper->filter, &info);
     if (!error)
         start_what_is_due(keeper, &info);
-    else if (job_may_start(&keeper->loading) &&
+    else if (!keeper->options->fleet.redis && job_may_start(&keeper->loading) &&
              !(error == -ENOENT ? make(keeper) : explain(keeper->options->name, error)))
         job_back_off(&keeper->loading, keeper->options->name);
 }
@@ -164,6 +211,12 @@ void keeper_step(struct keeper *keeper)
         keeper->save_ms = 0;
         job_back_off(&keeper->saving, keeper->options->name);
     }
+    if (job_poll(&keeper->replicating) != JOB_NO_NEWS) {
+        keeper->replicating.failures = 0;
+        job_back_off(&keeper->replicating, keeper->options->name);
+    }
+    if (keeper->options->fleet.redis && job_may_start(&keeper->replicating))
+        job_start(&keeper->replicating, replicator_run, keeper->options);
     shmbloom_maintain(keeper->filter);
     if (input_now_ms() >= keeper->look_ms)
         look(keeper);
@@ -173,9 +226,9 @@ bool keeper_stop(struct keeper *keeper)
 {
     job_stop(&keeper->loading);
     job_stop(&keeper->saving);
-    int status = shmbloom_refresh(keeper->filter);
-    bool ok = !keeper->options->serve.snapshot || status == -ENOENT || status == -ENODATA ||
-              with_snapshot(command_save, keeper->options, false) == EXIT_OK;
+    job_stop(&keeper->replicating);
+    bool ok =
+        !is_worth_saving(keeper) || with_snapshot(command_save, keeper->options, false) == EXIT_OK;
     shmbloom_close(keeper->filter);
     free(keeper);
     return ok;

@@ -12,7 +12,8 @@ struct keeper {
     struct shmbloom *filter;
     struct job loading; /* a rebuild or a restore */
     struct job saving;
-    int64_t look_ms; /* when next to see what is due */
+    struct job replicating; /* which then does the making and the loading */
+    int64_t look_ms;        /* when next to see what is due */
     int64_t save_ms;
     struct keeper *next;
 };

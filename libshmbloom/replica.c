@@ -1,0 +1,215 @@
+/* What a replicator needs of a segment: its journal as a feed, a way to apply other hosts' adds,
+ * and the deadline and positions that workers read. It knows nothing of any network. */
+#include "probe/probe.h"
+#include "save.h"
+#include "view.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/uio.h>
+
+#define WAIT_POLL_NS 100000
+#define NOTE_READ_TRIES 5
+
+struct shmbloom_replica {
+    struct shmbloom *filter;
+    struct segment *segment;
+};
+
+struct note_head {
+    uint64_t bytes;
+    uint64_t checksum;
+};
+
+static_assert(HEADER_BYTES + sizeof(struct note_head) + SHMBLOOM_REPLICA_NOTE_BYTES <=
+                  JOURNAL_OFFSET,
+              "the note lies between the header and the journal");
+
+int shmbloom_replica_open(struct shmbloom_replica **out, struct shmbloom *filter)
+{
+    struct shmbloom_replica replica = {filter};
+    *out = NULL;
+    int error = view_take_segment(filter, &replica.segment);
+    if (error)
+        return error;
+    if (!(*out = malloc(sizeof replica))) {
+        segment_release(replica.segment);
+        return -ENOMEM;
+    }
+    **out = replica;
+    return 0;
+}
+
+void shmbloom_replica_close(struct shmbloom_replica *replica)
+{
+    if (replica)
+        segment_release(replica->segment);
+    free(replica);
+}
+
+static struct header *writable_header(const struct shmbloom_replica *replica)
+{
+    return replica->filter->writable ? replica->segment->header : NULL;
+}
+
+static enum shmbloom_replica_mode mode_of(uint64_t word)
+{
+    return word & WORD_LEFT         ? SHMBLOOM_LEFT
+           : word & WORD_REPLICATED ? SHMBLOOM_REPLICATED
+                                    : SHMBLOOM_LOCAL;
+}
+
+int shmbloom_replica_get(struct shmbloom_replica *replica, struct shmbloom_replica_state *state)
+{
+    const struct settings *settings = &replica->segment->settings;
+    const struct header *header = replica->segment->header;
+    uint64_t identity;
+    shmbloom_status(replica->filter, &identity);
+    if (identity != settings->identity)
+        return -EIDRM;
+    /* [swap] The word first: once it says "left", the head is past every add that succeeded. */
+    enum shmbloom_replica_mode mode = mode_of(atomic_load(&header->state_word));
+    uint64_t shared[] = {settings->seed, settings->flags, (uint64_t)settings->window_ms};
+    *state = (struct shmbloom_replica_state){
+        .mode = mode,
+        .seed = settings->seed,
+        .fingerprint = hash_long(shared, sizeof shared, 0),
+        .journal_slots = settings->journal_slots,
+        .head = atomic_load(&header->journal_head),
+        .awaited = atomic_load(&header->awaited),
+        .confirmed = atomic_load(&header->confirmed),
+    };
+    return 0;
+}
+
+int shmbloom_replica_set_mode(struct shmbloom_replica *replica, enum shmbloom_replica_mode mode)
+{
+    struct header *header = writable_header(replica);
+    if (!header)
+        return -EROFS;
+    if (mode > SHMBLOOM_LEFT || (mode && (replica->segment->settings.flags & SETTINGS_COUNTING)))
+        return -EINVAL;
+    uint64_t bits = (mode ? WORD_REPLICATED : 0) | (mode == SHMBLOOM_LEFT ? WORD_LEFT : 0);
+    uint64_t word = atomic_load(&header->state_word);
+    if (mode != mode_of(word))
+        atomic_store(&header->fresh_until_ms, 0);
+    while (!atomic_compare_exchange_weak(&header->state_word, &word,
+                                         (word & ~(WORD_REPLICATED | WORD_LEFT)) | bits))
+        continue;
+    return 0;
+}
+
+int shmbloom_replica_read(struct shmbloom_replica *replica, uint64_t *position, uint64_t end,
+                          uint64_t *hashes, int room)
+{
+    return writable_header(replica)
+               ? journal_tail(&replica->segment->journal, position, end, hashes, room)
+               : -EROFS;
+}
+
+/* An add that was journalled before the head was loaded either has its bits in place by the nudge,
+ * or meets the nudge and journals itself again. */
+int shmbloom_replica_skip(struct shmbloom_replica *replica, uint64_t *position)
+{
+    struct header *header = writable_header(replica);
+    if (!header)
+        return -EROFS;
+    *position = atomic_load(&header->journal_head);
+    atomic_fetch_add(&header->state_word, WORD_NUDGE);
+    return 0;
+}
+
+int shmbloom_replica_save_fd(struct shmbloom_replica *replica, int fd)
+{
+    return save_to(replica->filter, fd, true);
+}
+
+int shmbloom_replica_apply(struct shmbloom_replica *replica, const uint64_t *hashes, size_t count)
+{
+    if (!writable_header(replica))
+        return -EROFS;
+    return replica->filter->probe->apply(replica->filter, replica->segment, hashes, count);
+}
+
+int shmbloom_replica_renew(struct shmbloom_replica *replica, int64_t deadline_ms)
+{
+    struct header *header = writable_header(replica);
+    if (!header)
+        return -EROFS;
+    /* Readers look once a tick, unless the word moves. */
+    int64_t before_ms = atomic_exchange(&header->fresh_until_ms, deadline_ms);
+    if (deadline_ms < before_ms ||
+        (!view_outlasts_a_tick(before_ms) && view_outlasts_a_tick(deadline_ms)))
+        atomic_fetch_add(&header->state_word, WORD_NUDGE);
+    return 0;
+}
+
+int shmbloom_replica_confirm(struct shmbloom_replica *replica, uint64_t position)
+{
+    struct header *header = writable_header(replica);
+    if (header)
+        atomic_store(&header->confirmed, position);
+    return header ? 0 : -EROFS;
+}
+
+int shmbloom_replica_exchange(struct shmbloom_replica *replica, uint64_t *message)
+{
+    struct header *header = writable_header(replica);
+    if (header)
+        *message = atomic_exchange(&header->mailbox, *message);
+    return header ? 0 : -EROFS;
+}
+
+int shmbloom_replica_write_note(struct shmbloom_replica *replica, const void *note, size_t bytes)
+{
+    if (bytes > SHMBLOOM_REPLICA_NOTE_BYTES)
+        return -EINVAL;
+    struct note_head head = {bytes, hash_long(note, bytes, 0)};
+    struct iovec parts[] = {{&head, sizeof head}, {(void *)note, bytes}};
+    ssize_t written = pwritev(replica->segment->file->fd, parts, 2, HEADER_BYTES);
+    if (written < 0)
+        return errno == EBADF ? -EROFS : -errno;
+    return (size_t)written == sizeof head + bytes ? 0 : -ENOSPC;
+}
+
+int shmbloom_replica_read_note(struct shmbloom_replica *replica, void *note, size_t room)
+{
+    int fd = replica->segment->file->fd;
+    struct note_head head;
+    for (int try = 0; try < NOTE_READ_TRIES; try++)
+        if (file_read(fd, &head, sizeof head, HEADER_BYTES) == 0 && head.bytes <= room &&
+            head.bytes <= SHMBLOOM_REPLICA_NOTE_BYTES &&
+            file_read(fd, note, head.bytes, HEADER_BYTES + sizeof head) == 0 &&
+            hash_long(note, head.bytes, 0) == head.checksum)
+            return (int)head.bytes;
+    return 0;
+}
+
+static int await_confirmation(struct header *header, uint64_t timeout_ms)
+{
+    if (!(atomic_load(&header->state_word) & WORD_REPLICATED))
+        return 0;
+    int64_t began_ms = clock_read_ms(CLOCK_MONOTONIC);
+    uint64_t position = atomic_load(&header->journal_head);
+    uint64_t awaited = atomic_load(&header->awaited);
+    while (awaited < position &&
+           !atomic_compare_exchange_weak(&header->awaited, &awaited, position))
+        continue;
+    while (atomic_load(&header->confirmed) < position) {
+        if ((uint64_t)(clock_read_ms(CLOCK_MONOTONIC) - began_ms) >= timeout_ms)
+            return -ETIMEDOUT;
+        nanosleep(&(struct timespec){.tv_nsec = WAIT_POLL_NS}, NULL);
+    }
+    return 0;
+}
+
+int shmbloom_wait(struct shmbloom *filter, uint64_t timeout_ms)
+{
+    struct segment *segment;
+    int error = filter->writable ? view_take_segment(filter, &segment) : -EROFS;
+    if (error)
+        return error;
+    error = await_confirmation(segment->header, timeout_ms);
+    segment_release(segment);
+    return error;
+}

@@ -1,0 +1,342 @@
+/* What a host does with snapshots, one thing at a time: it joins or founds the fleet, adopts
+ * another's rebuild or, under the lease, rebuilds and publishes. */
+#include "fleet.h"
+
+#include "../serve/schedule.h"
+
+#include <string.h>
+#include <unistd.h>
+
+/* Publish, and so trim the stream, once that is larger than both this and the filter. */
+#define LEAST_STREAM_BYTES_TO_TRIM ((uint64_t)16 << 20)
+
+static bool holds_lease(const struct fleet *fleet)
+{
+    return fleet->duty == DUTY_FOUNDING || fleet->duty >= DUTY_REBUILDING;
+}
+
+static bool take_lease(struct fleet *fleet)
+{
+    bool held;
+    return store_hold_lease(&fleet->writer, fleet->ledger.id, fleet_span_ms(fleet),
+                            fleet->receipt.announcement.blob.id, &held) &&
+           held;
+}
+
+static void begin(struct fleet *fleet, enum duty duty, int (*work)(const void *context),
+                  const void *context)
+{
+    fleet->duty = duty;
+    fleet->duty_is_spoilt = false;
+    fleet->duty_has_failed = work && !job_start(&fleet->working, work, context);
+}
+
+static void end(struct fleet *fleet)
+{
+    job_stop(&fleet->working);
+    if (holds_lease(fleet))
+        store_release_lease(&fleet->writer, fleet->ledger.id);
+    fleet->duty = DUTY_NONE;
+}
+
+static void stand_down(struct fleet *fleet, bool other_lineage)
+{
+    complain("%s: %s, so this host joins again.", fleet->options->name,
+             other_lineage ? "an older fleet has this name"
+                           : "the fleet has moved on without this host");
+    shmbloom_replica_renew(fleet->replica, 0);
+    end(fleet);
+    fleet->ledger.standing = (struct standing){0};
+    fleet->ledger.covered_ms = 0;
+    /* What was confirmed in the other fleet is news to this one. */
+    if (other_lineage) {
+        fleet->ledger.owes_patch = true;
+        fleet->state.confirmed = 0;
+        shmbloom_replica_confirm(fleet->replica, 0);
+    }
+    fleet->owed_flags |= ENTRY_RESEND;
+    sender_rewind(fleet);
+    roster_save(fleet);
+}
+
+bool duties_meet(struct fleet *fleet, struct standing standing)
+{
+    struct standing own =
+        fleet->duty == DUTY_JOINING ? fleet->subject.standing : fleet->ledger.standing;
+    if (!standing.lineage || !own.lineage)
+        return true;
+    /* One era ahead may be an eviction that this host is about to hear of. */
+    bool prevails = standing.lineage < own.lineage ||
+                    (standing.lineage == own.lineage && standing.era > own.era + 1);
+    if (prevails && fleet_is_whole(fleet))
+        stand_down(fleet, standing.lineage != own.lineage);
+    return standing.lineage == own.lineage && standing.era <= own.era;
+}
+
+/* Take the standing of the subject, whose keys this host now has. */
+static void adopt(struct fleet *fleet)
+{
+    struct ledger *ledger = &fleet->ledger;
+    ledger->standing = fleet->subject.standing;
+    ledger->evicted = fleet->subject.evicted;
+    if (ledger->base < fleet->subject.base || fleet->duty == DUTY_JOINING)
+        ledger->base = fleet->subject.base;
+    for (uint32_t i = ledger->member_count; i-- > 0;)
+        if (wire_lists(&ledger->evicted, ledger->members[i].id) &&
+            input_now_ms() - ledger->members[i].heard_ms > fleet_span_ms(fleet) / 2)
+            roster_drop(fleet, (int)i);
+    roster_save(fleet);
+}
+
+/* Without the members that are being evicted, every other has lately been heard in full. */
+static const struct mark *recent_cover(const struct fleet *fleet)
+{
+    const struct mark *mark = marks_covered(fleet, true);
+    return mark && input_now_ms() - mark->written_ms < fleet_span_ms(fleet) ? mark : NULL;
+}
+
+static bool hears_whole_member(const struct fleet *fleet)
+{
+    for (uint32_t i = 0; i < fleet->ledger.member_count; i++)
+        if (fleet->peers[i].is_whole && !roster_is_evictable(fleet, i))
+            return true;
+    return false;
+}
+
+static bool is_usable(const struct fleet *fleet, const struct announcement *announcement)
+{
+    return announcement->blob.id && announcement->fingerprint == fleet->state.fingerprint;
+}
+
+static void join_or_found(struct fleet *fleet)
+{
+    const struct options *options = fleet->options;
+    const struct announcement *announced = &fleet->receipt.announcement;
+    if (is_usable(fleet, announced) && announced->blob.id != fleet->useless_snapshot) {
+        fleet->subject = *announced;
+        receiver_move_to(fleet, announced->place);
+        begin(fleet, DUTY_JOINING, transfer_restore,
+              &(struct transfer){options, &fleet->subject.blob});
+        return;
+    }
+    /* After Redis has lost everything, a fleet that exists needs a moment to show itself. */
+    if (input_now_ms() - fleet->connected_ms < fleet_span_ms(fleet) / 2 ||
+        hears_whole_member(fleet) || !recent_cover(fleet) || !take_lease(fleet))
+        return;
+    bool has_file = options->serve.snapshot && access(options->serve.snapshot, F_OK) == 0 &&
+                    !fleet->useless_snapshot;
+    begin(fleet, DUTY_FOUNDING,
+          schedule_has_source(options) ? schedule_rebuild
+          : has_file                   ? transfer_restore_file
+                                       : NULL,
+          options);
+}
+
+/* True if the announcement is ahead of this host, which then has no business publishing. */
+static bool follow(struct fleet *fleet)
+{
+    const struct announcement *announced = &fleet->receipt.announcement;
+    const struct ledger *ledger = &fleet->ledger;
+    if (!is_usable(fleet, announced) || announced->standing.lineage > ledger->standing.lineage)
+        return false;
+    bool new_era = announced->standing.era > ledger->standing.era;
+    duties_meet(fleet, announced->standing);
+    if (fleet_is_whole(fleet) && new_era && wire_lists(&announced->evicted, ledger->id))
+        stand_down(fleet, false);
+    if (!fleet_is_whole(fleet))
+        return true;
+    bool new_base = announced->base > ledger->base && announced->blob.id != fleet->useless_snapshot;
+    if (announced->standing.era < ledger->standing.era || (!new_era && !new_base))
+        return false;
+
+    fleet->subject = *announced;
+    const struct mark *included = marks_at_or_before(fleet, announced->place.index);
+    if (new_base)
+        begin(fleet, DUTY_ADOPTING, transfer_restore,
+              &(struct transfer){fleet->options, &fleet->subject.blob,
+                                 included ? included->written_ms : 0});
+    else if (announced->base <= ledger->base)
+        adopt(fleet);
+    return true;
+}
+
+static bool should_publish(const struct fleet *fleet, const struct shmbloom_info *info)
+{
+    const struct announcement *announced = &fleet->receipt.announcement;
+    const struct ledger *ledger = &fleet->ledger;
+    return !is_usable(fleet, announced) ||
+           announced->standing.lineage != ledger->standing.lineage ||
+           announced->standing.era < ledger->standing.era || announced->base < ledger->base ||
+           (announced->blob.id == fleet->snapshot_complained_of &&
+            announced->base == ledger->base) ||
+           (fleet->stream_bytes > LEAST_STREAM_BYTES_TO_TRIM &&
+            fleet->stream_bytes > info->filter_bytes);
+}
+
+static void lead(struct fleet *fleet)
+{
+    struct shmbloom_info info;
+    if (!recent_cover(fleet) || fleet->state.mode == SHMBLOOM_LEFT ||
+        shmbloom_info(fleet->filter, &info) != 0)
+        return;
+    struct announcement *subject = &fleet->subject;
+    *subject = (struct announcement){WIRE_VERSION, fleet->state.fingerprint,
+                                     .standing = fleet->ledger.standing};
+    size_t evicting = 0;
+    for (uint32_t i = 0; i < fleet->ledger.member_count && evicting < WIRE_MOST_EVICTED; i++)
+        if (roster_is_evictable(fleet, i))
+            subject->evicted.members[evicting++] = fleet->ledger.members[i].id;
+    if (evicting)
+        subject->standing.era++;
+    else
+        subject->evicted = fleet->ledger.evicted;
+
+    bool rebuilds = schedule_has_source(fleet->options) &&
+                    (evicting || schedule_rebuild_is_due(fleet->options, &info));
+    if ((rebuilds || evicting || should_publish(fleet, &info)) && take_lease(fleet))
+        begin(fleet, rebuilds ? DUTY_REBUILDING : DUTY_COVERING, rebuilds ? schedule_rebuild : NULL,
+              fleet->options);
+}
+
+static void go_on_joining(struct fleet *fleet)
+{
+    if (fleet->duty_is_spoilt)
+        fleet->useless_snapshot = fleet->subject.blob.id;
+    struct standing announced = fleet->receipt.announcement.standing;
+    if (fleet->duty_is_spoilt ||
+        memcmp(&announced, &fleet->subject.standing, sizeof announced) != 0) {
+        end(fleet);
+    } else if (recent_cover(fleet)) {
+        adopt(fleet);
+        end(fleet);
+        printf("%s: this host has joined the fleet.\n", fleet->options->name);
+    }
+}
+
+static void note_rebuild(struct fleet *fleet)
+{
+    uint64_t now_ms = (uint64_t)input_wall_ms();
+    uint64_t latest = fleet->receipt.announcement.base > fleet->ledger.base
+                          ? fleet->receipt.announcement.base
+                          : fleet->ledger.base;
+    fleet->ledger.base = now_ms > latest ? now_ms : latest + 1;
+    roster_save(fleet);
+}
+
+static void finish_founding(struct fleet *fleet)
+{
+    if (!hears_whole_member(fleet) && !recent_cover(fleet))
+        return;
+    if (!hears_whole_member(fleet)) {
+        fleet->ledger.standing =
+            (struct standing){(uint64_t)input_wall_ms() << 16 | (wire_random() >> 48), 1};
+        fleet->ledger.evicted = (struct evicted){0};
+        note_rebuild(fleet);
+        printf("%s: this host has founded the fleet.\n", fleet->options->name);
+    }
+    end(fleet);
+}
+
+/* The mark must account for exactly those members that the snapshot will not evict. */
+static bool evicts_those_it_ignores(const struct fleet *fleet)
+{
+    bool evicts = fleet->subject.standing.era > fleet->ledger.standing.era;
+    for (uint32_t i = 0; i < fleet->ledger.member_count; i++)
+        if (roster_is_evictable(fleet, i) !=
+            (evicts && wire_lists(&fleet->subject.evicted, fleet->ledger.members[i].id)))
+            return false;
+    return true;
+}
+
+static void start_upload(struct fleet *fleet)
+{
+    const struct mark *cover = recent_cover(fleet);
+    if (!cover || !evicts_those_it_ignores(fleet)) {
+        end(fleet);
+        return;
+    }
+    fleet->subject.place = cover->place;
+    fleet->subject.base = fleet->ledger.base;
+    fleet->uploads[1].id = wire_random();
+    begin(fleet, DUTY_UPLOADING, transfer_upload,
+          &(struct transfer){fleet->options, &fleet->uploads[1]});
+}
+
+static void publish(struct fleet *fleet)
+{
+    struct link *link = &fleet->writer;
+    struct blob replaced = fleet->receipt.announcement.blob;
+    bool published = false;
+    fleet->subject.blob = fleet->uploads[1];
+    if (!fleet->duty_is_spoilt && evicts_those_it_ignores(fleet) &&
+        store_keep_chunks(link, fleet->subject.blob, true))
+        store_publish(link, fleet->ledger.id, fleet->latest_nonce, &fleet->subject, &published);
+    store_keep_chunks(link, published ? replaced : fleet->subject.blob, false);
+    if (published) {
+        fleet->receipt.announcement = fleet->subject;
+        fleet->stream_bytes = 0;
+        adopt(fleet);
+        printf("%s: published a snapshot.\n", fleet->options->name);
+    }
+    end(fleet);
+}
+
+static void start_a_duty(struct fleet *fleet)
+{
+    if (!job_may_start(&fleet->working) || !fleet->latest_nonce)
+        return;
+    if (!fleet_is_whole(fleet))
+        join_or_found(fleet);
+    else if (!follow(fleet))
+        lead(fleet);
+}
+
+/* The duty's job, if it had one, has succeeded. */
+static void go_on(struct fleet *fleet)
+{
+    switch (fleet->duty) {
+    case DUTY_NONE:
+        start_a_duty(fleet);
+        break;
+    case DUTY_JOINING:
+        go_on_joining(fleet);
+        break;
+    case DUTY_FOUNDING:
+        finish_founding(fleet);
+        break;
+    case DUTY_ADOPTING:
+        adopt(fleet);
+        end(fleet);
+        printf("%s: restored the fleet's rebuild.\n", fleet->options->name);
+        break;
+    case DUTY_REBUILDING:
+        note_rebuild(fleet);
+        start_upload(fleet);
+        break;
+    case DUTY_COVERING:
+        start_upload(fleet);
+        break;
+    case DUTY_UPLOADING:
+        publish(fleet);
+        break;
+    }
+}
+
+void duties_step(struct fleet *fleet)
+{
+    enum job_result result = job_poll(&fleet->working);
+    if (result == JOB_FAILED || fleet->duty_has_failed) {
+        if (result == JOB_FAILED && fleet->working.status == TRANSFER_GONE)
+            fleet->useless_snapshot = fleet->subject.blob.id;
+        fleet->duty_has_failed = false;
+        job_back_off(&fleet->working, fleet->options->name);
+        end(fleet);
+    }
+    if (result == JOB_NO_NEWS && input_now_ms() < fleet->look_ms)
+        return;
+    fleet->look_ms = input_now_ms() + fleet_span_ms(fleet) / 10;
+    if (holds_lease(fleet) && !take_lease(fleet))
+        end(fleet);
+    else if (!fleet->working.pid)
+        go_on(fleet);
+}

@@ -1,0 +1,159 @@
+#include "transfer.h"
+
+#include "../commands.h"
+#include "../explain.h"
+#include "store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define FOR_EVER_MS (INT64_C(1) << 45)
+#define KEEP_MARGIN_MS 100
+
+/* A thread moves chunks between Redis and a pipe, while the library works on the other end. */
+struct pump {
+    const struct transfer *transfer;
+    struct link link;
+    FILE *pipe;
+    int library_fd;
+    bool complete;
+    pthread_t thread;
+};
+
+static void *pump_up(void *context)
+{
+    struct pump *pump = context;
+    struct blob *blob = pump->transfer->blob;
+    char *chunk = malloc(STORE_CHUNK_BYTES);
+    size_t len;
+    blob->chunks = 0;
+    while (chunk && (len = fread(chunk, 1, STORE_CHUNK_BYTES, pump->pipe)) > 0 &&
+           store_put_chunk(&pump->link, blob->id, blob->chunks, chunk, len))
+        blob->chunks++;
+    pump->complete = feof(pump->pipe) && pump->link.context;
+    free(chunk);
+    fclose(pump->pipe);
+    return NULL;
+}
+
+static void *pump_down(void *context)
+{
+    struct pump *pump = context;
+    const struct blob *blob = pump->transfer->blob;
+    bool flowing = true;
+    for (uint64_t number = 0; flowing && number < blob->chunks; number++) {
+        redisReply *chunk;
+        flowing = store_get_chunk(&pump->link, blob->id, number, &chunk) && chunk &&
+                  fwrite(chunk->str, 1, chunk->len, pump->pipe) == chunk->len;
+        freeReplyObject(chunk);
+    }
+    fclose(pump->pipe);
+    return NULL;
+}
+
+/* Run `work` on the filter and on its end of the pipe. */
+static int run(const struct transfer *transfer, bool up,
+               int (*work)(const struct transfer *transfer, struct shmbloom *filter, int fd))
+{
+    const char *name = transfer->options->name;
+    struct pump pump = {transfer, {transfer->options}};
+    struct shmbloom *filter = explain_open(name, 0);
+    int ends[2];
+    if (!filter || pipe2(ends, O_CLOEXEC) != 0 || !(pump.pipe = fdopen(ends[!up], up ? "r" : "w")))
+        return EXIT_ERROR;
+    pump.library_fd = ends[up];
+    int error = 0;
+    if (link_open(&pump.link) &&
+        pthread_create(&pump.thread, NULL, up ? pump_up : pump_down, &pump) == 0) {
+        error = work(transfer, filter, pump.library_fd);
+        close(pump.library_fd);
+        pthread_join(pump.thread, NULL);
+    } else {
+        error = -EAGAIN;
+    }
+    shmbloom_close(filter);
+    if (!pump.link.context)
+        complain("%s: a snapshot's transfer failed: Redis: %s.", name, pump.link.problem);
+    else if (error)
+        explain(name, error);
+    if (pump.link.context && (error == -EBADMSG || error == -ENOEXEC))
+        return TRANSFER_GONE;
+    return error || (up && !pump.complete) ? EXIT_ERROR : EXIT_OK;
+}
+
+static int save(const struct transfer *transfer, struct shmbloom *filter, int fd)
+{
+    (void)transfer;
+    struct shmbloom_replica *replica;
+    int error = shmbloom_replica_open(&replica, filter);
+    if (!error)
+        error = shmbloom_replica_save_fd(replica, fd);
+    shmbloom_replica_close(replica);
+    return error;
+}
+
+/* The cut-off comes from this host's clock alone. */
+static struct shmbloom_rebuild_options keeping_since(const struct options *options,
+                                                     int64_t since_ms)
+{
+    struct shmbloom_rebuild_options how = options->rebuild;
+    how.filter.journal_slots = 0;
+    how.source_time_ms = input_wall_ms();
+    how.carry_ms = since_ms ? input_now_ms() - since_ms + KEEP_MARGIN_MS : FOR_EVER_MS;
+    return how;
+}
+
+static int restore(const struct transfer *transfer, struct shmbloom *filter, int fd)
+{
+    struct shmbloom_rebuild_options how = keeping_since(transfer->options, transfer->keep_since_ms);
+    return shmbloom_restore(filter, fd, &how, NULL);
+}
+
+/* By way of a filter of its own, so that all of it is verified first. */
+static int merge(const struct transfer *transfer, struct shmbloom *filter, int fd)
+{
+    (void)transfer;
+    uint64_t identity;
+    char name[64];
+    struct shmbloom *patch;
+    shmbloom_status(filter, &identity);
+    snprintf(name, sizeof name, "patch-%016" PRIx64, identity);
+    int error = shmbloom_open(&patch, name, SHMBLOOM_MAY_BE_MISSING);
+    if (error)
+        return error;
+    shmbloom_drop(patch); /* left by a merge that was killed */
+    error = shmbloom_restore(patch, fd,
+                             &(struct shmbloom_rebuild_options){.filter.journal_slots = 1}, NULL);
+    if (!error)
+        error = shmbloom_merge(filter, patch);
+    shmbloom_drop(patch);
+    shmbloom_close(patch);
+    return error;
+}
+
+int transfer_upload(const void *transfer)
+{
+    return run(transfer, true, save);
+}
+
+int transfer_restore(const void *transfer)
+{
+    return run(transfer, false, restore);
+}
+
+int transfer_merge(const void *transfer)
+{
+    return run(transfer, false, merge);
+}
+
+int transfer_restore_file(const void *options)
+{
+    struct options how = *(const struct options *)options;
+    how.rebuild = keeping_since(options, 0);
+    how.keys = (const char *[]){how.serve.snapshot, NULL};
+    return command_restore(&how);
+}
