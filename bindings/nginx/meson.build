@@ -1,0 +1,32 @@
+nginx_source = '/usr/share/nginx/src'
+nginx_wanted = get_option('nginx').require(import('fs').is_file(nginx_source / 'configure'),
+  error_message: 'there is no nginx source in ' + nginx_source + '; install nginx-dev',
+)
+if not nginx_wanted.allowed()
+  subdir_done()
+endif
+
+nginx_headers = custom_target('nginx-headers',
+  input: nginx_source / 'configure',
+  output: ['ngx_auto_config.h', 'ngx_auto_headers.h'],
+  command: [find_program('make-headers.sh'), nginx_source, '@OUTDIR@'],
+  depend_files: nginx_source / 'src/core/nginx.h',
+  env: {'CC': ' '.join(cc.cmd_array())},
+)
+nginx_args = ['-isystem' + meson.current_build_dir()]
+foreach folder : ['core', 'event', 'event/modules', 'os/unix', 'http', 'http/modules', 'http/v2']
+  nginx_args += '-isystem' + nginx_source / 'src' / folder
+endforeach
+
+shared_module('ngx_http_shmbloom_module',
+  'exports.c', 'ngx_http_shmbloom_filters.c', 'ngx_http_shmbloom_module.c',
+  'ngx_http_shmbloom_spellings.c', 'ngx_http_shmbloom_variable.c', nginx_headers,
+  name_prefix: '',
+  c_args: nginx_args,
+  dependencies: shmbloom_dep,
+  install: true,
+  install_dir: 'lib/nginx/modules',
+  # So that nginx starts whether or not the loader knows this prefix.
+  install_rpath: get_option('prefix') == '/usr' ? '' : get_option('prefix') / get_option('libdir'),
+)
+end_to_end_tests += 'nginx'

@@ -1,0 +1,115 @@
+/* No answer depends on the watch: the library follows a filter by itself. The timer keeps logging
+ * off the request path, and lets an idle worker release a segment that was deleted. */
+#include "ngx_http_shmbloom_filters.h"
+
+#include <ngx_event.h>
+
+#define WATCH_PERIOD_MS 500
+
+struct filter {
+    const char *name;
+    struct shmbloom *handle;
+    int status; /* these two: as last logged */
+    uint64_t identity;
+};
+
+static void close_filters(void *data)
+{
+    const ngx_array_t *filters = data;
+    struct filter *all = filters->elts;
+    for (ngx_uint_t i = 0; i < filters->nelts; i++)
+        shmbloom_close(all[i].handle);
+}
+
+ngx_int_t ngx_http_shmbloom_init_filters(ngx_conf_t *cf, ngx_array_t *filters)
+{
+    ngx_pool_cleanup_t *cleanup = ngx_pool_cleanup_add(cf->pool, 0);
+    if (!cleanup || ngx_array_init(filters, cf->pool, 1, sizeof(struct filter)) != NGX_OK)
+        return NGX_ERROR;
+    cleanup->handler = close_filters;
+    cleanup->data = filters;
+    return NGX_OK;
+}
+
+static struct shmbloom *attach(ngx_conf_t *cf, struct filter *filter)
+{
+    int error =
+        shmbloom_open(&filter->handle, filter->name, SHMBLOOM_READ_ONLY | SHMBLOOM_MAY_BE_MISSING);
+    if (error) {
+        ngx_conf_log_error(NGX_LOG_EMERG, cf, 0, "shmbloom: %s: %s", filter->name,
+                           shmbloom_strerror(error));
+        return NULL;
+    }
+    filter->status = shmbloom_status(filter->handle, &filter->identity);
+    /* `nginx -s` reads the configuration only to find the master. */
+    if (filter->status && ngx_process != NGX_PROCESS_SIGNALLER)
+        ngx_conf_log_error(NGX_LOG_WARN, cf, 0, "shmbloom: %s: %s; answering \"unknown\" for now",
+                           filter->name, shmbloom_strerror(filter->status));
+    return filter->handle;
+}
+
+struct shmbloom *ngx_http_shmbloom_open(ngx_conf_t *cf, ngx_array_t *filters, const ngx_str_t *name)
+{
+    const char *text = (const char *)name->data; /* the parser ends each word with a NUL */
+    if (!shmbloom_name_is_valid(text)) {
+        ngx_conf_log_error(NGX_LOG_EMERG, cf, 0,
+                           "shmbloom: \"%V\" is not a filter name: use 1 to %d letters, digits, "
+                           "\"_\", \".\" and \"-\", and start with neither \".\" nor \"-\"",
+                           name, SHMBLOOM_MAX_NAME);
+        return NULL;
+    }
+    const struct filter *all = filters->elts;
+    for (ngx_uint_t i = 0; i < filters->nelts; i++)
+        if (ngx_strcmp(all[i].name, text) == 0)
+            return all[i].handle;
+
+    struct filter *filter = ngx_array_push(filters);
+    if (!filter)
+        return NULL;
+    *filter = (struct filter){.name = text};
+    return attach(cf, filter);
+}
+
+static void log_unusable(ngx_log_t *log, const char *name, int status)
+{
+    bool deliberate = status == -ENODATA || status == -ESHUTDOWN;
+    ngx_uint_t level = deliberate ? NGX_LOG_WARN : NGX_LOG_ERR;
+    const char *remedy = status == -EACCES ? "; let the workers' user read it, or reload" : "";
+    ngx_log_error(level, log, 0, "shmbloom: %s: %s; answering \"unknown\"%s", name,
+                  shmbloom_strerror(status), remedy);
+}
+
+static void log_change(ngx_log_t *log, struct filter *filter)
+{
+    uint64_t identity;
+    shmbloom_refresh(filter->handle);
+    int status = shmbloom_status(filter->handle, &identity);
+    if (identity && filter->identity && identity != filter->identity)
+        ngx_log_error(NGX_LOG_WARN, log, 0, "shmbloom: %s: the filter was replaced", filter->name);
+    if (status && status != filter->status)
+        log_unusable(log, filter->name, status);
+    if (!status && filter->status)
+        ngx_log_error(NGX_LOG_WARN, log, 0, "shmbloom: %s: the filter is ready", filter->name);
+    filter->status = status;
+    filter->identity = identity;
+}
+
+static void on_timer(ngx_event_t *timer)
+{
+    const ngx_array_t *filters = ((ngx_connection_t *)timer->data)->data;
+    struct filter *all = filters->elts;
+    for (ngx_uint_t i = 0; i < filters->nelts; i++)
+        log_change(ngx_cycle->log, &all[i]);
+    ngx_add_timer(timer, WATCH_PERIOD_MS);
+}
+
+void ngx_http_shmbloom_watch(ngx_cycle_t *cycle, ngx_array_t *filters)
+{
+    /* nginx's debug log takes any event's data for a connection. */
+    static ngx_connection_t carrier = {.fd = -1};
+    /* Cancelable, so that it does not keep an old worker alive after a reload. */
+    static ngx_event_t timer = {.data = &carrier, .handler = on_timer, .cancelable = 1};
+    carrier.data = filters;
+    timer.log = cycle->log;
+    on_timer(&timer);
+}
