@@ -1,0 +1,9 @@
+std = "luajit"
+max_line_length = 100
+
+local wrk_script = {
+    read_globals = { "wrk" },
+    globals = { "setup", "init", "request", "response", "done" },
+}
+files["**/wrk_*.lua"] = wrk_script
+files["bench/lua/checks.lua"] = { std = "ngx_lua" }

@@ -1,0 +1,214 @@
+-- Bloom filters in POSIX shared memory, for LuaJIT. No call waits or yields. See docs/lua.md.
+local ffi = require("ffi")
+local batch = require("resty.shmbloom.batch")
+local info_table = require("resty.shmbloom.info")
+local keys = require("resty.shmbloom.key")
+local library = require("resty.shmbloom.library")
+
+local is_signed, is_unsigned, type = keys.is_signed, keys.is_unsigned, type
+
+local ABSENT, MAYBE, UNKNOWN =
+    library.SHMBLOOM_ABSENT, library.SHMBLOOM_MAYBE, library.SHMBLOOM_UNKNOWN
+local ANSWER_NAMES = { [ABSENT] = "absent", [MAYBE] = "maybe", [UNKNOWN] = "unknown" }
+local MIGHT_CONTAIN = { [ABSENT] = false, [MAYBE] = true, [UNKNOWN] = true }
+local IS_NEW = { [0] = false, [1] = true }
+
+---@alias shmbloom.Answer "absent"|"maybe"|"unknown"
+
+---@class shmbloom.Filter
+---@field name string
+---@field package handle ffi.cdata*
+local Filter = {}
+Filter.__index = Filter
+
+---@param name string
+---@param errno integer
+---@return nil, string
+local function failure(name, errno)
+    return nil, name .. ": " .. ffi.string(library.shmbloom_strerror(errno))
+end
+
+---@param handle ffi.cdata*
+---@param key any
+---@return integer? answer nil if that is no key
+local function ask(handle, key)
+    local answer
+    if type(key) == "string" then
+        answer = library.shmbloom_check(handle, key, #key)
+    elseif is_signed(key) then
+        answer = library.shmbloom_check_int(handle, key)
+    elseif is_unsigned(key) then
+        answer = library.shmbloom_check_uint(handle, key)
+    end
+    return answer
+end
+
+---@param key shmbloom.Key
+---@return shmbloom.Answer?, string? error
+function Filter:check(key)
+    local answer = ask(self.handle, key)
+    if not answer then
+        return nil, keys.refusal(key)
+    end
+    return ANSWER_NAMES[answer]
+end
+
+---False only if the key is absent. An error comes with true: `not` would take nil for absent.
+---@param key shmbloom.Key
+---@return boolean, string? error
+function Filter:might_contain(key)
+    local answer = ask(self.handle, key)
+    if not answer then
+        return true, keys.refusal(key)
+    end
+    return MIGHT_CONTAIN[answer]
+end
+
+---@param key shmbloom.Key
+---@return boolean? is_new nil if the key was not stored
+---@return string? error
+function Filter:add(key)
+    local result
+    if type(key) == "string" then
+        result = library.shmbloom_add(self.handle, key, #key)
+    elseif is_signed(key) then
+        result = library.shmbloom_add_int(self.handle, key)
+    elseif is_unsigned(key) then
+        result = library.shmbloom_add_uint(self.handle, key)
+    else
+        return nil, keys.refusal(key)
+    end
+    if result < 0 then
+        return failure(self.name, result)
+    end
+    return IS_NEW[result]
+end
+
+---@generic T
+---@param handle ffi.cdata*
+---@param array shmbloom.Key[]
+---@param meanings table<integer, T>
+---@return T[]?, string? error
+local function ask_many(handle, array, meanings)
+    local packed, err = batch.pack(array)
+    if not packed then
+        return nil, err
+    elseif packed.all_integers then
+        library.shmbloom_check_many_int(handle, packed.integers, packed.count, packed.results)
+    else
+        library.shmbloom_check_many(handle, packed.keys, packed.count, packed.results)
+    end
+    return batch.unpack(packed, meanings)
+end
+
+---@param array shmbloom.Key[]
+---@return shmbloom.Answer[]?, string? error
+function Filter:check_many(array)
+    return ask_many(self.handle, array, ANSWER_NAMES)
+end
+
+---@param array shmbloom.Key[]
+---@return boolean[]?, string? error
+function Filter:might_contain_many(array)
+    return ask_many(self.handle, array, MIGHT_CONTAIN)
+end
+
+---@param array shmbloom.Key[]
+---@return boolean[]? is_new
+---@return string? error
+function Filter:add_many(array)
+    local packed, err = batch.pack(array)
+    if not packed then
+        return nil, err
+    end
+    local errno
+    if packed.all_integers then
+        errno = library.shmbloom_add_many_int(self.handle, packed.integers, packed.count,
+            packed.results)
+    else
+        errno = library.shmbloom_add_many(self.handle, packed.keys, packed.count, packed.results)
+    end
+    if errno < 0 then
+        return failure(self.name, errno)
+    end
+    return batch.unpack(packed, IS_NEW)
+end
+
+---True if the filter answers; otherwise nil, and why it says "unknown".
+---@return true?, string? error
+function Filter:status()
+    local errno = library.shmbloom_status(self.handle, nil)
+    if errno < 0 then
+        return failure(self.name, errno)
+    end
+    return true
+end
+
+---@return table<string, any>?, string? error
+function Filter:info()
+    local struct = ffi.new("struct shmbloom_info")
+    local errno = library.shmbloom_info(self.handle, struct)
+    if errno < 0 then
+        return failure(self.name, errno)
+    end
+    return info_table(struct)
+end
+
+---@param name any
+---@param read_only boolean
+---@return shmbloom.Filter?, string? error
+local function open_anew(name, read_only)
+    if type(name) ~= "string" or name:find("\0", 1, true)
+        or not library.shmbloom_name_is_valid(name) then
+        return nil, ("%q is not a filter name: use 1 to 128 letters, digits, '_', '.' and '-', "
+            .. "and start with neither '.' nor '-'"):format(tostring(name))
+    end
+    local out = ffi.new("struct shmbloom *[1]")
+    local flags = library.SHMBLOOM_MAY_BE_MISSING + (read_only and library.SHMBLOOM_READ_ONLY or 0)
+    local errno = library.shmbloom_open(out, name, flags)
+    if errno < 0 then
+        return failure(name, errno)
+    end
+    return setmetatable({ name = name, handle = ffi.gc(out[0], library.shmbloom_close) }, Filter)
+end
+
+---@param options any
+---@return boolean
+local function options_are_valid(options)
+    if type(options) ~= "table" then
+        return false
+    end
+    for option, value in pairs(options) do
+        if option ~= "read_only" or type(value) ~= "boolean" then
+            return false
+        end
+    end
+    return true
+end
+
+-- Kept for as long as the Lua state, so that workers use the handles that their master opened.
+local writers, readers = {}, {}
+
+local shmbloom = { _VERSION = ffi.string(library.shmbloom_version()) }
+
+---Cheap enough for every request. The filter need not exist yet.
+---@param name string
+---@param options? { read_only: boolean? }
+---@return shmbloom.Filter?, string? error
+function shmbloom.open(name, options)
+    if options ~= nil and not options_are_valid(options) then
+        return nil, "the only option is { read_only = true }"
+    end
+    local read_only = options ~= nil and options.read_only == true
+    local opened = read_only and readers or writers
+    if not opened[name] then
+        local filter, err = open_anew(name, read_only)
+        if not filter then
+            return nil, err
+        end
+        opened[name] = filter
+    end
+    return opened[name]
+end
+
+return shmbloom

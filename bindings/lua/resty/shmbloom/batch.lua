@@ -1,0 +1,122 @@
+-- Passing an array of keys to the library, and its results back. Every key is vetted before the
+-- library sees any. Nothing here yields, so all coroutines can share one set of buffers.
+local ffi = require("ffi")
+local key = require("resty.shmbloom.key")
+local library = require("resty.shmbloom.library")
+
+local is_signed, pairs, rawget, type = key.is_signed, pairs, rawget, type
+local has_new_table, new_table = pcall(require, "table.new")
+if not has_new_table then
+    new_table = function() return {} end
+end
+
+local SHARED_KEYS = 1024
+
+local key_array, integer_array = ffi.typeof("struct shmbloom_key[?]"), ffi.typeof("int64_t[?]")
+local digits_array, byte_array = ffi.typeof("char[?][24]"), ffi.typeof("uint8_t[?]")
+
+---@class shmbloom.Batch
+---@field count integer
+---@field all_integers boolean whether the keys are in `integers` rather than in `keys`
+---@field values shmbloom.Key[]? held so that the collector leaves the strings until unpack()
+---@field keys ffi.cdata* point into those strings, and into `digits`
+---@field integers ffi.cdata*
+---@field digits ffi.cdata*
+---@field results ffi.cdata* a byte for each key
+
+---@param capacity integer
+---@return shmbloom.Batch
+local function allocate(capacity)
+    return {
+        count = 0,
+        all_integers = false,
+        keys = key_array(capacity),
+        integers = integer_array(capacity),
+        digits = digits_array(capacity),
+        results = byte_array(capacity),
+    }
+end
+
+local shared = allocate(SHARED_KEYS)
+
+---`#` alone would pass over a set's keys, or those after a hole, without a word.
+---@param values any
+---@return boolean
+local function is_array(values)
+    if type(values) ~= "table" then
+        return false
+    end
+    local entries = 0
+    for _ in pairs(values) do
+        entries = entries + 1
+    end
+    return entries == #values
+end
+
+---@param into shmbloom.Batch
+---@param values any[]
+---@return boolean
+local function pack_integers(into, values)
+    local integers = into.integers
+    for i = 1, into.count do
+        local value = rawget(values, i)
+        if not is_signed(value) then
+            return false
+        end
+        integers[i - 1] = value
+    end
+    return true
+end
+
+---@param into shmbloom.Batch
+---@param values any[]
+---@return shmbloom.Batch?, string? error
+local function pack_mixed(into, values)
+    local keys = into.keys
+    for i = 0, into.count - 1 do
+        local value = rawget(values, i + 1)
+        if type(value) == "string" then
+            keys[i].data, keys[i].len = value, #value
+        elseif is_signed(value) then
+            keys[i] = library.shmbloom_int_key(value, into.digits[i])
+        elseif key.is_unsigned(value) then
+            keys[i] = library.shmbloom_uint_key(value, into.digits[i])
+        else
+            return nil, ("keys[%d]: %s"):format(i + 1, key.refusal(value))
+        end
+    end
+    return into
+end
+
+local batch = {}
+
+---The batch is good until the next call.
+---@param values shmbloom.Key[]
+---@return shmbloom.Batch?, string? error
+function batch.pack(values)
+    if not is_array(values) then
+        return nil, "the keys must be an array with no holes"
+    end
+    local packed = #values <= SHARED_KEYS and shared or allocate(#values)
+    packed.values, packed.count = values, #values
+    packed.all_integers = type(values[1]) ~= "string" and pack_integers(packed, values)
+    if packed.all_integers then
+        return packed
+    end
+    return pack_mixed(packed, values)
+end
+
+---@generic T
+---@param packed shmbloom.Batch
+---@param meanings table<integer, T> of each result byte
+---@return T[]
+function batch.unpack(packed, meanings)
+    local results, array = packed.results, new_table(packed.count, 0)
+    for i = 1, packed.count do
+        array[i] = meanings[results[i - 1]]
+    end
+    packed.values = nil
+    return array
+end
+
+return batch

@@ -1,0 +1,63 @@
+"""The FFI declarations are those of shmbloom.h. Nothing else would notice a difference."""
+
+import re
+import subprocess
+
+import pytest
+
+
+def declarations(source):
+    """The top-level declarations of some C, with macros expanded and spacing made uniform."""
+    text = subprocess.run(
+        ["cc", "-E", "-P", "-include", "stdbool.h", "-"],
+        input=source, capture_output=True, text=True, check=True,
+    ).stdout
+    found, tokens = set(), []
+    for token in re.findall(r"\w+|\S", re.sub(r"(?m)^#.*", "", text)):
+        tokens.append(token)
+        if token == ";" and tokens.count("{") == tokens.count("}"):
+            found.add(re.sub(r"^enum shmbloom_answer (?=\w)", "unsigned ", " ".join(tokens)))
+            tokens = []
+    return found
+
+
+@pytest.fixture
+def header(source_dir):
+    return (source_dir / "libshmbloom/shmbloom.h").read_text()
+
+
+@pytest.fixture
+def declared(source_dir):
+    library = (source_dir / "bindings/lua/resty/shmbloom/library.lua").read_text()
+    return declarations(re.search(r"DECLARATIONS = \[\[(.*?)\]\]", library, re.DOTALL)[1])
+
+
+def test_every_declaration_is_in_the_header(declared, header):
+    assert declared - declarations(header) == set()
+
+
+@pytest.mark.parametrize("old, new", [
+    ("bool over_capacity;", "bool over_capacity, added;"),
+    ("SHMBLOOM_MAX_LAYERS 32", "SHMBLOOM_MAX_LAYERS 64"),
+    ("SHMBLOOM_READ_ONLY = 1", "SHMBLOOM_READ_ONLY = 4"),
+    ("const char *name, unsigned flags", "const char *name, uint64_t flags"),
+])
+def test_a_change_to_the_header_would_be_noticed(declared, header, old, new):
+    assert declared - declarations(header.replace(old, new))
+
+
+def test_info_has_every_field_of_the_headers_structs(luajit, header, tool, name):
+    structs = [
+        text for text in declarations(header) if re.match(r"struct shmbloom_(layer_)?info \{", text)
+    ]
+    fields = set(re.findall(r"(\w+) (?:\[ \d+ \] )?;", " ".join(structs)))
+    tool("rebuild", name, "--", "echo", "key")
+    printed = luajit(f"""
+        local function show(values)
+            for field, value in pairs(values) do
+                if type(field) == "string" then print(field) end
+                if type(value) == "table" then show(value) end
+            end
+        end
+        show(require("resty.shmbloom").open("{name}"):info())""")
+    assert {field for [field] in printed} == fields - {"reserved", "layer_count"}
