@@ -1,0 +1,67 @@
+"""The Lua binding inside nginx, beside the module."""
+
+import pytest
+
+
+@pytest.fixture
+def serve_lua(serve, name):
+    def start(locations, http=""):
+        opening = f'init_by_lua_block {{ filter = require("resty.shmbloom").open("{name}") }}'
+        return serve(opening + http, locations, lua=True)
+
+    return start
+
+
+ADD_AND_CHECK = """
+    location = /add { content_by_lua_block { ngx.print(filter:add(ngx.var.arg_id)) } }
+    location = /check { content_by_lua_block { ngx.print(filter:check(ngx.var.arg_id)) } }"""
+
+
+def test_a_key_added_by_lua_is_seen_by_the_next_request(serve_lua, load, tool, name):
+    load("old", mode="0600")
+    site = serve_lua(ADD_AND_CHECK)
+    for key in "before-reload", "after-reload":
+        assert site.texts(f"/answer?id={key}") == site.texts(f"/check?id={key}") == {"absent"}
+        assert [site.get(f"/add?id={key}").text for _ in range(2)] == ["true", "false"]
+        assert site.texts(f"/answer?id={key}") == site.texts(f"/check?id={key}") == {"maybe"}
+        assert tool.answers(name, key) == ["maybe"]
+        site.reload()
+
+
+def test_lua_attaches_when_the_filter_appears(serve_lua, load, eventually):
+    site = serve_lua(ADD_AND_CHECK)
+    assert site.texts("/check?id=old") == {"unknown"}
+    assert site.get("/add?id=new").text.endswith("there is no such filter")
+    load("old")
+    eventually(lambda: site.texts("/check?id=old") == {"maybe"})
+
+
+@pytest.mark.parametrize("afterwards", [
+    'ngx.exec("/answer", ngx.var.args)',
+    'ngx.req.set_uri("/answer", true)',
+    "ngx.sleep(0.002) ngx.print(ngx.var.known) ngx.exit(200)",
+    "",
+])
+def test_a_key_added_earlier_in_the_request_is_not_absent(serve_lua, load, afterwards):
+    load("old")
+    site = serve_lua(f"""location = /create {{
+        rewrite_by_lua_block {{
+            assert(ngx.var.known == "absent" and filter:add(ngx.var.arg_id))
+            {afterwards}
+        }}
+        content_by_lua_block {{ ngx.print(ngx.var.known) }}
+    }}""")
+    assert site.get("/create?id=new")[:2] == (200, "maybe")
+
+
+def test_the_answer_holds_still_while_nginx_builds_a_string(serve_lua, load):
+    """`set` reads the variable for its length and again for its bytes, so two reads in one handler
+    must agree, even with an add between them."""
+    load("old")
+    site = serve_lua("""location = /twice {
+        set $first $known;
+        set_by_lua_block $added { return tostring(filter:add(ngx.var.arg_id)) }
+        return 200 "$first $added $known";
+    }""")
+    assert site.get("/twice?id=new").text == "absent true absent"
+    assert site.get("/answer?id=new").text == "maybe"
