@@ -1,0 +1,212 @@
+<?php
+
+/**
+ * The extension's API. Point your IDE or static analyser at this file; never include it.
+ * After a change, run generate-arginfo.sh.
+ *
+ * @generate-class-entries
+ * @generate-legacy-arginfo 80100
+ */
+
+namespace ShmBloom;
+
+enum Answer: string
+{
+    /** The key was never added. This is never wrong. */
+    case Absent = 'absent';
+
+    /** The key was added, or this is a false positive. */
+    case Maybe = 'maybe';
+
+    /** The filter is missing, not loaded, disabled or unusable. Treat it as Maybe. */
+    case Unknown = 'unknown';
+}
+
+/** A call that could not be done. The code is an errno; these are the ones worth telling apart. */
+class Exception extends \RuntimeException
+{
+    /**
+     * @var int
+     * @cvalue ENOENT
+     */
+    public const MISSING = UNKNOWN;
+
+    /**
+     * @var int
+     * @cvalue EEXIST
+     */
+    public const EXISTS = UNKNOWN;
+
+    /**
+     * @var int
+     * @cvalue EACCES
+     */
+    public const DENIED = UNKNOWN;
+
+    /**
+     * @var int
+     * @cvalue EBUSY
+     */
+    public const BUSY = UNKNOWN;
+
+    /**
+     * @var int
+     * @cvalue ENOSPC
+     */
+    public const NO_SPACE = UNKNOWN;
+}
+
+/**
+ * A Bloom filter that all processes of this host share.
+ *
+ * A key is a string or an int, and 123 is the same key as "123". Any other type is a TypeError,
+ * with or without strict_types.
+ *
+ * @strict-properties
+ * @not-serializable
+ */
+final class Filter
+{
+    private function __construct() {}
+
+    /**
+     * Cheap enough for every request. The filter need not exist yet.
+     *
+     * @throws \ValueError if no filter can have this name
+     */
+    public static function open(string $name): Filter {}
+
+    /**
+     * Make a filter that is empty, and so answers "absent" for every key. To guard keys that
+     * already exist, use rebuild().
+     *
+     * @param int             $capacity     keys that it holds at its error rate
+     * @param float|null      $errorRate    default 0.01
+     * @param string|int|null $owner        default: this process's user
+     * @param string|int|null $group        default: this process's group
+     * @param int|null        $mode         default 0600; umask is ignored
+     * @param bool            $foldCase     take A-Z for a-z, in every process
+     * @param int|null        $seed         default: random
+     * @param int|null        $journalSlots recent adds remembered for a rebuild
+     * @throws Exception with the code EXISTS if the name is taken
+     */
+    public static function create(
+        string $name,
+        int $capacity,
+        ?float $errorRate = null,
+        string|int|null $owner = null,
+        string|int|null $group = null,
+        ?int $mode = null,
+        bool $foldCase = false,
+        ?int $seed = null,
+        ?int $journalSlots = null,
+    ): Filter {}
+
+    /**
+     * The names of this host's filters, in byte order.
+     *
+     * @return string[]
+     */
+    public static function list(): array {}
+
+    public function name(): string {}
+
+    /** False only if the key is certainly absent. Never throws for the filter's state. */
+    public function mightContain(string|int $key): bool {}
+
+    /** As mightContain(), but tells Maybe from Unknown. */
+    public function check(string|int $key): Answer {}
+
+    /**
+     * Add a key, before you commit its row. Once this returns, every process finds it.
+     *
+     * @return bool true if the key is new; of callers that race, at most one hears so
+     * @throws Exception if the key was not stored
+     */
+    public function add(string|int $key): bool {}
+
+    /**
+     * @param array $keys strings and ints
+     * @return bool[] what mightContain() says of each, keyed as $keys
+     */
+    public function mightContainMany(array $keys): array {}
+
+    /**
+     * @param array $keys strings and ints
+     * @return bool[] what add() says of each, keyed as $keys
+     * @throws Exception if some keys were not stored
+     */
+    public function addMany(array $keys): array {}
+
+    /**
+     * Replace the keys with those of a source, while checks and adds go on. Recent adds are kept.
+     * A missing filter is created. If the source fails in any way, nothing changes.
+     *
+     * $source is the keys, or a callable that returns them and is called only once the rebuild has
+     * begun.
+     *
+     * Options from $owner on are those of create(). A filter that exists takes a given owner,
+     * group and mode; the others must match it.
+     *
+     * @param int|null   $capacity         default: the source's keys, with headroom
+     * @param float|null $errorRate        default: the filter's present rate, or 0.01
+     * @param float|null $carrySeconds     keep adds from this long before the source's time;
+     *                                     default 600; 0 if the source is the whole truth
+     * @param float|null $asOf             the source's Unix time, if it was read earlier
+     * @param float|null $maxShrinkPercent refuse a source this much smaller than the
+     *                                     previous one; default 20
+     * @param bool       $allowEmpty       accept a source with no keys
+     * @param bool       $offline          if memory is short, release the old keys first
+     *                                     and answer Unknown until a rebuild succeeds
+     * @return array keys, previous_keys, carried_adds, capacity, error_rate, filter_bytes,
+     *               kept_layers and took_seconds
+     * @throws Exception with the code BUSY if another rebuild is running
+     */
+    public function rebuild(
+        iterable|callable $source,
+        ?int $capacity = null,
+        ?float $errorRate = null,
+        ?float $carrySeconds = null,
+        ?float $asOf = null,
+        ?float $maxShrinkPercent = null,
+        bool $allowEmpty = false,
+        bool $offline = false,
+        string|int|null $owner = null,
+        string|int|null $group = null,
+        ?int $mode = null,
+        bool $foldCase = false,
+        ?int $seed = null,
+        ?int $journalSlots = null,
+    ): array {}
+
+    /**
+     * The fields of `shmbloom info --json`.
+     *
+     * @throws Exception if the filter is missing or unusable
+     */
+    public function info(): array {}
+
+    /**
+     * Forget every key.
+     *
+     * @throws Exception
+     */
+    public function clear(): void {}
+
+    /**
+     * Make every check answer Unknown. Adds go on, so that no key is missed meanwhile.
+     *
+     * @throws Exception
+     */
+    public function disable(): void {}
+
+    /** @throws Exception */
+    public function enable(): void {}
+
+    /**
+     * Remove the filter and free its memory. Only its owner and root may.
+     *
+     * @throws Exception
+     */
+    public function drop(): void {}
+}

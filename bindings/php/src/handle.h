@@ -1,0 +1,41 @@
+/* A filter as a worker keeps it from one request to the next.
+ *
+ * Each thread has its own table of handles, so nothing here takes a lock. What threads do share,
+ * the library's handle on a preloaded filter, is safe to share. */
+#ifndef SHMBLOOM_PHP_HANDLE_H
+#define SHMBLOOM_PHP_HANDLE_H
+
+#include "extension.h"
+
+struct handle {
+    struct shmbloom *reader; /* for checks: `writer`, unless this user may only read the filter */
+    bool answering;          /* the last check got an answer */
+    bool preloaded;          /* `writer` belongs to the preload table */
+    uint32_t objects;        /* the Filter objects that point here */
+    struct shmbloom *writer;
+    char name[SHMBLOOM_MAX_NAME + 1];
+};
+
+void handle_table_init(HashTable *handles);
+
+/* The handle for a method's first argument; or NULL, with an exception thrown. */
+struct handle *handle_get(zend_string *name);
+
+/* See now, not within a second, a filter that this process may just have made. */
+void handle_refresh(struct handle *handle);
+
+/* Checks call this after an "unknown", and while `answering` is false.
+ * True if `reader` has changed, so that the check is worth repeating. */
+ZEND_COLD bool handle_review(struct handle *handle, enum shmbloom_answer answer);
+
+/* Falls back to reading, if this user may not write. True if `reader` has changed. */
+bool handle_settle_for_reading(struct handle *handle);
+
+static zend_always_inline bool handle_must_ask_again(struct handle *handle,
+                                                     enum shmbloom_answer answer)
+{
+    return UNEXPECTED(answer == SHMBLOOM_UNKNOWN || !handle->answering) &&
+           handle_review(handle, answer);
+}
+
+#endif

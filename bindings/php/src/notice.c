@@ -1,0 +1,80 @@
+#include "notice.h"
+
+#include "error.h"
+
+#include <stdatomic.h>
+#include <sys/mman.h>
+
+#define SLOTS 1024
+#define PROBES 16
+
+struct slot {
+    _Atomic zend_ulong name_hash; /* 0 while the slot is free */
+    _Atomic uint64_t identity;    /* of the filter that last answered under the name */
+    _Atomic uint64_t causes;      /* a bit for each errno that has been logged */
+};
+
+static struct slot private_slots[SLOTS]; /* if there is no shared memory to be had */
+static struct slot *slots = private_slots;
+
+void notice_startup(void)
+{
+    void *shared =
+        mmap(NULL, sizeof private_slots, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared != MAP_FAILED)
+        slots = shared;
+}
+
+void notice_shutdown(void)
+{
+    if (slots != private_slots)
+        munmap(slots, sizeof private_slots);
+    slots = private_slots;
+}
+
+/* When the table is crowded, names share a slot: a line too few, rather than one per request. */
+static struct slot *slot_of(const char *name)
+{
+    zend_ulong hash = zend_hash_func(name, strlen(name));
+    for (zend_ulong i = 0; i < PROBES; i++) {
+        struct slot *slot = &slots[(hash + i * i) % SLOTS];
+        zend_ulong holder = atomic_load(&slot->name_hash);
+        if (!holder && atomic_compare_exchange_strong(&slot->name_hash, &holder, hash))
+            return slot;
+        if (holder == hash)
+            return slot;
+    }
+    return &slots[hash % SLOTS];
+}
+
+static uint64_t bit_of(int error)
+{
+    return UINT64_C(1) << (unsigned)-error % 64;
+}
+
+void notice_unknown(const char *name, struct shmbloom *filter)
+{
+    struct slot *slot = slot_of(name);
+    int error = shmbloom_status(filter, NULL);
+    if (!error || atomic_load(&slot->causes) & bit_of(error))
+        return;
+    /* This worker may be up to a second behind one that has seen the filter come back. */
+    error = shmbloom_refresh(filter);
+    if (!error || atomic_fetch_or(&slot->causes, bit_of(error)) & bit_of(error))
+        return;
+
+    /* Not a PHP warning, which frameworks turn into an exception. */
+    zend_string *line = zend_strpprintf(0, "shmbloom: %s: %s, so checks answer \"unknown\".%s",
+                                        name, shmbloom_strerror(error), error_remedy(error));
+    php_log_err(ZSTR_VAL(line));
+    zend_string_release(line);
+}
+
+void notice_answering(const char *name, struct shmbloom *filter)
+{
+    struct slot *slot = slot_of(name);
+    uint64_t identity;
+    if (shmbloom_status(filter, &identity) == 0 &&
+        atomic_exchange(&slot->identity, identity) != identity)
+        atomic_store(&slot->causes, 0);
+}

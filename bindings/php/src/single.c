@@ -1,0 +1,69 @@
+/* The methods that take one key. They are the hot path, so they read their argument directly. */
+#include "error.h"
+#include "filter.h"
+#include "key.h"
+
+#include <zend_enum.h>
+
+static ZEND_COLD zend_never_inline void refuse_arguments(zend_execute_data *execute_data)
+{
+    if (ZEND_NUM_ARGS() != 1)
+        zend_wrong_parameters_count_error(1, 1);
+    else
+        zend_wrong_parameter_type_error(1, Z_EXPECTED_STRING_OR_LONG,
+                                        ZEND_CALL_ARG(execute_data, 1));
+}
+
+/* The only argument; or NULL, with an exception thrown. */
+static zend_always_inline zval *key_argument(zend_execute_data *execute_data)
+{
+    zval *key = ZEND_CALL_ARG(execute_data, 1);
+    if (EXPECTED(ZEND_NUM_ARGS() == 1 && (Z_TYPE_P(key) == IS_STRING || Z_TYPE_P(key) == IS_LONG)))
+        return key;
+    refuse_arguments(execute_data);
+    return NULL;
+}
+
+static zend_always_inline enum shmbloom_answer ask(struct handle *handle, const zval *key)
+{
+    enum shmbloom_answer answer;
+    do {
+        answer = Z_TYPE_P(key) == IS_STRING
+                     ? shmbloom_check(handle->reader, Z_STRVAL_P(key), Z_STRLEN_P(key))
+                     : shmbloom_check_int(handle->reader, Z_LVAL_P(key));
+    } while (handle_must_ask_again(handle, answer));
+    return answer;
+}
+
+FILTER_METHOD(mightContain)
+{
+    const zval *key = key_argument(execute_data);
+    if (key)
+        RETURN_BOOL(ask(THIS_HANDLE, key) != SHMBLOOM_ABSENT);
+}
+
+FILTER_METHOD(check)
+{
+    static const char *const cases[] = {
+        [SHMBLOOM_ABSENT] = "Absent",
+        [SHMBLOOM_MAYBE] = "Maybe",
+        [SHMBLOOM_UNKNOWN] = "Unknown",
+    };
+    const zval *key = key_argument(execute_data);
+    if (key)
+        RETURN_OBJ_COPY(zend_enum_get_case_cstr(answer_class, cases[ask(THIS_HANDLE, key)]));
+}
+
+FILTER_METHOD(add)
+{
+    zval *value = key_argument(execute_data);
+    if (!value)
+        return;
+    char space[SHMBLOOM_INT_KEY_BYTES];
+    struct shmbloom_key key = key_of(value, space);
+    int result = shmbloom_add(THIS_HANDLE->writer, key.data, key.len);
+    if (result < 0)
+        error_throw(THIS_HANDLE->name, result);
+    else
+        RETURN_BOOL(result);
+}
