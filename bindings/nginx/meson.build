@@ -19,8 +19,9 @@ foreach folder : ['core', 'event', 'event/modules', 'os/unix', 'http', 'http/mod
 endforeach
 
 shared_module('ngx_http_shmbloom_module',
-  'exports.c', 'ngx_http_shmbloom_filters.c', 'ngx_http_shmbloom_module.c',
-  'ngx_http_shmbloom_spellings.c', 'ngx_http_shmbloom_variable.c', nginx_headers,
+  'exports.c', 'ngx_http_shmbloom_filters.c', 'ngx_http_shmbloom_key.c',
+  'ngx_http_shmbloom_module.c', 'ngx_http_shmbloom_spellings.c', 'ngx_http_shmbloom_variable.c',
+  nginx_headers,
   name_prefix: '',
   c_args: nginx_args,
   dependencies: shmbloom_dep,

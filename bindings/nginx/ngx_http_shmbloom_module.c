@@ -33,15 +33,8 @@ static char *parse_directive(ngx_conf_t *cf, ngx_command_t *command, void *data)
     ngx_str_t *words = cf->args->elts;
     struct ngx_http_shmbloom_variable *variable = ngx_pcalloc(cf->pool, sizeof *variable);
     if (!variable || ngx_http_shmbloom_define(cf, &words[WORD_VARIABLE], variable) != NGX_OK ||
+        ngx_http_shmbloom_compile_key(cf, &words[WORD_KEY], &variable->key) != NGX_OK ||
         parse_option(cf, variable) != NGX_OK)
-        return NGX_CONF_ERROR;
-
-    ngx_http_compile_complex_value_t key = {
-        .cf = cf,
-        .value = &words[WORD_KEY],
-        .complex_value = &variable->key,
-    };
-    if (ngx_http_compile_complex_value(&key) != NGX_OK)
         return NGX_CONF_ERROR;
     variable->index = conf->variable_count++;
     variable->filter = ngx_http_shmbloom_open(cf, &conf->filters, &words[WORD_FILTER]);

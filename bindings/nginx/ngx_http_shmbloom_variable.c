@@ -51,9 +51,9 @@ static bool memo_applies(const struct memo *memo, ngx_str_t key, struct step ste
 static enum shmbloom_answer look_up(ngx_http_request_t *r,
                                     struct ngx_http_shmbloom_variable *variable)
 {
-    ngx_str_t key; /* a constant or a copy, so it lasts as long as the memo */
+    ngx_str_t key;
     struct memo *memo = find_memo(r, variable->index);
-    if (!memo || ngx_http_complex_value(r, &variable->key, &key) != NGX_OK)
+    if (!memo || ngx_http_shmbloom_read_key(r, &variable->key, &key) != NGX_OK)
         return SHMBLOOM_UNKNOWN;
 
     struct step step = {ngx_current_msec, r->phase_handler, r->uri_changes};

@@ -2,13 +2,13 @@
 #ifndef NGX_HTTP_SHMBLOOM_VARIABLE_H
 #define NGX_HTTP_SHMBLOOM_VARIABLE_H
 
-#include "ngx_http_shmbloom_module.h"
+#include "ngx_http_shmbloom_key.h"
 
 #include <shmbloom.h>
 
 struct ngx_http_shmbloom_variable {
     struct shmbloom *filter;
-    ngx_http_complex_value_t key;
+    struct ngx_http_shmbloom_key key;
     bool exact;       /* ask for no other spelling of the key */
     ngx_uint_t index; /* among the configuration's shmbloom variables */
 };

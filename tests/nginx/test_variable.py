@@ -49,6 +49,16 @@ def test_each_variable_has_its_own_filter_and_key(serve, load, name):
     assert site.get("/all?id=7", {"Tenant": "shop"}).text == "absent maybe maybe unknown"
 
 
+def test_a_key_may_be_a_capture_or_a_variable_with_text(serve, load, name):
+    load("7", "7.png")
+    site = serve(
+        f"shmbloom $captured {name} $1; shmbloom $suffixed {name} $arg_id.png;",
+        'location ~ ^/c/(.*) { return 200 "$captured $suffixed"; }',
+    )
+    assert site.get("/c/7?id=8").text == "maybe absent"
+    assert site.get("/c/8?id=7").text == "absent maybe"
+
+
 def test_the_key_is_not_evaluated_until_the_variable_is_read(serve, load, name):
     load("old")
     site = serve(
