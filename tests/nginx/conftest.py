@@ -6,14 +6,9 @@ from collections import namedtuple
 from contextlib import ExitStack
 
 import pytest
-from nginx_server import DEBIAN_MODULES, WORKER_GROUP, Nginx
+from nginx_server import LUA_MODULE, WORKER_GROUP, Nginx
 
 Reply = namedtuple("Reply", "status text headers")
-
-
-def need(found, what):
-    if not found:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
 
 
 def ask(connection, path, headers=None):
@@ -46,12 +41,23 @@ class Site(Nginx):
 
 
 @pytest.fixture
-def configure(build_dir):
+def need():
+    """Skip the test if something is not there; in CI, fail it."""
+
+    def require(found, what):
+        if not found:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+    return require
+
+
+@pytest.fixture
+def configure(build_dir, need):
     """Make a site from the inside of its http block, without starting it."""
 
     def make(http, **options):
         if options.get("lua"):
-            need((DEBIAN_MODULES / "ngx_http_lua_module.so").exists(), "libnginx-mod-http-lua")
+            need(LUA_MODULE.exists(), "libnginx-mod-http-lua")
         sites.append(stack.enter_context(Site(build_dir, http, **options)))
         return sites[-1]
 
@@ -97,7 +103,7 @@ def load(tool, name):
 
 
 @pytest.fixture
-def program():
+def program(need):
     """The path of a program that the test needs."""
 
     def find(command):

@@ -12,6 +12,7 @@ from pathlib import Path
 
 PROGRAM = shutil.which("nginx") or "/usr/sbin/nginx"
 DEBIAN_MODULES = Path("/usr/lib/nginx/modules")
+LUA_MODULE = DEBIAN_MODULES / "ngx_http_lua_module.so"
 LUA_BINDING = Path(__file__).resolve().parents[2] / "bindings/lua"
 WORKER_GROUP = "nogroup" if os.geteuid() == 0 else str(os.getegid())
 
@@ -35,7 +36,7 @@ class Nginx:
         self.folder.chmod(0o755)
         modules = [module or build_dir / "bindings/nginx/ngx_http_shmbloom_module.so"]
         if lua:
-            modules += [DEBIAN_MODULES / f"{name}_module.so" for name in ("ndk_http", "ngx_http_lua")]
+            modules += [DEBIAN_MODULES / "ndk_http_module.so", LUA_MODULE]
             http = f"""
                 lua_package_path "{LUA_BINDING}/?.lua;;";
                 lua_package_cpath "{build_dir}/libshmbloom/?.so;;";
