@@ -1,5 +1,6 @@
 """What the guard costs an nginx worker: in requests per second, and while it follows a rebuild."""
 
+import ctypes
 import json
 import os
 import random
@@ -19,6 +20,7 @@ from nginx_server import Nginx  # noqa: E402
 
 SCRIPTS = Path(__file__).resolve().parents[1] / "lua"
 SERVER_CPU, CLIENT_CPU = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))
+PR_SET_THP_DISABLE = 41
 SITE = """
     shmbloom $known %s $arg_id;
     server {
@@ -74,6 +76,18 @@ def guarded_site(keys: Filter) -> Iterator[Nginx]:
         yield site
 
 
+@contextmanager
+def no_huge_pages() -> Iterator[None]:
+    """Filters built meanwhile get small pages, as they do before Linux 6.1."""
+    prctl = ctypes.CDLL(None).prctl
+    if prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0):
+        raise RuntimeError("the kernel would not turn huge pages off")
+    try:
+        yield
+    finally:
+        prctl(PR_SET_THP_DISABLE, 0, 0, 0, 0)
+
+
 def start_wrk(cpu: int, script: str, *args: str | Path) -> subprocess.Popen[str]:
     return subprocess.Popen(
         ["taskset", "-c", str(cpu), "wrk", "-t1", "-s", SCRIPTS / script, *args],
@@ -108,7 +122,7 @@ def throughput(keys: Filter, site: Nginx, depth: int) -> Case:
     return Case("return 204", workload, "requests/s", results, {"unguarded": 0.97})
 
 
-def stall(keys: Filter, site: Nginx, capacity: int) -> Case:
+def stall(keys: Filter, site: Nginx, capacity: int, pages: str) -> Case:
     """The slowest request is an upper bound of the stall; the unguarded one shows the noise."""
 
     def slowest_ms(path: str) -> float:
@@ -129,7 +143,7 @@ def stall(keys: Filter, site: Nginx, capacity: int) -> Case:
         "unguarded": lambda: slowest_ms("/plain"),
     })
     results[0].error_rate = keys.error_rate()
-    workload = f"{keys.size_bytes() / 1e6:.0f} MB filter, {keys.count:,} keys; the aim is under 5"
+    workload = f"{keys.size_bytes() / 1e6:.0f} MB filter, {pages}; the aim is under 5"
     return Case("slowest request across a rebuild", workload, "ms", results)
 
 
@@ -140,4 +154,7 @@ def run(context: Context) -> Iterator[Case]:
         with guarded_site(keys) as site:
             yield throughput(keys, site, depth=1)
             yield throughput(keys, site, depth=16)
-            yield stall(keys, site, capacity=16_000_000 if context.quick else 160_000_000)
+            capacity = 16_000_000 if context.quick else 154_000_000
+            yield stall(keys, site, capacity, "huge pages if the kernel gives them")
+            with no_huge_pages():
+                yield stall(keys, site, capacity, "no huge pages")

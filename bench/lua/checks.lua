@@ -22,7 +22,7 @@ local function make_set(prefix, count)
     return { keys = keys, batches = batches }
 end
 
--- Each returns how many of the keys it found.
+-- Each returns how many of the keys it found. They share no loop, so each gets its own JIT trace.
 local passes = {}
 
 function passes.single(set)
