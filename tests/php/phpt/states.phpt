@@ -1,0 +1,47 @@
+--TEST--
+A missing or disabled filter answers unknown, and says why once
+--EXTENSIONS--
+shmbloom
+--FILE--
+<?php
+require __DIR__ . '/support.inc';
+use ShmBloom\Filter;
+
+$filter = Filter::open(name());
+show([$filter->check('a'), $filter->mightContain('a'), $filter->mightContainMany(['a'])]);
+attempt(fn () => $filter->add('a'));
+foreach (['addMany' => [['a']], 'info' => [], 'clear' => [], 'disable' => [], 'drop' => []] as $method => $arguments) {
+    try {
+        $filter->$method(...$arguments);
+    } catch (ShmBloom\Exception $error) {
+        show([$method, $error->getCode() === ShmBloom\Exception::MISSING]);
+    }
+}
+
+Filter::create(name(), 100, 1e-9);
+show([$filter->check('a'), in_array(name(), Filter::list(), true)]);
+$filter->disable();
+show([$filter->add('a'), $filter->check('b'), $filter->check('b'), $filter->info()['state']]);
+$filter->enable();
+show([$filter->check('a'), $filter->check('b')]);
+$filter->clear();
+show($filter->check('a'));
+$filter->drop();
+show([$filter->check('a'), $filter->check('a'), in_array(name(), Filter::list(), true)]);
+?>
+--EXPECTF--
+shmbloom: %s: there is no such filter, so checks answer "unknown". Load it with %s
+["unknown",true,[true]]
+ShmBloom\Exception: NAME: there is no such filter. Load it with %s
+["addMany",true]
+["info",true]
+["clear",true]
+["disable",true]
+["drop",true]
+["absent",true]
+shmbloom: %s: the filter is disabled, so checks answer "unknown".
+[true,"unknown","unknown","disabled"]
+["maybe","absent"]
+"absent"
+shmbloom: %s: there is no such filter, so checks answer "unknown". Load it with %s
+["unknown","unknown",false]

@@ -1,0 +1,74 @@
+"""The code in docs/php.md runs, with the real Eloquent and Doctrine, on SQLite."""
+
+import json
+import re
+
+import pytest
+
+# Each defines $insert, $find and $rebuild from the manual's code, and $pdo.
+DRIVERS = {
+    "Guard a lookup": """
+        $pdo = new PDO('sqlite::memory:');
+        $insert = fn ($sku) => insertProduct($pdo, $sku);
+        $find = fn ($sku) => findProduct($pdo, $sku);
+        $rebuild = fn () => rebuildSkus($pdo);
+    """,
+    "Laravel": """
+        $database = new Illuminate\\Database\\Capsule\\Manager();
+        $database->addConnection(['driver' => 'sqlite', 'database' => ':memory:']);
+        $database->setEventDispatcher(new Illuminate\\Events\\Dispatcher());
+        $database->bootEloquent();
+        $pdo = $database->getConnection()->getPdo();
+        $insert = fn ($sku) => Product::forceCreate(['sku' => $sku]);
+        $find = fn ($sku) => (new Product())->resolveRouteBinding($sku, 'sku');
+        $rebuild = Product::rebuildSkus(...);
+    """,
+    "Symfony": """
+        $cache = new Symfony\\Component\\Cache\\Adapter\\ArrayAdapter();
+        $setup = Doctrine\\ORM\\ORMSetup::createAttributeMetadataConfiguration([], cache: $cache);
+        $manager = Doctrine\\ORM\\EntityManager::create(['url' => 'sqlite:///:memory:'], $setup);
+        $pdo = $manager->getConnection()->getNativeConnection();
+        $insert = function ($sku) use ($manager) {
+            $product = new Product();
+            $product->sku = $sku;
+            $manager->persist($product);
+            $manager->flush();
+        };
+        $find = $manager->getRepository(Product::class)->findSku(...);
+        $rebuild = $manager->getRepository(Product::class)->rebuildSkus(...);
+    """,
+}
+
+AUTOLOAD = """<?php
+    require 'Illuminate/Database/autoload.php';
+    require 'Illuminate/Events/autoload.php';
+    require 'Doctrine/ORM/autoload.php';
+    require 'Symfony/Component/Cache/autoload.php';
+"""
+
+# The trigger fails any insert of a SKU that the filter lacks, unless the commit is still to come.
+SCENARIO = """
+    $skus = Filter::create($argv[1], 100, 1e-9);
+    $pdo->sqliteCreateFunction('too_late', fn ($sku) =>
+        (int) !($pdo->inTransaction() || $skus->mightContain($sku)));
+    $pdo->exec("
+        CREATE TABLE products (id INTEGER PRIMARY KEY, sku TEXT, created_at, updated_at);
+        INSERT INTO products (sku) VALUES ('imported');
+        CREATE TRIGGER guard BEFORE INSERT ON products WHEN too_late(NEW.sku)
+        BEGIN SELECT raise(FAIL, 'committed before the add'); END
+    ");
+    $skus->add('known');
+    array_map($insert, ['new', 'known']);
+    $found = fn () => array_values(array_filter(['new', 'known', 'imported', 'none'], $find));
+    $before = $found();
+    $rebuild();
+    echo json_encode([$before, $found()]);
+"""
+
+
+@pytest.mark.parametrize("heading", DRIVERS)
+def test_the_snippet_guards_adds_and_rebuilds(php, source_dir, name, heading):
+    manual = (source_dir / "docs/php.md").read_text()
+    snippet = re.search(rf"# {heading}\n.*?```php\n(.*?)```", manual, re.DOTALL)[1]
+    script = AUTOLOAD + snippet.replace("'skus'", f"'{name}'") + DRIVERS[heading] + SCENARIO
+    assert json.loads(php(script, name)) == [["new", "known"], ["new", "known", "imported"]]
