@@ -13,6 +13,11 @@ endif
 php_headers = declare_dependency(
   compile_args: run_command(php_config, '--includes', check: true).stdout().split(),
 ).as_system()
+php_args = ['-DZEND_ENABLE_STATIC_TSRMLS_CACHE=1', '-fno-strict-aliasing']
+if php_version.version_compare('< 8.2')
+  # Its ZEND_CALL_ARG() trips this wherever it is used.
+  php_args += '-Wno-sign-conversion'
+endif
 
 # A system-wide install goes where PHP looks; one under a private prefix stays within it.
 php_prefix = get_option('prefix')
@@ -28,7 +33,7 @@ shared_module('shmbloom',
     'src/single.c', 'src/source.c',
   ),
   name_prefix: '',
-  c_args: ['-DZEND_ENABLE_STATIC_TSRMLS_CACHE=1', '-fno-strict-aliasing'],
+  c_args: php_args,
   override_options: ['c_std=gnu11'],
   dependencies: [shmbloom_dep, php_headers, libm],
   gnu_symbol_visibility: 'hidden',

@@ -26,8 +26,8 @@ def test_info_is_the_tools(php, tool, name):
         return info
 
     tool("rebuild", name, "--", "seq", 5000)
-    ours = json.loads(php("<?php echo json_encode(ShmBloom\\Filter::open($argv[1])->info());", name))
-    assert without_clocks(ours) == without_clocks(tool.info(name))
+    ours = php("<?php echo json_encode(ShmBloom\\Filter::open($argv[1])->info());", name)
+    assert without_clocks(json.loads(ours)) == without_clocks(tool.info(name))
 
 
 def test_of_forked_workers_adding_one_key_only_one_hears_new(php, name):

@@ -3,6 +3,7 @@
 #include "notice.h"
 #include "preload.h"
 #include "rebuild.h"
+#include "single.h"
 
 #include <ext/spl/spl_exceptions.h>
 #include <ext/standard/info.h>
@@ -46,6 +47,7 @@ static PHP_MINIT_FUNCTION(shmbloom)
     exception_class = register_class_ShmBloom_Exception(spl_ce_RuntimeException);
     filter_class = register_class_ShmBloom_Filter();
     filter_startup();
+    single_startup();
     rebuild_startup(module_number);
     notice_startup();
     preload_startup(INI_STR("shmbloom.preload"));

@@ -1,9 +1,20 @@
 /* The methods that take one key. They are the hot path, so they read their argument directly. */
+#include "single.h"
+
 #include "error.h"
 #include "filter.h"
 #include "key.h"
 
 #include <zend_enum.h>
+
+static zend_string *case_names[SHMBLOOM_UNKNOWN + 1];
+
+void single_startup(void)
+{
+    case_names[SHMBLOOM_ABSENT] = zend_string_init_interned(ZEND_STRL("Absent"), true);
+    case_names[SHMBLOOM_MAYBE] = zend_string_init_interned(ZEND_STRL("Maybe"), true);
+    case_names[SHMBLOOM_UNKNOWN] = zend_string_init_interned(ZEND_STRL("Unknown"), true);
+}
 
 static ZEND_COLD zend_never_inline void refuse_arguments(zend_execute_data *execute_data)
 {
@@ -44,14 +55,9 @@ FILTER_METHOD(mightContain)
 
 FILTER_METHOD(check)
 {
-    static const char *const cases[] = {
-        [SHMBLOOM_ABSENT] = "Absent",
-        [SHMBLOOM_MAYBE] = "Maybe",
-        [SHMBLOOM_UNKNOWN] = "Unknown",
-    };
     const zval *key = key_argument(execute_data);
     if (key)
-        RETURN_OBJ_COPY(zend_enum_get_case_cstr(answer_class, cases[ask(THIS_HANDLE, key)]));
+        RETURN_OBJ_COPY(zend_enum_get_case(answer_class, case_names[ask(THIS_HANDLE, key)]));
 }
 
 FILTER_METHOD(add)
