@@ -15,7 +15,7 @@ static int check_batch(struct handle *handle, const struct shmbloom_key *keys, s
 {
     do
         shmbloom_check_many(handle->reader, keys, count, answers);
-    while (handle_must_ask_again(handle, answers[0]));
+    while (handle_needs_review(handle, answers[0]) && handle_review(handle, answers[0]));
     return 0;
 }
 

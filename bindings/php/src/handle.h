@@ -24,18 +24,16 @@ struct handle *handle_get(zend_string *name);
 /* See now, not within a second, a filter that this process may just have made. */
 void handle_refresh(struct handle *handle);
 
-/* Checks call this after an "unknown", and while `answering` is false.
- * True if `reader` has changed, so that the check is worth repeating. */
-ZEND_COLD bool handle_review(struct handle *handle, enum shmbloom_answer answer);
+static zend_always_inline bool handle_needs_review(const struct handle *handle,
+                                                   enum shmbloom_answer answer)
+{
+    return (answer == SHMBLOOM_UNKNOWN) | !handle->answering;
+}
+
+/* Note or log the filter's state. True if `reader` has changed, so the check is worth repeating. */
+bool handle_review(struct handle *handle, enum shmbloom_answer answer);
 
 /* Falls back to reading, if this user may not write. True if `reader` has changed. */
 bool handle_settle_for_reading(struct handle *handle);
-
-static zend_always_inline bool handle_must_ask_again(struct handle *handle,
-                                                     enum shmbloom_answer answer)
-{
-    return UNEXPECTED(answer == SHMBLOOM_UNKNOWN || !handle->answering) &&
-           handle_review(handle, answer);
-}
 
 #endif

@@ -35,14 +35,26 @@ static zend_always_inline zval *key_argument(zend_execute_data *execute_data)
     return NULL;
 }
 
+static zend_always_inline enum shmbloom_answer probe(const struct handle *handle, const zval *key)
+{
+    if (EXPECTED(Z_TYPE_P(key) == IS_STRING))
+        return shmbloom_check(handle->reader, Z_STRVAL_P(key), Z_STRLEN_P(key));
+    return shmbloom_check_int(handle->reader, Z_LVAL_P(key));
+}
+
+static ZEND_COLD zend_never_inline enum shmbloom_answer
+review(struct handle *handle, const zval *key, enum shmbloom_answer answer)
+{
+    while (handle_review(handle, answer))
+        answer = probe(handle, key);
+    return answer;
+}
+
 static zend_always_inline enum shmbloom_answer ask(struct handle *handle, const zval *key)
 {
-    enum shmbloom_answer answer;
-    do {
-        answer = Z_TYPE_P(key) == IS_STRING
-                     ? shmbloom_check(handle->reader, Z_STRVAL_P(key), Z_STRLEN_P(key))
-                     : shmbloom_check_int(handle->reader, Z_LVAL_P(key));
-    } while (handle_must_ask_again(handle, answer));
+    enum shmbloom_answer answer = probe(handle, key);
+    if (UNEXPECTED(handle_needs_review(handle, answer)))
+        return review(handle, key, answer);
     return answer;
 }
 
