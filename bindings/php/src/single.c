@@ -1,9 +1,20 @@
 /* The methods that take one key. They are the hot path, so they read their argument directly. */
+#include "single.h"
+
 #include "error.h"
 #include "filter.h"
 #include "key.h"
 
 #include <zend_enum.h>
+
+static zend_string *case_names[SHMBLOOM_UNKNOWN + 1];
+
+void single_startup(void)
+{
+    case_names[SHMBLOOM_ABSENT] = zend_string_init_interned(ZEND_STRL("Absent"), true);
+    case_names[SHMBLOOM_MAYBE] = zend_string_init_interned(ZEND_STRL("Maybe"), true);
+    case_names[SHMBLOOM_UNKNOWN] = zend_string_init_interned(ZEND_STRL("Unknown"), true);
+}
 
 static ZEND_COLD zend_never_inline void refuse_arguments(zend_execute_data *execute_data)
 {
@@ -24,14 +35,26 @@ static zend_always_inline zval *key_argument(zend_execute_data *execute_data)
     return NULL;
 }
 
+static zend_always_inline enum shmbloom_answer probe(const struct handle *handle, const zval *key)
+{
+    if (EXPECTED(Z_TYPE_P(key) == IS_STRING))
+        return shmbloom_check(handle->reader, Z_STRVAL_P(key), Z_STRLEN_P(key));
+    return shmbloom_check_int(handle->reader, Z_LVAL_P(key));
+}
+
+static ZEND_COLD zend_never_inline enum shmbloom_answer
+review(struct handle *handle, const zval *key, enum shmbloom_answer answer)
+{
+    while (handle_review(handle, answer))
+        answer = probe(handle, key);
+    return answer;
+}
+
 static zend_always_inline enum shmbloom_answer ask(struct handle *handle, const zval *key)
 {
-    enum shmbloom_answer answer;
-    do {
-        answer = Z_TYPE_P(key) == IS_STRING
-                     ? shmbloom_check(handle->reader, Z_STRVAL_P(key), Z_STRLEN_P(key))
-                     : shmbloom_check_int(handle->reader, Z_LVAL_P(key));
-    } while (handle_must_ask_again(handle, answer));
+    enum shmbloom_answer answer = probe(handle, key);
+    if (UNEXPECTED(handle_needs_review(handle, answer)))
+        return review(handle, key, answer);
     return answer;
 }
 
@@ -44,14 +67,9 @@ FILTER_METHOD(mightContain)
 
 FILTER_METHOD(check)
 {
-    static const char *const cases[] = {
-        [SHMBLOOM_ABSENT] = "Absent",
-        [SHMBLOOM_MAYBE] = "Maybe",
-        [SHMBLOOM_UNKNOWN] = "Unknown",
-    };
     const zval *key = key_argument(execute_data);
     if (key)
-        RETURN_OBJ_COPY(zend_enum_get_case_cstr(answer_class, cases[ask(THIS_HANDLE, key)]));
+        RETURN_OBJ_COPY(zend_enum_get_case(answer_class, case_names[ask(THIS_HANDLE, key)]));
 }
 
 FILTER_METHOD(add)
