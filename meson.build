@@ -20,7 +20,7 @@ subdir('libshmbloom')
 subdir('tools')
 
 # Folders under tests/ that pytest runs. Each binding that is built adds its own.
-end_to_end_tests = ['tool']
+end_to_end_tests = ['tool', 'fleet']
 subdir('bindings/php')
 subdir('bindings/nginx')
 subdir('bindings/lua')

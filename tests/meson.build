@@ -9,7 +9,7 @@ endif
 
 suites = [
   'basics', 'counting', 'damage', 'fork', 'golden', 'growing', 'lifecycle', 'model', 'races', 'rate',
-  'rebuild', 'sizing', 'snapshots', 'space', 'stress', 'window',
+  'rebuild', 'replica', 'sizing', 'snapshots', 'space', 'stress', 'window',
 ]
 sources = ['library/clock.c', 'library/main.c', 'library/processes.c', 'library/support.c']
 foreach suite : suites
