@@ -6,10 +6,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 /* A group's entry lists all its members. */
 #define ENTRY_BYTES ((size_t)1 << 20)
+
+/* Only root can set or see this, so it shows that root chose the segment's owner. */
+#define VOUCHED "trusted.shmbloom"
 
 static int parse_id(const char *text, unsigned *id)
 {
@@ -58,6 +62,17 @@ int access_resolve(struct access *access, const struct shmbloom_options *options
     return error;
 }
 
+int access_verify_owner(const struct access *access, int fd)
+{
+    struct stat status;
+    if (fstat(fd, &status) != 0)
+        return -errno;
+    bool related = status.st_uid == 0 || status.st_uid == geteuid() ||
+                   status.st_uid == access->owner || status.st_gid == getegid() ||
+                   group_member(status.st_gid) || fgetxattr(fd, VOUCHED, NULL, 0) >= 0;
+    return related ? 0 : -EKEYREJECTED;
+}
+
 int access_apply(const struct access *access, int fd)
 {
     struct stat status;
@@ -69,5 +84,7 @@ int access_apply(const struct access *access, int fd)
         return -errno;
     if (access->mode && access->mode != (status.st_mode & ALLPERMS) && fchmod(fd, access->mode))
         return -errno;
+    if (geteuid() == 0)
+        fsetxattr(fd, VOUCHED, "1", 1, 0);
     return 0;
 }

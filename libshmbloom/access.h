@@ -16,6 +16,9 @@ struct access {
 /* -ESRCH if there is no such user or group. */
 int access_resolve(struct access *access, const struct shmbloom_options *options);
 
+/* 0 or -EKEYREJECTED, as shmbloom_verify_owner(). */
+int access_verify_owner(const struct access *access, int fd);
+
 /* Change only what differs, which needs no privilege if nothing does. */
 int access_apply(const struct access *access, int fd);
 

@@ -1,4 +1,5 @@
 /* Opening a handle, and the calls that go straight to its probe. */
+#include "access.h"
 #include "probe/probe.h"
 #include "view.h"
 
@@ -51,6 +52,19 @@ int shmbloom_status(struct shmbloom *filter, uint64_t *identity)
     if (identity)
         *identity = view->open_error ? 0 : view->segment->settings.identity;
     view_leave(threads);
+    return error;
+}
+
+int shmbloom_verify_owner(struct shmbloom *filter, const struct shmbloom_options *options)
+{
+    struct access access;
+    struct segment *segment = NULL;
+    int error = access_resolve(&access, options ? options : &(struct shmbloom_options){0});
+    if (!error)
+        error = view_take_segment(filter, &segment);
+    if (!error)
+        error = access_verify_owner(&access, segment->file->fd);
+    segment_release(segment);
     return error;
 }
 

@@ -96,9 +96,11 @@ static int lock_filter(struct shmbloom_rebuild *rebuild, struct shmbloom *filter
     }
     if (error)
         return error;
-    error = recipe_contradicts(options, &segment->settings)
-                ? -ENOTUNIQ
-                : admin_lock(&rebuild->admin, segment, LOCK_LONG);
+    error = access_verify_owner(&rebuild->access, segment->file->fd);
+    if (!error && recipe_contradicts(options, &segment->settings))
+        error = -ENOTUNIQ;
+    if (!error)
+        error = admin_lock(&rebuild->admin, segment, LOCK_LONG);
     segment_release(segment);
     return error;
 }
@@ -121,10 +123,8 @@ static int prepare(struct shmbloom_rebuild *rebuild, const struct shmbloom_rebui
     draft->next = *state;
     recipe_amend(&draft->next, &options->filter);
 
-    int error = access_resolve(&rebuild->access, &options->filter);
-    if (!error)
-        error =
-            source_begin(&rebuild->source, &rebuild->admin, options, &rebuild->report.older_by_ms);
+    int error =
+        source_begin(&rebuild->source, &rebuild->admin, options, &rebuild->report.older_by_ms);
     if (!error && !(draft->most_layers = swap_room(&rebuild->admin, rebuild->source.cutoff_ms)))
         error = -EMLINK;
     return error;
@@ -141,7 +141,9 @@ int rebuild_start(struct shmbloom_rebuild **out, struct shmbloom *filter,
     if (recipe_validate(&options->filter) != 0 || source_validate(options) != 0 ||
         memcmp(options->reserved, defaults.reserved, sizeof defaults.reserved) != 0)
         return -EINVAL;
-    int error = lock_filter(rebuild, filter, &options->filter, may_create);
+    int error = access_resolve(&rebuild->access, &options->filter);
+    if (!error)
+        error = lock_filter(rebuild, filter, &options->filter, may_create);
     return error ? error : prepare(rebuild, options);
 }
 

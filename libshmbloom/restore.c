@@ -110,6 +110,17 @@ static int read_end(struct input *input)
     return got == sizeof end[0] && end[0] == XXH3_64bits_digest(&input->checksum) ? 0 : -EBADMSG;
 }
 
+/* When the snapshot was saved, erring late: the caller may know better than another host's clock.
+ */
+static int64_t latest_saved_ms(const struct shmbloom_rebuild *rebuild,
+                               const struct snapshot_head *head)
+{
+    int64_t saved_ms = clock_from_wall_ms(head->saved_ms);
+    if (!head->window_ms && saved_ms < rebuild->source.time_ms)
+        saved_ms = rebuild->source.time_ms;
+    return saved_ms + CLOCK_LAG_MS;
+}
+
 static int read_layers(struct shmbloom_rebuild *rebuild, struct input *input,
                        const struct snapshot_head *head)
 {
@@ -118,7 +129,7 @@ static int read_layers(struct shmbloom_rebuild *rebuild, struct input *input,
     for (uint32_t i = 0; i < head->layer_count; i++)
         bytes += space_needed(format_layer_bytes(&head->layers[i].spec));
     int error = rebuild_make_room(rebuild, bytes);
-    int64_t saved_ms = clock_from_wall_ms(head->saved_ms);
+    int64_t saved_ms = latest_saved_ms(rebuild, head);
     XXH3_64bits_reset(&input->checksum);
 
     for (uint32_t i = 0; !error && i < head->layer_count; i++) {
@@ -130,11 +141,12 @@ static int read_layers(struct shmbloom_rebuild *rebuild, struct input *input,
         to->counts[0].repeats = saved->repeats;
         rebuild->report.keys +=
             saved->keys - (i && saved->repeats < saved->keys ? saved->repeats : 0);
-        /* Slices keep their times, so downtime ages them. Both clocks lag, so err late. */
-        if (head->window_ms) {
-            to->touched_ms = saved_ms - saved->touched_age_ms + CLOCK_LAG_MS;
-            to->opened_ms = saved_ms - saved->opened_age_ms;
-        }
+        /* Layers keep their times, so downtime ages slices, and kept layers leave when they would
+         * have. Only a slice may be older than the clock: no cut-off is, so the layer would go. */
+        int64_t touched_ms = saved_ms - saved->touched_age_ms;
+        to->touched_ms =
+            head->window_ms || touched_ms > CLOCK_START_MS ? touched_ms : CLOCK_START_MS;
+        to->opened_ms = saved_ms - saved->opened_age_ms;
         error = read_layer(input, &draft->layers[i]);
     }
     return error ? error : read_end(input);
@@ -206,8 +218,8 @@ int shmbloom_restore(struct shmbloom *filter, int fd,
     if (!error) {
         rebuild->report.snapshot_age_ms = clock_age_ms(clock_from_wall_ms(head.saved_ms));
         rebuild->draft.next.last.keys = head.source_keys;
-        int64_t saved_ms = clock_from_wall_ms(head.saved_ms);
-        if (head.identity != rebuild->admin.segment->settings.identity)
+        int64_t saved_ms = latest_saved_ms(rebuild, &head);
+        if (head.identity != rebuild->admin.segment->settings.identity && !how.has_taken_its_adds)
             rebuild->floor_ms = saved_ms > CLOCK_START_MS ? saved_ms : CLOCK_START_MS;
         /* A window owes nothing to adds that have expired. */
         int64_t expired_ms = clock_now_ms() - head.window_ms - CLOCK_LAG_MS;

@@ -255,6 +255,14 @@ int shmbloom_create(const char *name, const struct shmbloom_options *options);
 int shmbloom_create_like(const char *name, struct shmbloom *model,
                          const struct shmbloom_options *options);
 
+/**
+ * Anyone may create a file in /dev/shm, so see that the filter is not a stranger's. It must belong
+ * to root, the caller or `options->owner`; or be in one of the caller's groups; or have been given
+ * its owner by root with CAP_SYS_ADMIN, through this library. Rebuild and restore call this.
+ * @return 0, -EKEYREJECTED, -ESRCH, or an error of shmbloom_open().
+ */
+int shmbloom_verify_owner(struct shmbloom *filter, const struct shmbloom_options *options);
+
 /* ---- Rebuilding ----------------------------------------------------------------------------- */
 
 /** A real zero, for the options in which 0 means the default. */
@@ -290,6 +298,9 @@ struct shmbloom_rebuild_options {
     /** If there is no room, release the old keys first. From then until a rebuild succeeds, the
      *  filter answers "unknown". */
     bool offline;
+    /** For a restore: this filter has itself taken the snapshot's recent adds, as a replica has.
+     *  Otherwise a rebuild within one carry must keep the restored layers. */
+    bool has_taken_its_adds;
     /** If not NULL, and nonzero before the swap, the commit gives up with -ECANCELED. */
     const volatile sig_atomic_t *cancel;
     uint64_t reserved[8];
@@ -329,7 +340,8 @@ struct shmbloom_rebuild;
  * @param report  NULL, or filled in on success and on failure.
  * @return 0, -EBUSY (another rebuild is running), -ESTALE (the source is older than the previous
  *         one by more than the carry), -ENOTUNIQ (an option contradicts the filter), -EOPNOTSUPP (a
- * window), -EROFS, or an error of shmbloom_open() or shmbloom_create().
+ * window), -EKEYREJECTED (a stranger's), -EROFS, or an error of shmbloom_open() or
+ * shmbloom_create().
  */
 int shmbloom_rebuild_begin(struct shmbloom_rebuild **out, struct shmbloom *filter,
                            const struct shmbloom_rebuild_options *options,

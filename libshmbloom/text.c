@@ -19,6 +19,7 @@ static const struct {
     {-EFBIG, "the segment would pass this process's limit on file size"},
     {-EIDRM, "the filter was deleted or replaced during the rebuild"},
     {-EINVAL, "a name, flag or option is not valid"},
+    {-EKEYREJECTED, "the filter belongs to an unrelated user, who could make real keys \"absent\""},
     {-EMEDIUMTYPE, "the file of this name is not a shmbloom filter"},
     {-EMLINK, "the filter has too many layers"},
     {-ENODATA, "the filter is not loaded yet"},

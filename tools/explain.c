@@ -19,6 +19,8 @@ static const struct {
     {-EEXIST, "Replace its keys with rebuild, or remove it first: shmbloom drop ", ""},
     {-EFBIG, "Raise the limit: ulimit -f unlimited"},
     {-EIDRM, "Run the rebuild again."},
+    {-EKEYREJECTED, "If that user is meant to own it, say so with --owner. If not: shmbloom drop ",
+     ""},
     {-EMEDIUMTYPE, "Choose another name, or remove " SHMBLOOM_PATH_PREFIX, " if nothing needs it."},
     {-EMLINK, "Wait until the carry has passed, or rebuild with a shorter --carry."},
     {-ENODATA, "Load it: shmbloom rebuild ", " --from FILE"},

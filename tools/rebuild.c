@@ -111,8 +111,8 @@ static void report_success(struct shmbloom *filter, const struct options *option
                human_many(report->capacity, "key").text, human_rate(report->error_rate).text);
     fflush(stdout);
     if (report->kept_layers)
-        complain("%s: kept %s, because more keys were added within the carry than the journal "
-                 "holds.\nNo key is lost. Memory and error rate are higher until a rebuild after "
+        complain("%s: kept %s, since the journal does not hold every add made within the "
+                 "carry.\nNo key is lost. Memory and error rate are higher until a rebuild after "
                  "the carry has passed.",
                  name, human_many(report->kept_layers, "old layer").text);
     if (report->keys + report->carried_adds > report->capacity)

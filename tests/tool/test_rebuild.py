@@ -142,3 +142,24 @@ def test_small_shm(tool, root):
     assert "needs 129 MiB but /dev/shm has 16 MiB free" in result.stderr
     assert re.search(r"the rebuild needs 1[01][.\d]* MiB", result.stderr)
     assert "--offline" in result.stderr
+
+
+def test_segment_that_a_stranger_planted_is_refused(tool, name, root, tmp_path):
+    with tool.path.open() as program:
+        subprocess.run(
+            [f"/proc/self/fd/{program.fileno()}", "create", name, "-n", "10", "--mode", "666"],
+            pass_fds=[program.fileno()], user=61001, group=61001, extra_groups=[], check=True,
+        )
+    tool("save", name, tmp_path / "snapshot")
+    config = tmp_path / "config"
+    config.write_text(f"[{name}]\ncapacity = 10\n")
+    config.chmod(0o600)
+    for args in (
+        ["rebuild", name, "--", "seq", 3],
+        ["rebuild", name, "--owner", 61002, "--", "seq", 3],
+        ["restore", name, tmp_path / "snapshot"],
+        ["serve", config],
+    ):
+        assert "unrelated user" in tool(*args, status=2).err
+    assert tool.info(name)["epoch"] == 1
+    tool("rebuild", name, "--owner", 61001, "--", "seq", 3)

@@ -47,6 +47,7 @@ static void stand_down(struct fleet *fleet, bool other_lineage)
     shmbloom_replica_renew(fleet->replica, 0);
     end(fleet);
     fleet->ledger.standing = (struct standing){0};
+    fleet->ledger.evicted = (struct evicted){0};
     fleet->ledger.covered_ms = 0;
     /* What was confirmed in the other fleet is news to this one. */
     if (other_lineage) {
@@ -54,8 +55,7 @@ static void stand_down(struct fleet *fleet, bool other_lineage)
         fleet->state.confirmed = 0;
         shmbloom_replica_confirm(fleet->replica, 0);
     }
-    fleet->owed_flags |= ENTRY_RESEND;
-    sender_rewind(fleet);
+    sender_owe(fleet, ENTRY_RESEND);
     roster_save(fleet);
 }
 
@@ -108,6 +108,23 @@ static bool is_usable(const struct fleet *fleet, const struct announcement *anno
     return announcement->blob.id && announcement->fingerprint == fleet->state.fingerprint;
 }
 
+/* Decide whom the next snapshot evicts, before the rebuild that must cover them. True if anyone. */
+static bool plan_announcement(struct fleet *fleet)
+{
+    struct announcement *subject = &fleet->subject;
+    *subject = (struct announcement){WIRE_VERSION, fleet->state.fingerprint,
+                                     .standing = fleet->ledger.standing};
+    size_t evicting = 0;
+    for (uint32_t i = 0; i < fleet->ledger.member_count && evicting < WIRE_MOST_EVICTED; i++)
+        if (roster_is_evictable(fleet, i))
+            subject->evicted.members[evicting++] = fleet->ledger.members[i].id;
+    if (evicting)
+        subject->standing.era++;
+    else
+        subject->evicted = fleet->ledger.evicted;
+    return evicting;
+}
+
 static void join_or_found(struct fleet *fleet)
 {
     const struct options *options = fleet->options;
@@ -123,6 +140,7 @@ static void join_or_found(struct fleet *fleet)
     if (input_now_ms() - fleet->connected_ms < fleet_span_ms(fleet) / 2 ||
         hears_whole_member(fleet) || !recent_cover(fleet) || !take_lease(fleet))
         return;
+    plan_announcement(fleet);
     bool has_file = options->serve.snapshot && access(options->serve.snapshot, F_OK) == 0 &&
                     !fleet->useless_snapshot;
     begin(fleet, DUTY_FOUNDING,
@@ -154,7 +172,7 @@ static bool follow(struct fleet *fleet)
     if (new_base)
         begin(fleet, DUTY_ADOPTING, transfer_restore,
               &(struct transfer){fleet->options, &fleet->subject.blob,
-                                 included ? included->written_ms : 0});
+                                 included ? included->written_ms : 0, true});
     else if (announced->base <= ledger->base)
         adopt(fleet);
     return true;
@@ -164,7 +182,11 @@ static bool should_publish(const struct fleet *fleet, const struct shmbloom_info
 {
     const struct announcement *announced = &fleet->receipt.announcement;
     const struct ledger *ledger = &fleet->ledger;
-    return !is_usable(fleet, announced) ||
+    /* A host that joins a window gives the stream's keys the time of its joining. */
+    uint64_t slice_ms = info->window_ms ? info->window_ms / info->slices : UINT64_MAX;
+    bool is_old = (uint64_t)(input_now_ms() - fleet->announced_ms) > slice_ms &&
+                  input_now_ms() - fleet->announced_ms > 2 * fleet_span_ms(fleet);
+    return !is_usable(fleet, announced) || is_old ||
            announced->standing.lineage != ledger->standing.lineage ||
            announced->standing.era < ledger->standing.era || announced->base < ledger->base ||
            (announced->blob.id == fleet->snapshot_complained_of &&
@@ -179,18 +201,7 @@ static void lead(struct fleet *fleet)
     if (!recent_cover(fleet) || fleet->state.mode == SHMBLOOM_LEFT ||
         shmbloom_info(fleet->filter, &info) != 0)
         return;
-    struct announcement *subject = &fleet->subject;
-    *subject = (struct announcement){WIRE_VERSION, fleet->state.fingerprint,
-                                     .standing = fleet->ledger.standing};
-    size_t evicting = 0;
-    for (uint32_t i = 0; i < fleet->ledger.member_count && evicting < WIRE_MOST_EVICTED; i++)
-        if (roster_is_evictable(fleet, i))
-            subject->evicted.members[evicting++] = fleet->ledger.members[i].id;
-    if (evicting)
-        subject->standing.era++;
-    else
-        subject->evicted = fleet->ledger.evicted;
-
+    bool evicting = plan_announcement(fleet);
     bool rebuilds = schedule_has_source(fleet->options) &&
                     (evicting || schedule_rebuild_is_due(fleet->options, &info));
     if ((rebuilds || evicting || should_publish(fleet, &info)) && take_lease(fleet))
@@ -223,20 +234,6 @@ static void note_rebuild(struct fleet *fleet)
     roster_save(fleet);
 }
 
-static void finish_founding(struct fleet *fleet)
-{
-    if (!hears_whole_member(fleet) && !recent_cover(fleet))
-        return;
-    if (!hears_whole_member(fleet)) {
-        fleet->ledger.standing =
-            (struct standing){(uint64_t)input_wall_ms() << 16 | (wire_random() >> 48), 1};
-        fleet->ledger.evicted = (struct evicted){0};
-        note_rebuild(fleet);
-        printf("%s: this host has founded the fleet.\n", fleet->options->name);
-    }
-    end(fleet);
-}
-
 /* The mark must account for exactly those members that the snapshot will not evict. */
 static bool evicts_those_it_ignores(const struct fleet *fleet)
 {
@@ -262,6 +259,22 @@ static void start_upload(struct fleet *fleet)
           &(struct transfer){fleet->options, &fleet->uploads[1]});
 }
 
+/* The lease is kept until the snapshot is out, or another host would found a fleet meanwhile. */
+static void finish_founding(struct fleet *fleet)
+{
+    if (hears_whole_member(fleet)) {
+        end(fleet);
+    } else if (recent_cover(fleet)) {
+        fleet->ledger.standing =
+            (struct standing){(uint64_t)input_wall_ms() << 16 | (wire_random() >> 48), 0};
+        fleet->subject.standing.lineage = fleet->ledger.standing.lineage;
+        fleet->owes_ack = true;
+        note_rebuild(fleet);
+        printf("%s: this host has founded the fleet.\n", fleet->options->name);
+        start_upload(fleet);
+    }
+}
+
 static void publish(struct fleet *fleet)
 {
     struct link *link = &fleet->writer;
@@ -275,6 +288,7 @@ static void publish(struct fleet *fleet)
     if (published) {
         fleet->receipt.announcement = fleet->subject;
         fleet->stream_bytes = 0;
+        fleet->announced_ms = input_now_ms();
         adopt(fleet);
         printf("%s: published a snapshot.\n", fleet->options->name);
     }

@@ -96,13 +96,13 @@ struct fleet {
 
     /* receiver.c */
     struct place place;
-    bool adrift;    /* take the next entry as following on, whatever it names */
     uint64_t moves; /* of the place, other than by reading; each voids the reply that is awaited */
     uint64_t asked_moves;
     bool asked;
     int64_t asked_ms;
     struct place recent[FLEET_RECENT_PLACES];
     uint64_t stream_bytes; /* since the announced snapshot */
+    int64_t announced_ms;  /* when this host heard of that */
     struct job merging;
     uint64_t merging_patch;
     uint64_t merged_patch;
@@ -150,6 +150,9 @@ void marks_settle(struct fleet *fleet);
 /* sender.c: this host's adds. */
 void sender_step(struct fleet *fleet);
 void sender_rewind(struct fleet *fleet);
+
+/* Start afresh: forget the marks, rewind, and send these flags with any that may have been lost. */
+void sender_owe(struct fleet *fleet, uint32_t flags);
 
 /* receiver.c: everyone's entries. */
 void receiver_step(struct fleet *fleet, int timeout_ms);

@@ -26,8 +26,10 @@ struct ledger {
     int64_t deadline_span_ms;
     int64_t covered_ms; /* it has every add that any member took before this */
     int64_t written_ms;
-    uint16_t owes_patch; /* it has keys that its journal never met */
-    uint16_t has_left;
+    uint16_t
+        unsettled_flags; /* that it has sent, and that not every member is known to have read */
+    uint8_t owes_patch;  /* it has keys that its journal never met */
+    uint8_t has_left;
     uint32_t member_count;
     struct member members[LEDGER_MOST_MEMBERS]; /* the others */
 };

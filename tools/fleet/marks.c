@@ -70,9 +70,11 @@ const struct mark *marks_covered(const struct fleet *fleet, bool ignoring_evicta
 
 void marks_settle(struct fleet *fleet)
 {
+    const struct mark *covered = marks_covered(fleet, false);
+    if (covered)
+        fleet->ledger.unsettled_flags = 0;
     if (!fleet_is_whole(fleet) || !knows_every_member(fleet))
         return;
-    const struct mark *covered = marks_covered(fleet, false);
     if (covered && covered->written_ms > fleet->ledger.covered_ms) {
         fleet->ledger.covered_ms = covered->written_ms;
         shmbloom_replica_renew(fleet->replica, covered->written_ms + fleet_span_ms(fleet));

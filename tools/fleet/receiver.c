@@ -6,14 +6,12 @@
 #define BLOCK_MS 250
 #define REPLY_TIMEOUT_MS 3000
 
-/* A place with no nonce is followed by whatever comes next. */
 void receiver_move_to(struct fleet *fleet, struct place place)
 {
     fleet->place = place;
-    fleet->adrift = !place.nonce;
     fleet->moves++;
     memset(fleet->recent, 0, sizeof fleet->recent);
-    marks_forget(fleet);
+    sender_owe(fleet, 0);
 }
 
 void receiver_note_gap(struct fleet *fleet)
@@ -21,12 +19,9 @@ void receiver_note_gap(struct fleet *fleet)
     if (!(fleet->owed_flags & ENTRY_BROKE))
         complain("%s: the stream has a gap; the members will send again what is not confirmed.",
                  fleet->options->name);
-    fleet->owed_flags |= ENTRY_RESEND | ENTRY_BROKE;
     fleet->duty_is_spoilt = true;
     memset(fleet->recent, 0, sizeof fleet->recent);
-    marks_forget(fleet);
-    /* The gap may hide another's request to resend. */
-    sender_rewind(fleet);
+    sender_owe(fleet, ENTRY_RESEND | ENTRY_BROKE);
 }
 
 static bool has_read(const struct fleet *fleet, struct place place)
@@ -105,8 +100,8 @@ static bool take(struct fleet *fleet, const struct stored_entry *stored)
         receiver_note_gap(fleet);
         return false;
     }
-    if (!fleet->adrift && stored->previous_nonce != fleet->place.nonce) {
-        fleet->adrift = true;
+    if (stored->previous_nonce != fleet->place.nonce) {
+        fleet->place = (struct place){stored->index - 1, stored->previous_nonce};
         receiver_note_gap(fleet);
     }
     bool is_own = head->sender == fleet->ledger.id;
@@ -118,7 +113,6 @@ static bool take(struct fleet *fleet, const struct stored_entry *stored)
     }
     fleet->place = (struct place){stored->index, head->nonce};
     fleet->recent[stored->index % FLEET_RECENT_PLACES] = fleet->place;
-    fleet->adrift = false;
     fleet->stream_bytes += stored->len;
     if ((head->flags & ENTRY_BROKE) && fleet->duty == DUTY_JOINING)
         fleet->duty_is_spoilt = true;

@@ -105,7 +105,6 @@ static int take_up_ledger(struct fleet *fleet)
         memset(ledger, 0, sizeof *ledger);
         ledger->id = wire_random();
         ledger->owes_patch = !had_left && info.rebuilds && !schedule_has_source(fleet->options);
-        fleet->owed_flags = ENTRY_RESEND;
         shmbloom_replica_renew(fleet->replica, 0);
         if (!had_left)
             shmbloom_replica_confirm(fleet->replica, fleet->state.confirmed = 0);
@@ -113,10 +112,8 @@ static int take_up_ledger(struct fleet *fleet)
     ledger->host = describe_host(fleet->options);
     ledger->deadline_span_ms = fleet_span_ms(fleet);
     ledger->covered_ms = 0;
-    if (!ledger->place.nonce)
-        fleet->owed_flags = ENTRY_RESEND;
     receiver_move_to(fleet, ledger->place);
-    sender_rewind(fleet);
+    sender_owe(fleet, ledger->place.nonce ? 0 : ENTRY_RESEND);
     error = ledger_write(ledger, fleet->replica);
     return error ? error : shmbloom_replica_set_mode(fleet->replica, SHMBLOOM_REPLICATED);
 }
@@ -131,6 +128,8 @@ static bool start(struct fleet *fleet)
                     : shmbloom_open(&fleet->filter, name, SHMBLOOM_MAY_BE_MISSING);
     if (!error && shmbloom_status(fleet->filter, NULL) == -ENOENT)
         error = make_filter(fleet);
+    if (!error)
+        error = shmbloom_verify_owner(fleet->filter, &fleet->options->rebuild.filter);
     if (!error)
         error = shmbloom_replica_open(&fleet->replica, fleet->filter);
     if (!error && !is_only_replicator(name))

@@ -14,9 +14,7 @@ int roster_find(const struct fleet *fleet, uint64_t id)
 
 void roster_save(struct fleet *fleet)
 {
-    /* A gap that has not been reported yet must be met again after a restart. */
-    if (!fleet->owed_flags && !fleet->adrift)
-        fleet->ledger.place = fleet->place;
+    fleet->ledger.place = fleet->place;
     ledger_write(&fleet->ledger, fleet->replica);
 }
 

@@ -11,6 +11,14 @@ static bool owes_patch(const struct fleet *fleet)
     return fleet->patch_position != 0;
 }
 
+void sender_owe(struct fleet *fleet, uint32_t flags)
+{
+    fleet->ledger.unsettled_flags |= (uint16_t)flags;
+    fleet->owed_flags = fleet->ledger.unsettled_flags;
+    marks_forget(fleet);
+    sender_rewind(fleet);
+}
+
 void sender_rewind(struct fleet *fleet)
 {
     fleet->round++;
@@ -54,15 +62,16 @@ static void note_refusal(struct fleet *fleet)
 {
     fleet->latest_nonce = 0;
     fleet->duty_is_spoilt = true;
-    marks_forget(fleet);
-    sender_rewind(fleet);
+    sender_owe(fleet, 0);
 }
 
 static void note_receipt(struct fleet *fleet, const struct entry_head *head,
                          const struct receipt *receipt)
 {
-    if (receipt->announcement.blob.id != fleet->receipt.announcement.blob.id)
+    if (receipt->announcement.blob.id != fleet->receipt.announcement.blob.id) {
         fleet->stream_bytes = 0;
+        fleet->announced_ms = input_now_ms();
+    }
     fleet->receipt = *receipt;
     fleet->latest_nonce = head->nonce;
     fleet->owed_flags = 0;
@@ -73,7 +82,7 @@ static void note_receipt(struct fleet *fleet, const struct entry_head *head,
     if (!fleet->first_index || receipt->index < fleet->first_index)
         fleet->first_index = receipt->index;
     if (starting || receipt->index <= fleet->place.index) {
-        receiver_move_to(fleet, (struct place){receipt->index - 1});
+        receiver_move_to(fleet, (struct place){receipt->index, head->nonce});
         if (!starting)
             receiver_note_gap(fleet);
     }
@@ -104,7 +113,8 @@ static bool append(struct fleet *fleet, struct entry *entry, size_t hash_count, 
     note_receipt(fleet, &entry->head, &receipt);
     mark.place = (struct place){receipt.index, entry->head.nonce};
     mark.through = owes_patch(fleet) ? 0 : fleet->position;
-    if (is_mark)
+    /* An echo proves nothing about a gap unless it follows the request to resend. */
+    if (is_mark && !fleet->owed_flags && receipt.index > fleet->place.index)
         marks_add(fleet, mark);
     return true;
 }

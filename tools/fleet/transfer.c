@@ -76,11 +76,14 @@ static int run(const struct transfer *transfer, bool up,
         error = -EAGAIN;
     }
     shmbloom_close(filter);
+    bool gone = pump.link.context && (error == -EBADMSG || error == -ENOEXEC);
     if (!pump.link.context)
         complain("%s: a snapshot's transfer failed: Redis: %s.", name, pump.link.problem);
+    else if (gone)
+        complain("%s: Redis no longer has the whole of a snapshot.", name);
     else if (error)
         explain(name, error);
-    if (pump.link.context && (error == -EBADMSG || error == -ENOEXEC))
+    if (gone)
         return TRANSFER_GONE;
     return error || (up && !pump.complete) ? EXIT_ERROR : EXIT_OK;
 }
@@ -110,6 +113,7 @@ static struct shmbloom_rebuild_options keeping_since(const struct options *optio
 static int restore(const struct transfer *transfer, struct shmbloom *filter, int fd)
 {
     struct shmbloom_rebuild_options how = keeping_since(transfer->options, transfer->keep_since_ms);
+    how.has_taken_its_adds = transfer->is_whole;
     return shmbloom_restore(filter, fd, &how, NULL);
 }
 

@@ -9,6 +9,7 @@ struct transfer {
     const struct options *options;
     struct blob *blob;     /* an upload sets its `chunks`, so that must be in shared memory */
     int64_t keep_since_ms; /* a restore keeps the adds that this host has taken since; 0 for all */
+    bool is_whole;
 };
 
 /* Beside EXIT_OK and EXIT_ERROR: Redis no longer has a chunk, or what it has is no snapshot. */

@@ -145,12 +145,11 @@ struct keeper *keeper_start(const struct options *options)
         return NULL;
     }
     keeper->options = options;
-    uint64_t identity = 0;
     int error = shmbloom_open(&keeper->filter, options->name, SHMBLOOM_MAY_BE_MISSING);
     if (!error)
-        error = shmbloom_status(keeper->filter, &identity);
-    bool ok = identity || error == -ENOENT || explain(options->name, error);
-    if (ok && (options->fleet.redis ? start_replicating(keeper) : identity || make(keeper))) {
+        error = shmbloom_verify_owner(keeper->filter, &options->rebuild.filter);
+    bool ok = !error || error == -ENOENT || explain(options->name, error);
+    if (ok && (options->fleet.redis ? start_replicating(keeper) : !error || make(keeper))) {
         keeper_reconfigure(keeper, options);
         return keeper;
     }
@@ -163,8 +162,10 @@ struct keeper *keeper_start(const struct options *options)
 static bool is_worth_saving(const struct keeper *keeper)
 {
     int status = shmbloom_refresh(keeper->filter);
-    return keeper->options->serve.snapshot && status != -ENOENT && status != -ENODATA &&
-           status != -ETIME;
+    return keeper->options->serve.snapshot &&
+           shmbloom_verify_owner(keeper->filter, &keeper->options->rebuild.filter) !=
+               -EKEYREJECTED &&
+           status != -ENOENT && status != -ENODATA && status != -ETIME;
 }
 
 static void start_what_is_due(struct keeper *keeper, const struct shmbloom_info *info)
@@ -195,7 +196,9 @@ static void look(struct keeper *keeper)
     keeper->look_ms = input_now_ms() + every_ms;
 
     struct shmbloom_info info;
-    int error = shmbloom_info(keeper->filter, &info);
+    int error = shmbloom_verify_owner(keeper->filter, &keeper->options->rebuild.filter);
+    if (!error)
+        error = shmbloom_info(keeper->filter, &info);
     if (!error)
         start_what_is_due(keeper, &info);
     else if (!keeper->options->fleet.redis && job_may_start(&keeper->loading) &&

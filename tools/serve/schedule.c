@@ -14,15 +14,16 @@ bool schedule_rebuild_is_due(const struct options *options, const struct shmbloo
     uint64_t age_ms = info->last_rebuild.age_ms;
     if (!schedule_has_source(options) || info->rebuilding)
         return false;
-    if (!info->rebuilds || strcmp(info->state, "unloaded") == 0 ||
-        age_ms >= (uint64_t)options->serve.rebuild_every_ms)
+    if (!info->rebuilds || strcmp(info->state, "unloaded") == 0)
         return true;
-    if (age_ms < LEAST_EARLY_GAP_MS || age_ms < EARLY_GAP_FACTOR * info->last_rebuild.took_ms)
-        return false;
     /* Sooner than one carry after a rebuild that kept a layer, the next would only keep another. */
     int64_t carry_ms =
         options->rebuild.carry_ms ? options->rebuild.carry_ms : SHMBLOOM_DEFAULT_CARRY_MS;
-    return has_kept_layer(info) ? (int64_t)age_ms > carry_ms : info->grown;
+    bool would_keep = has_kept_layer(info) && (int64_t)age_ms <= carry_ms;
+    if (age_ms >= (uint64_t)options->serve.rebuild_every_ms)
+        return !would_keep || info->layer_count < SHMBLOOM_MAX_LAYERS / 4;
+    return (info->grown || has_kept_layer(info)) && !would_keep && age_ms >= LEAST_EARLY_GAP_MS &&
+           age_ms >= EARLY_GAP_FACTOR * info->last_rebuild.took_ms;
 }
 
 int schedule_rebuild(const void *options)
