@@ -17,8 +17,9 @@ static bool add_batch(void *context, const struct batch *batch)
     const struct adding *adding = context;
     uint8_t is_new[BATCH_KEYS];
     int error = shmbloom_add_many(adding->filter, batch->keys, batch->count, is_new);
-    if (!error)
-        error = shmbloom_add_many(adding->filter, batch->padded, batch->padded_count, NULL);
+    for (int sort = 0; !error && sort < ALIAS_SORTS; sort++)
+        error = shmbloom_add_many(adding->filter, batch->aliases[sort].keys,
+                                  batch->aliases[sort].count, NULL);
     if (error)
         return explain(adding->options->name, error);
     return !adding->options->print_new || output_keys(adding->options, batch, is_new, labels);

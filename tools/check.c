@@ -35,12 +35,13 @@ static bool check_batch(void *context, const struct batch *batch)
 {
     struct checking *checking = context;
     uint8_t answers[BATCH_KEYS];
-    uint8_t padded[BATCH_KEYS];
     shmbloom_check_many(checking->filter, batch->keys, batch->count, answers);
-    shmbloom_check_many(checking->filter, batch->padded, batch->padded_count, padded);
-    for (size_t i = 0; i < batch->padded_count; i++)
-        if (answers[batch->padded_index[i]] == SHMBLOOM_ABSENT)
-            answers[batch->padded_index[i]] = padded[i];
+    for (const struct aliases *aliases = batch->aliases; aliases < batch->aliases + ALIAS_SORTS;
+         aliases++)
+        for (size_t i = 0; i < aliases->count; i++)
+            if (answers[aliases->index[i]] == SHMBLOOM_ABSENT)
+                answers[aliases->index[i]] = (uint8_t)shmbloom_check(
+                    checking->filter, aliases->keys[i].data, aliases->keys[i].len);
 
     unsigned absent = 0;
     for (size_t i = 0; i < batch->count; i++)

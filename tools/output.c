@@ -39,11 +39,12 @@ bool output_keys(const struct options *options, const struct batch *batch, const
     buffer.used = 0;
     bool terminal = isatty(STDOUT_FILENO);
     char end = options->reader.nul ? '\0' : '\n';
-    size_t padded = 0;
+    const struct aliases *padded = &batch->aliases[ALIAS_PADDED];
+    size_t next_padded = 0;
     for (size_t i = 0; i < batch->count; i++) {
         struct shmbloom_key key = batch->keys[i];
-        if (padded < batch->padded_count && batch->padded_index[padded] == i)
-            key = batch->padded[padded++];
+        if (next_padded < padded->count && padded->index[next_padded] == i)
+            key = padded->keys[next_padded++];
         const char *label = labels[kinds[i]];
         if (!label)
             continue;

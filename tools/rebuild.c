@@ -17,8 +17,11 @@ struct feeding {
 static bool feed_batch(void *context, const struct batch *batch)
 {
     const struct feeding *feeding = context;
-    if (shmbloom_rebuild_feed(feeding->rebuild, batch->keys, batch->count) == 0 &&
-        shmbloom_rebuild_feed_aliases(feeding->rebuild, batch->padded, batch->padded_count) == 0)
+    int error = shmbloom_rebuild_feed(feeding->rebuild, batch->keys, batch->count);
+    for (int sort = 0; !error && sort < ALIAS_SORTS; sort++)
+        error = shmbloom_rebuild_feed_aliases(feeding->rebuild, batch->aliases[sort].keys,
+                                              batch->aliases[sort].count);
+    if (!error)
         return true;
     return complain("%s: out of memory while holding the source's keys.\n"
                     "Give -n: a rebuild that knows its size holds none.",

@@ -16,12 +16,13 @@ struct removing {
 static bool remove_batch(void *context, const struct batch *batch)
 {
     struct removing *removing = context;
+    const struct aliases *padded = &batch->aliases[ALIAS_PADDED];
     /* Either form may be the one that was added, and removing the other could harm real keys. */
-    if (batch->padded_count)
+    if (padded->count)
         return complain(
             "%s: the key \"%s\" has spaces around it, so it is not certain what to remove.\n"
             "Trim it, or use --exact.",
-            removing->name, shown_bytes(batch->padded[0].data, batch->padded[0].len).text);
+            removing->name, shown_bytes(padded->keys[0].data, padded->keys[0].len).text);
     for (size_t i = 0; removing->filter && i < batch->count; i++) {
         int result = shmbloom_remove(removing->filter, batch->keys[i].data, batch->keys[i].len);
         if (result < 0)

@@ -3,6 +3,7 @@
 import csv
 import io
 import random
+import unicodedata
 
 import pytest
 
@@ -59,6 +60,18 @@ def test_padded_line_stands_for_both_forms(tool, name, read, padded):
     assert tool.answers(name, "a", padded) == ["maybe", "maybe"]
     assert tool.info(name)["last_rebuild"]["keys"] == 2
     assert tool("check", name, input="  first \n").out == "maybe\t  first \n"
+
+
+@pytest.mark.parametrize("key", ["Café mug", "が ぱ", "한글 키"])
+@pytest.mark.parametrize("options", [[], ["--column", "name"]])
+def test_split_accents_and_no_break_spaces_stand_for_the_plain_form_too(
+    tool, name, read, key, options
+):
+    saved = unicodedata.normalize("NFD", key).replace(" ", "\u00a0")
+    assert read(f"name\nx{saved}x\n", *options)[-1] == f"x{saved}x"
+    assert tool.answers(name, f"x{key}x", f"x{saved}x") == ["maybe", "maybe"]
+    tool("add", name, key)
+    assert tool("check", name, input=f"{saved}\n").out == f"maybe\t{saved}\n"
 
 
 def test_raw_bytes(tool, name, read):

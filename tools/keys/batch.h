@@ -7,14 +7,25 @@
 #define BATCH_KEYS 1024
 #define BATCH_LONGEST_KEY ((size_t)1 << 20)
 
-/* A key with spaces around it stands for both forms: `keys` has it trimmed, `padded` as typed. */
+/* Other spellings of some of a batch's keys. */
+struct aliases {
+    size_t count;
+    struct shmbloom_key keys[BATCH_KEYS];
+    uint16_t index[BATCH_KEYS]; /* of the key in the batch, in rising order */
+};
+
+enum {
+    ALIAS_PADDED,   /* as typed, for a key whose spaces were trimmed */
+    ALIAS_COMPOSED, /* with accents joined to their letters, and plain spaces for no-break ones */
+    ALIAS_SORTS,
+};
+
+/* A key of text stands for itself and for its aliases. */
 struct batch {
     size_t count;
-    size_t padded_count;
     bool from_lines; /* so no key holds a line ending */
     struct shmbloom_key keys[BATCH_KEYS];
-    struct shmbloom_key padded[BATCH_KEYS];
-    uint16_t padded_index[BATCH_KEYS]; /* its place in `keys`, in rising order */
+    struct aliases aliases[ALIAS_SORTS];
 };
 
 /* Returns false to stop, once it has said why. */
@@ -23,7 +34,8 @@ typedef bool batch_handler(void *context, const struct batch *batch);
 struct sink {
     batch_handler *handle; /* NULL to discard the keys */
     void *context;
-    uint64_t keys; /* handed over so far */
+    uint64_t keys;    /* handed over so far */
+    bool may_compose; /* the keys are text, and not all ASCII */
     struct batch batch;
 };
 

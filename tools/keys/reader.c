@@ -135,8 +135,11 @@ static bool take_bytes(struct reader *reader, size_t len)
                                  reader->terminators[0], reader->terminators[1], reader->ends);
     size_t whole = scan.count ? reader->held + reader->ends[scan.count - 1] + 1 : 0;
     if (whole) {
-        if (reader->is_text && !(scan.ascii && reader->held_ascii) && !check_text(reader, whole))
+        bool is_unicode = reader->is_text && !(scan.ascii && reader->held_ascii);
+        if (is_unicode && !check_text(reader, whole))
             return false;
+        /* A table may hold lines back, past the end of the bytes that showed this. */
+        reader->sink->may_compose = is_unicode || (reader->table && reader->sink->may_compose);
         if (!take_lines(reader, scan.count))
             return false;
         reader->held_ascii = true;
@@ -211,6 +214,7 @@ bool reader_run(struct input *input, const struct reader_options *options, struc
     bool ok = is_table && !reader->table ? complain("out of memory.")
                                          : input_start(input) && read_all(reader);
     message_status("");
+    sink->may_compose = false;
     table_free(reader->table);
     free(reader);
     return ok;
