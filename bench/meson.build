@@ -1,0 +1,37 @@
+libbloom = cc.find_library('bloom', has_headers: 'bloom.h', required: get_option('bench'))
+if not libbloom.found()
+  subdir_done()
+endif
+
+driver_args = []
+driver_parts = []
+
+# Boost.Bloom has bulk calls from 1.90. run.py puts the headers in the build directory if it can.
+if add_languages('cpp', native: false, required: false)
+  boost_args = ['-isystem', meson.project_build_root() / 'boost/include']
+  fetched = import('fs').exists(boost_args[1] / 'boost/bloom.hpp')
+  boost_version = meson.get_compiler('cpp').get_define('BOOST_VERSION',
+    prefix: '#if __has_include(<boost/version.hpp>)\n#include <boost/version.hpp>\n#endif',
+    args: fetched ? boost_args : [],
+  )
+  if boost_version != '' and boost_version.to_int() >= 109000
+    driver_args += '-DHAVE_BOOST_BLOOM'
+    driver_parts += static_library('boost-bloom', 'driver/boost.cpp',
+      # GCC 12 finds uninitialised values in its own AVX-512 header.
+      cpp_args: boost_args + ['-DNDEBUG'] + meson.get_compiler('cpp').get_supported_arguments(
+        '-march=native', '-Wno-uninitialized', '-Wno-maybe-uninitialized',
+      ),
+      override_options: ['cpp_std=c++20', 'optimization=3'],
+      include_directories: library_include,
+      dependencies: xxhash,
+    )
+  endif
+endif
+
+executable('shmbloom-bench',
+  'driver/entrant.c', 'driver/keys.c', 'driver/libbloom.c', 'driver/limit.c', 'driver/main.c',
+  'driver/ours.c', 'driver/support.c',
+  c_args: driver_args,
+  link_with: driver_parts,
+  dependencies: [shmbloom_dep, tool_support_dep, libbloom],
+)

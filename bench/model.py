@@ -5,8 +5,34 @@ import statistics
 import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+
+OURS = "shmbloom"
+SHAPES = {"id": "decimal IDs", "sku": "SKUs", "uuid": "UUIDs", "url": "URLs"}
+
+
+class Failure(Exception):
+    """The run cannot go on, for a reason that the user can act on."""
+
+
+@dataclass(frozen=True)
+class Keys:
+    """What a filter is to hold: keys of a shape, or those of a file."""
+
+    count: int
+    shape: str = "sku"
+    rate: float = 0.01
+    file: Path | None = None
+    column: str = ""
+
+    def __str__(self) -> str:
+        count = f"{self.count:,}"
+        for unit, letter in (1000, "k"), (1_000_000, "M"):
+            if self.count % unit == 0:
+                count = f"{self.count // unit} {letter}"
+        what = f"keys of {self.file.name}" if self.file else SHAPES[self.shape]
+        return f"{count} {what} at {self.rate * 100:g}%"
 
 
 @dataclass
@@ -51,6 +77,24 @@ class Context:
     build_dir: Path
     scratch: Path  # removed afterwards
     quick: bool  # smaller sizes and fewer rounds
+    own_keys: dict[str, object] = field(default_factory=dict)  # the user's fields of Keys
+    only: list[str] = field(default_factory=list)  # the work to time; empty for all
+    peers: list[str] | None = None  # None for all
+    bf_server: str | None = None
+
+    def keys(self, count: int, quick_count: int | None = None) -> Keys:
+        """A group's usual keys, with whatever the user chose instead."""
+        return replace(Keys(quick_count if self.quick and quick_count else count), **self.own_keys)
+
+    def wants(self, work: str) -> bool:
+        return not self.only or work in self.only
+
+    def wants_peer(self, label: str) -> bool:
+        return self.peers is None or any(label.lower().startswith(p.lower()) for p in self.peers)
+
+    @property
+    def lookups(self) -> int:
+        return 200_000 if self.quick else 1_000_000
 
     @property
     def tool(self) -> str:

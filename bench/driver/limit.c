@@ -1,0 +1,69 @@
+/* The limit for any filter that reads one cache line per key: random lines of an array as large as
+ * ours, in huge pages, with no key to read or hash. */
+#include "contender.h"
+#include "support.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define LINE_BYTES 64
+#define AHEAD 64
+
+static uint8_t *array;
+static uint64_t line_count;
+
+static void *make(const char *argument)
+{
+    (void)argument;
+    return support_zeroed(sizeof(uint64_t)); /* how many lines have been read */
+}
+
+static void begin(void *self, const struct sizing *sizing)
+{
+    (void)self;
+    struct shmbloom_options options = {sizing->capacity, sizing->error_rate};
+    struct shmbloom_plan plan;
+    support_must(shmbloom_plan(&options, &plan), "plan");
+    free(array);
+    array = memset(support_huge(plan.filter_bytes), 1, plan.filter_bytes);
+    line_count = plan.filter_bytes / LINE_BYTES;
+}
+
+static uint64_t bytes(void *self)
+{
+    (void)self;
+    return line_count * LINE_BYTES;
+}
+
+static inline const uint8_t *line(uint64_t turn)
+{
+    return array + support_below(support_mix(turn), line_count) * LINE_BYTES;
+}
+
+static inline size_t read_lines(uint64_t *turns, size_t count, enum pass pass)
+{
+    size_t sum = 0;
+    for (uint64_t turn = *turns; turn < *turns + count; turn++) {
+        if (pass == PASS_CHECK_WAITING)
+            contender_wait();
+        if (pass == PASS_CHECK_MANY)
+            __builtin_prefetch(line(turn + AHEAD), 0, 1);
+        sum += *line(turn);
+    }
+    *turns += count;
+    return sum;
+}
+
+#define READ_AS(name, pass)                                                       \
+    static size_t name(void *self, const struct shmbloom_key *keys, size_t count) \
+    {                                                                             \
+        (void)keys;                                                               \
+        return read_lines(self, count, pass);                                     \
+    }
+READ_AS(check, PASS_CHECK)
+READ_AS(check_waiting, PASS_CHECK_WAITING)
+READ_AS(check_many, PASS_CHECK_MANY)
+
+const struct contender contender_limit = {
+    make, begin, NULL, bytes, {[PASS_CHECK] = check, check_waiting, check_many},
+};

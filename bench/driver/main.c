@@ -1,0 +1,212 @@
+/* The timing half of the benchmark. It answers each command on standard input with one line of
+ * numbers; bench/driver.py decides what runs, and in what order. Times are in nanoseconds. */
+#include "entrant.h"
+#include "keys.h"
+#include "parse.h"
+#include "support.h"
+
+#include <err.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+static char *rest_of_line;
+static struct key_list drawn;
+
+/* Words are separated by tabs, so a path may hold spaces. */
+static const char *word(void)
+{
+    const char *text = strsep(&rest_of_line, "\t\n");
+    if (!text)
+        errx(EXIT_FAILURE, "a command lacks an argument");
+    return text;
+}
+
+static uint64_t number(void)
+{
+    uint64_t value;
+    const char *text = word();
+    if (!parse_unsigned(text, 10, &value))
+        errx(EXIT_FAILURE, "%s is not a number", text);
+    return value;
+}
+
+static struct sizing sizing(void)
+{
+    uint64_t capacity = number();
+    return (struct sizing){capacity, strtod(word(), NULL)};
+}
+
+static void say(uint64_t value)
+{
+    printf("%" PRIu64 " ", value);
+}
+
+static void say_timing(struct timing timing)
+{
+    say(timing.ns);
+    say(timing.found);
+}
+
+/* has TYPE */
+static void has(void)
+{
+    say(entrant_type_is_built(word()));
+}
+
+/* count TEXT: a size as the tool reads it, or 0. */
+static void count(void)
+{
+    uint64_t value;
+    say(parse_count(word(), &value) ? value : 0);
+}
+
+/* shape SHAPE STORED */
+static void shape(void)
+{
+    const char *name = word();
+    keys_use_shape(name, number());
+}
+
+/* file PATH COLUMN STORED: how many are stored. */
+static void file(void)
+{
+    const char *path = word(), *column = word();
+    say(keys_use_file(path, *column ? column : NULL, number()));
+}
+
+/* rate CAPACITY RATE: the error rate that shmbloom should have when full. */
+static void rate(void)
+{
+    struct sizing asked = sizing();
+    struct shmbloom_options options = {asked.capacity, asked.error_rate};
+    printf("%g", shmbloom_plan_rate(&options, asked.capacity));
+}
+
+/* begin WHO CAPACITY RATE STAYS_EMPTY: the time. */
+static void begin(void)
+{
+    struct entrant *who = entrant_named(word());
+    struct sizing asked = sizing();
+    asked.stays_empty = number();
+    uint64_t began = support_now_ns();
+    who->calls->begin(who->self, &asked);
+    say(support_now_ns() - began);
+}
+
+/* commit WHO: the time. */
+static void commit(void)
+{
+    struct entrant *who = entrant_named(word());
+    uint64_t began = support_now_ns();
+    if (who->calls->commit)
+        who->calls->commit(who->self);
+    say(support_now_ns() - began);
+}
+
+/* bytes WHO */
+static void bytes(void)
+{
+    struct entrant *who = entrant_named(word());
+    say(who->calls->bytes(who->self));
+}
+
+/* feed WHO PASS FIRST COUNT: the time, and the keys found. */
+static void feed(void)
+{
+    struct entrant *who = entrant_named(word());
+    enum pass pass = entrant_pass_named(word());
+    uint64_t first = number();
+    say_timing(entrant_feed(who, pass, first, number()));
+}
+
+/* draw COUNT STORED_PERCENT */
+static void draw(void)
+{
+    size_t how_many = number();
+    keys_draw(&drawn, how_many, number());
+}
+
+/* ask WHO PASS: the time for the second half of the drawn keys, and the keys found in both. */
+static void ask(void)
+{
+    struct entrant *who = entrant_named(word());
+    enum pass pass = entrant_pass_named(word());
+    size_t half = drawn.count / 2;
+    uint64_t found = entrant_run(who, pass, drawn.keys, half).found;
+    struct timing timing = entrant_run(who, pass, drawn.keys + half, half);
+    timing.found += found;
+    say_timing(timing);
+}
+
+static FILE *create(const char *path)
+{
+    FILE *stream = fopen(path, "w");
+    if (!stream)
+        err(EXIT_FAILURE, "%s", path);
+    return stream;
+}
+
+static void write_lines(FILE *stream, const struct key_list *list)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        fwrite_unlocked(list->keys[i].data, 1, list->keys[i].len, stream);
+        putc_unlocked('\n', stream);
+    }
+}
+
+static void finish(FILE *stream)
+{
+    if (ferror(stream) || fclose(stream))
+        err(EXIT_FAILURE, "writing keys");
+}
+
+/* write_drawn PATH */
+static void write_drawn(void)
+{
+    FILE *stream = create(word());
+    write_lines(stream, &drawn);
+    finish(stream);
+}
+
+/* write PATH FIRST COUNT */
+static void write_range(void)
+{
+    static struct key_list list;
+    FILE *stream = create(word());
+    uint64_t first = number(), how_many = number();
+    for (uint64_t done = 0; done < how_many; done += list.count) {
+        keys_range(&list, first + done, MIN(PASS_KEYS, how_many - done));
+        write_lines(stream, &list);
+    }
+    finish(stream);
+}
+
+static const struct command {
+    const char *name;
+    void (*run)(void);
+} commands[] = {
+    {"has", has},           {"count", count}, {"shape", shape},   {"file", file},
+    {"rate", rate},         {"begin", begin}, {"commit", commit}, {"bytes", bytes},
+    {"feed", feed},         {"draw", draw},   {"ask", ask},       {"write_drawn", write_drawn},
+    {"write", write_range}, {NULL},
+};
+
+int main(void)
+{
+    char line[8192];
+    while ((rest_of_line = fgets(line, sizeof line, stdin))) {
+        const char *name = word();
+        const struct command *command = commands;
+        while (command->name && strcmp(command->name, name) != 0)
+            command++;
+        if (!command->name)
+            errx(EXIT_FAILURE, "no command is named %s", name);
+        command->run();
+        putchar('\n');
+        fflush(stdout);
+    }
+    return EXIT_SUCCESS;
+}

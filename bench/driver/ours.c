@@ -1,0 +1,84 @@
+/* shmbloom, through its public header and with its defaults. The argument is the filter's name. */
+#include "contender.h"
+#include "support.h"
+
+struct ours {
+    struct shmbloom *filter;
+    struct shmbloom_rebuild *rebuild;
+    uint8_t answers[PASS_KEYS];
+};
+
+static struct shmbloom *handle(void *self)
+{
+    return ((struct ours *)self)->filter;
+}
+
+static void *attach(const char *name)
+{
+    struct ours *ours = support_zeroed(sizeof *ours);
+    support_must(shmbloom_open(&ours->filter, name, SHMBLOOM_MAY_BE_MISSING), name);
+    return ours;
+}
+
+/* The default carry would put the adds of one round in the filter of the next. Having none costs a
+ * wait for the clock, so it is kept for a filter that is to be empty, which is never timed. */
+static void begin(void *self, const struct sizing *sizing)
+{
+    struct ours *ours = self;
+    struct shmbloom_rebuild_options options = {
+        .filter = {.capacity = sizing->capacity, .error_rate = sizing->error_rate},
+        .carry_ms = sizing->stays_empty ? SHMBLOOM_NONE : 0,
+        .max_shrink_percent = 100,
+        .allow_empty = true,
+    };
+    support_must(shmbloom_rebuild_begin(&ours->rebuild, ours->filter, &options, NULL), "rebuild");
+}
+
+static size_t load(void *self, const struct shmbloom_key *keys, size_t count)
+{
+    support_must(shmbloom_rebuild_feed(((struct ours *)self)->rebuild, keys, count), "feed");
+    return 0;
+}
+
+static void commit(void *self)
+{
+    support_must(shmbloom_rebuild_commit(((struct ours *)self)->rebuild, NULL), "commit");
+}
+
+static uint64_t bytes(void *self)
+{
+    struct shmbloom_info info;
+    support_must(shmbloom_info(handle(self), &info), "info");
+    return info.filter_bytes;
+}
+
+static size_t add_many(void *self, const struct shmbloom_key *keys, size_t count)
+{
+    struct ours *ours = self;
+    return (size_t)support_must(shmbloom_add_many(ours->filter, keys, count, ours->answers), "add");
+}
+
+/* Only "maybe" counts as found, so a filter that says "unknown" fails the test for stored keys. */
+static size_t check_many(void *self, const struct shmbloom_key *keys, size_t count)
+{
+    struct ours *ours = self;
+    uint16_t found = 0;
+    shmbloom_check_many(ours->filter, keys, count, ours->answers);
+    for (size_t i = 0; i < count; i++)
+        found = (uint16_t)(found + (ours->answers[i] == SHMBLOOM_MAYBE));
+    return found;
+}
+
+static inline bool holds(void *self, const struct shmbloom_key *key)
+{
+    return shmbloom_check(handle(self), key->data, key->len) == SHMBLOOM_MAYBE;
+}
+
+EACH_KEY(add, shmbloom_add(handle(self), key->data, key->len) == 1)
+EACH_KEY(check, holds(self, key))
+EACH_KEY(check_waiting, (contender_wait(), holds(self, key)))
+EACH_KEY(take_out, shmbloom_remove(handle(self), key->data, key->len) == 1)
+
+const struct contender contender_shmbloom = {
+    attach, begin, commit, bytes, {load, add, add_many, check, check_waiting, check_many, take_out},
+};
