@@ -1,4 +1,4 @@
-"""The C driver and the JVM, which do the timing, and the turns that contenders take in them."""
+"""The C driver, which does the timing, and a contender in it."""
 
 import subprocess
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from model import Context, Failure, Keys, Result
+from model import OURS, Context, Failure, Keys, Result
 
 
 class Process:
@@ -20,21 +20,16 @@ class Process:
     def __enter__(self) -> "Process":
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self.child.kill()
+    def __exit__(self, error_type: type | None, *_: object) -> None:
+        if error_type:
+            self.child.kill()
         self.child.communicate()
 
-    def send(self, *words: object) -> None:
+    def __call__(self, *words: object) -> list[float]:
         print(*words, sep="\t", file=self.child.stdin, flush=True)
-
-    def receive(self) -> list[float]:
         if not (line := self.child.stdout.readline()):
             raise Failure(f"{Path(self.child.args[0]).name} has stopped")
         return [float(word) for word in line.split()]
-
-    def __call__(self, *words: object) -> list[float]:
-        self.send(*words)
-        return self.receive()
 
 
 def program(build_dir: Path) -> Path:
@@ -59,91 +54,47 @@ class Entrant:
     driver: Process
     name: str
     sized_for: float  # an error rate
+    most_timed: int | None = None  # lookups in one sample, if it is slow
     error_rate: float | None = None
     bits_per_key: float | None = None
+    note: str = ""
 
-    def begin(self, capacity: int, stays_empty: bool = False) -> float:
-        return self.driver("begin", self.name, capacity, self.sized_for, int(stays_empty))[0]
+    def call(self, command: str, *arguments: object) -> list[float]:
+        return self.driver(command, self.name, *arguments)
+
+    def begin(self, capacity: int, forget_adds: bool = False) -> float:
+        return self.call("begin", capacity, self.sized_for, int(forget_adds))[0]
 
     def commit(self) -> float:
-        return self.driver("commit", self.name)[0]
+        return self.call("commit")[0]
 
     def feed(self, how: str, first: int, count: int) -> float:
-        return self.driver("feed", self.name, how, first, count)[0]
+        return self.call("feed", how, first, count)[0]
 
-    def ask(self, how: str) -> list[float]:
-        return self.driver("ask", self.name, how)
+    def ask(self, how: str, warming: int, timed: int) -> list[float]:
+        return self.call("ask", how, warming, timed)
 
     def size_bytes(self) -> float:
-        return self.driver("bytes", self.name)[0]
+        return self.call("bytes")[0]
 
-    def empty(self, capacity: int) -> None:
-        self.begin(capacity, stays_empty=True)
+    def fill(self, capacity: int, count: int) -> None:
+        """With the first `count` keys and no others."""
+        self.begin(capacity, forget_adds=True)
+        self.feed("load", 0, count)
         self.commit()
 
-    def fill(self, capacity: int, count: int) -> float:
-        return self.begin(capacity) + self.feed("load", 0, count) + self.commit()
-
     def result(self, samples: list[float]) -> Result:
-        return Result(self.label, samples, self.error_rate, self.bits_per_key)
+        return Result(self.label, samples, self.error_rate, self.bits_per_key, note=self.note)
 
 
-def measure_errors(entrants: list[Entrant], stored: int, lookups: int) -> None:
-    """Note each error rate and size, and make sure that stored keys are found."""
-    driver = entrants[0].driver
-    driver("draw", lookups, 0)
-    for entrant in entrants:
-        entrant.error_rate = entrant.ask("check_many")[1] / lookups
-        entrant.bits_per_key = entrant.size_bytes() * 8 / stored
-    few = min(lookups, 10_000)
-    driver("draw", few, 100)
-    for entrant in entrants:
-        if entrant.ask("check_many")[1] != few:
-            raise Failure(f"{entrant.label} has lost keys")
+def ours(driver: Process, name: str, keys: Keys, label: str = OURS) -> Entrant:
+    return Entrant(label, driver, f"shmbloom:{name}", keys.rate)
 
 
-def fastest(entrants: list[Entrant], samples: list[list[float]]) -> list[Result]:
-    results = [entrant.result(each) for entrant, each in zip(entrants, samples, strict=True)]
-    return [
-        min((result for result in results if result.contender == label), key=lambda r: r.median)
-        for label in dict.fromkeys(entrant.label for entrant in entrants)
-    ]
-
-
-def time_checks(
-    entrants: list[Entrant], how: str, stored_percent: int, lookups: int, rounds: int
-) -> list[Result]:
-    """Each round has keys of its own, half to warm the caches and half to time, in ns per key."""
-    samples: list[list[float]] = [[] for _ in entrants]
-    for _ in range(rounds):
-        entrants[0].driver("draw", lookups, stored_percent)
-        for entrant, own in zip(entrants, samples):
-            ns, found = entrant.ask(how)
-            if stored_percent == 100 and found != lookups:
-                raise Failure(f"{entrant.label} has lost keys")
-            own.append(ns / (lookups // 2))
-    return fastest(entrants, samples)
-
-
-def time_feeding(
-    entrants: list[Entrant], how: str, capacity: int, count: int, rounds: int, once: bool
-) -> list[list[float]]:
-    """Put keys into new filters, in ns per key. A load pays for making the filter as well.
-
-    A round is a whole filling or, with `once`, one slice of the only filling."""
-    fillings, slices = (1, rounds) if once else (rounds, 1)
-    edges = [count * number // slices for number in range(slices + 1)]
-    samples: list[list[float]] = [[] for _ in entrants]
-    for _ in range(fillings):
-        fixed = []
-        for entrant in entrants:
-            entrant.empty(capacity)  # memory that was never touched is slow, on a VM above all
-            fixed.append(entrant.begin(capacity) if how == "load" else 0)
-        timed = [
-            [entrant.feed(how, first, end - first) / (end - first) for entrant in entrants]
-            for first, end in zip(edges, edges[1:])
-        ]
-        for entrant, own, before, parts in zip(entrants, samples, fixed, zip(*timed)):
-            after = entrant.commit() if how == "load" else 0
-            own += [part + (before + after) / count for part in parts]
-    return samples
+@contextmanager
+def filled(context: Context, keys: Keys, label: str) -> Iterator[tuple[str, Entrant]]:
+    """The name of a filter that holds the keys, and the filter in a driver of its own."""
+    with context.filter_name(label) as name, start(context, keys) as driver:
+        entrant = ours(driver, name, keys)
+        entrant.fill(keys.count, keys.count)
+        yield name, entrant

@@ -28,10 +28,22 @@ if add_languages('cpp', native: false, required: false)
   endif
 endif
 
-executable('shmbloom-bench',
-  'driver/entrant.c', 'driver/keys.c', 'driver/libbloom.c', 'driver/limit.c', 'driver/main.c',
-  'driver/ours.c', 'driver/support.c',
+driver_sources = files(
+  'driver/crowd.c', 'driver/entrant.c', 'driver/keys.c', 'driver/latency.c', 'driver/libbloom.c',
+  'driver/limit.c', 'driver/main.c', 'driver/ours.c', 'driver/redis.c', 'driver/support.c',
+)
+mariadb = dependency('libmariadb', include_type: 'system', required: get_option('bench'))
+if mariadb.found()
+  driver_args += '-DHAVE_MARIADB'
+  driver_sources += files('driver/mariadb.c')
+endif
+
+executable('shmbloom-bench', driver_sources,
   c_args: driver_args,
   link_with: driver_parts,
-  dependencies: [shmbloom_dep, tool_support_dep, libbloom],
+  dependencies: [
+    shmbloom_dep, tool_support_dep, libbloom, libm, mariadb, xxhash,
+    dependency('hiredis', include_type: 'system'), dependency('threads'),
+  ],
 )
+end_to_end_tests += 'bench'

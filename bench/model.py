@@ -1,12 +1,15 @@
 """What a group of benchmarks is given, and what it yields."""
 
+import json
 import os
 import statistics
 import subprocess
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 OURS = "shmbloom"
 SHAPES = {"id": "decimal IDs", "sku": "SKUs", "uuid": "UUIDs", "url": "URLs"}
@@ -14,6 +17,17 @@ SHAPES = {"id": "decimal IDs", "sku": "SKUs", "uuid": "UUIDs", "url": "URLs"}
 
 class Failure(Exception):
     """The run cannot go on, for a reason that the user can act on."""
+
+
+def figure(value: float) -> str:
+    """With about three significant digits."""
+    return f"{value:,.{2 if value < 10 else 1 if value < 100 else 0}f}"
+
+
+def milliseconds(work: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    work()
+    return (time.perf_counter() - began) * 1000
 
 
 @dataclass(frozen=True)
@@ -44,6 +58,7 @@ class Result:
     error_rate: float | None = None
     bits_per_key: float | None = None
     skipped: str | None = None
+    note: str = ""
 
     @property
     def median(self) -> float:
@@ -64,6 +79,11 @@ class Case:
     unit: str  # one that ends in "/s" is better when higher; any other, when lower
     results: list[Result]
     targets: dict[str, float] = field(default_factory=dict)  # contender: our least speed ratio
+    detail: str = ""  # what sets it apart from others of its work and workload
+
+    @property
+    def title(self) -> str:
+        return f"{self.work}, {self.detail}" if self.detail else self.work
 
     def ratio(self, other: Result) -> float:
         """How many times as fast as `other` we are: the median over the rounds."""
@@ -92,9 +112,15 @@ class Context:
     def wants_peer(self, label: str) -> bool:
         return self.peers is None or any(label.lower().startswith(p.lower()) for p in self.peers)
 
-    @property
-    def lookups(self) -> int:
-        return 200_000 if self.quick else 1_000_000
+    def run_tool(self, *arguments: object) -> str:
+        """Its output. Status 1 is a finding, such as an absent key, and no failure."""
+        done = subprocess.run([self.tool, *map(str, arguments)], capture_output=True, text=True)
+        if done.returncode not in (0, 1):
+            raise Failure(done.stderr.strip())
+        return done.stdout
+
+    def info(self, name: str) -> dict[str, Any]:
+        return json.loads(self.run_tool("info", name, "--json"))
 
     @property
     def tool(self) -> str:
@@ -113,10 +139,12 @@ class Context:
         finally:
             subprocess.run([self.tool, "drop", name], capture_output=True)
 
-    def interleave(self, contenders: dict[str, Callable[[], float]]) -> list[Result]:
+    def interleave(
+        self, contenders: dict[str, Callable[[], float]], rounds: int = 0, warm_up: bool = True
+    ) -> list[Result]:
         """Take samples in turns, after a round to warm up, so that noise falls on all alike."""
         results = [Result(name) for name in contenders]
-        for round_number in range(self.rounds + 1):
+        for round_number in range(0 if warm_up else 1, (rounds or self.rounds) + 1):
             for result, measure in zip(results, contenders.values()):
                 sample = measure()
                 if round_number:

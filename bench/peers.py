@@ -6,6 +6,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 
 from driver import Entrant, Process, program
@@ -16,6 +17,8 @@ BOOST_HUGE = "Boost.Bloom, huge pages"
 LIBBLOOM = "libbloom"
 GUAVA = "Guava"
 LIMIT = "random cache lines"
+GUAVA_JAR = Path("/usr/share/java/guava.jar")
+TEXTBOOK_TIMED = 50_000
 NO_BOOST = "needs g++ and the headers of Boost 1.90 or later; install those, or micromamba"
 
 
@@ -37,11 +40,48 @@ def fetch_boost(build_dir: Path) -> None:
             return
 
 
+@dataclass
+class Guava(Entrant):
+    """Runs in a JVM, to which the driver's keys go through a file."""
+
+    jvm: Process | None = None
+    keys_path: Path | None = None
+
+    def call(self, command: str, *arguments: object) -> list[float]:
+        return self.jvm(command, self.name, *arguments)
+
+    def feed(self, how: str, first: int, count: int) -> float:
+        self.driver("write", self.keys_path, first, count)
+        return self.jvm("run", how, self.keys_path, 0)[0]
+
+    def ask(self, how: str, warming: int, timed: int) -> list[float]:
+        self.driver("write_drawn", self.keys_path, warming + timed)
+        return self.jvm("run", how, self.keys_path, warming)
+
+
+def guava(context: Context, driver: Process, rate: float, stack: ExitStack) -> Entrant | Result:
+    if not (shutil.which("javac") and GUAVA_JAR.exists()):
+        return Result(GUAVA, skipped=f"needs a JDK and {GUAVA_JAR}")
+    source = Path(__file__).parent / "guava/Guava.java"
+    jvm = stack.enter_context(Process(
+        "java", "-XX:+UseSerialGC", "-Xmn64m", "-XX:MaxRAMPercentage=50", "-Xlog:disable",
+        "-XX:+UseTransparentHugePages", "-cp", GUAVA_JAR, source,
+    ))
+    jvm("commit")  # its warm-up must be over before anyone is timed
+    return Guava(GUAVA, driver, "guava", rate, TEXTBOOK_TIMED,
+                 jvm=jvm, keys_path=context.scratch / "guava-keys")
+
+
+def matching_rate(driver: Process, keys: Keys) -> float:
+    """Peers are sized for the error rate that ours delivers, which is a little under that asked."""
+    return driver("rate", keys.count, keys.rate)[0]
+
+
 def filters(
-    context: Context, keys: Keys, driver: Process, stack: ExitStack, with_guava: bool
+    context: Context, keys: Keys, driver: Process, stack: ExitStack, textbook: list[str]
 ) -> Iterator[Entrant | Result]:
-    """Each is sized for the error rate that ours delivers, which is a little under that asked."""
-    rate = driver("rate", keys.count, keys.rate)[0]
+    """Boost.Bloom, and the named textbook filters."""
+    rate = matching_rate(driver, keys)
     if context.wants_peer(BOOST):
         if driver("has", "boost")[0]:
             for label, pages in (BOOST, "small"), (BOOST_HUGE, "huge"):
@@ -49,8 +89,10 @@ def filters(
                     yield Entrant(label, driver, f"{hashing}:{pages}", rate)
         else:
             yield Result(BOOST, skipped=NO_BOOST)
-    if context.wants_peer(LIBBLOOM):
+    if LIBBLOOM in textbook and context.wants_peer(LIBBLOOM):
         if keys.count * -math.log(rate) / math.log(2) ** 2 < 2**31:
-            yield Entrant(LIBBLOOM, driver, "libbloom", rate)
+            yield Entrant(LIBBLOOM, driver, "libbloom", rate, TEXTBOOK_TIMED)
         else:
             yield Result(LIBBLOOM, skipped="it cannot hold 2^31 bits")
+    if GUAVA in textbook and context.wants_peer(GUAVA):
+        yield guava(context, driver, rate, stack)

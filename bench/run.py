@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import json
+import os
 import platform
 import re
 import shlex
@@ -15,24 +16,27 @@ from dataclasses import asdict
 from pathlib import Path
 
 import peers
+import report
 from driver import Process, program
-from model import SHAPES, Case, Context, Failure, Result
+from model import SHAPES, Case, Context, Failure, Result, figure
 
-GROUPS = sorted(path.stem for path in (Path(__file__).parent / "groups").glob("*.py"))
+FIRST_GROUPS = ["c", "kinds", "workers", "swap", "tool", "snapshots", "servers"]
+GROUP_FILES = sorted((Path(__file__).parent / "groups").glob("*.py"))
+GROUPS = list(dict.fromkeys(FIRST_GROUPS + [path.stem for path in GROUP_FILES]))
 LEAST_KEYS = 1000
 
 
 def describe(case: Case, result: Result) -> str:
     if not result.samples:
         return f"skipped: {result.skipped}"
-    text = f"{result.median:>12,.{2 if result.median < 100 else 0}f} ±{result.spread:<4.0%}"
+    text = f"{figure(result.median):>12} ±{result.spread:<4.0%}"
     text += f" {result.error_rate:>8.3%}" if result.error_rate is not None else " " * 9
     text += f" {result.bits_per_key:>5.1f} bits" if result.bits_per_key else " " * 11
     if result is not case.results[0]:
         text += f"  we are {case.ratio(result):.2f}x"
     if target := case.targets.get(result.contender):
-        text += f" (target {target:g}x: {'met' if case.ratio(result) >= target else 'MISSED'})"
-    return text
+        text += f" (target {target:.3g}x: {'met' if case.ratio(result) >= target else 'MISSED'})"
+    return f"{text}  [{result.note}]" if result.note else text.rstrip()
 
 
 def machine(context: Context) -> dict[str, str]:
@@ -40,6 +44,7 @@ def machine(context: Context) -> dict[str, str]:
     version = subprocess.run([context.tool, "--version"], capture_output=True, text=True).stdout
     return {
         "processor": f"{len(cpus)} x {cpus[0]}" if cpus else platform.machine(),
+        "memory": f"{os.sysconf('SC_PHYS_PAGES') * os.sysconf('SC_PAGE_SIZE') / 2**30:.0f} GiB",
         "kernel": platform.release(),
         "version": version.strip(),
     }
@@ -57,7 +62,12 @@ def parse_arguments() -> argparse.Namespace:
            help="only this work, as the table names it; may be repeated")
     option("--peers", type=lambda text: text.split(","), metavar="NAME,...",
            help="in the group c, only these of boost, libbloom and guava")
-    option("--json", type=Path, help="where the figures go (default: BUILD/bench.json)")
+    option("--bf-server", metavar="HOST:PORT|SOCKET",
+           help="a Redis or Valkey with BF.*, in which one key is made and then deleted")
+    option("--json", type=Path, help="the file of figures (default: BUILD/bench.json)")
+    option("--report", nargs="?", type=Path, const=Path(__file__).resolve().parents[1] / "docs",
+           metavar="DOCS", help="time nothing, but turn the figures into the tables of "
+           "DOCS/performance.md and the chart DOCS/speed.svg (default: docs)")
     option("--build-dir", type=Path, required=True, help=argparse.SUPPRESS)
     option = parser.add_argument_group("your own workload").add_argument
     option("--size", metavar="N", help="keys in the filter, such as 50M")
@@ -98,9 +108,9 @@ def run_group(group: str, context: Context) -> Iterator[dict[str, object]]:
     began = time.monotonic()
     for case in importlib.import_module(f"groups.{group}").run(context):
         if context.wants(case.work):
-            print(f"{group}: {case.work}; {case.workload} ({case.unit})")
+            print(f"{group}: {case.title}; {case.workload} ({case.unit})")
             for result in case.results:
-                print(f"  {result.contender:<30}{describe(case, result)}", flush=True)
+                print(f"  {result.contender:<33}{describe(case, result)}", flush=True)
             yield {"group": group, **asdict(case)}
     print(f"{group} took {time.monotonic() - began:.0f} s\n")
 
@@ -116,21 +126,29 @@ def measure(arguments: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory(prefix="shmbloom-bench-") as scratch:
         context = Context(
             arguments.build_dir, Path(scratch), arguments.quick, chosen, arguments.only,
-            arguments.peers,
+            arguments.peers, arguments.bf_server,
         )
         groups = arguments.groups or GROUPS
         if "c" in groups and context.wants_peer(peers.BOOST):
             peers.fetch_boost(context.build_dir)
         cases = [case for group in groups for case in run_group(group, context)]
     if not cases:
-        raise Failure(f"no work is named {' or '.join(arguments.only)}")
+        raise Failure(f"these groups have no work named {' or '.join(arguments.only)}")
     figures = {"command": command_line(), "machine": machine(context), "cases": cases}
     arguments.json.write_text(json.dumps(figures, indent=1))
     print(f"Wrote {arguments.json}")
 
 
+def main() -> None:
+    arguments = parse_arguments()
+    if arguments.report:
+        report.write(arguments.json, arguments.report)
+    else:
+        measure(arguments)
+
+
 if __name__ == "__main__":
     try:
-        measure(parse_arguments())
+        main()
     except Failure as failure:
         sys.exit(f"tools/dev bench: {failure}")

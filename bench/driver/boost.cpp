@@ -84,7 +84,13 @@ template <class Hash> struct peer {
     [[gnu::flatten]] EACH_KEY(check_waiting, (contender_wait(), of(self).may_contain(*key)));
 
     static constexpr contender calls = {
-        open, begin, nullptr, bytes, {add_many, add, add_many, check, check_waiting, check_many},
+        open,
+        begin,
+        nullptr,
+        bytes,
+        {add_many, add, add_many, check, check_waiting, check_many},
+        nullptr,
+        nullptr,
     };
 };
 

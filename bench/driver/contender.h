@@ -29,7 +29,7 @@ typedef size_t pass_function(void *self, const struct shmbloom_key *keys, size_t
 struct sizing {
     uint64_t capacity;
     double error_rate;
-    bool stays_empty; /* nothing will be loaded */
+    bool forget_adds; /* rather than carry them over, as a rebuild of ours would */
 };
 
 struct contender {
@@ -38,6 +38,8 @@ struct contender {
     void (*commit)(void *self);                             /* may be NULL */
     uint64_t (*bytes)(void *self);
     pass_function *passes[PASS_COUNT];
+    void (*pad)(void *self, uint64_t keys); /* may be NULL; set the bits of so many keys, quickly */
+    void (*close)(void *self);              /* may be NULL */
 };
 
 extern const struct contender contender_shmbloom, contender_libbloom, contender_limit;

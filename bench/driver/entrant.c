@@ -15,6 +15,11 @@ static const struct type {
     {"shmbloom", &contender_shmbloom},
     {"libbloom", &contender_libbloom},
     {"limit", &contender_limit},
+    {"bitmap", &contender_bitmap},
+    {"bf", &contender_bf},
+#ifdef HAVE_MARIADB
+    {"mariadb", &contender_mariadb},
+#endif
 #ifdef HAVE_BOOST_BLOOM
     {"boost", &contender_boost},
     {"boost-xxh3", &contender_boost_xxh3},
@@ -60,6 +65,13 @@ struct entrant *entrant_named(const char *name)
     memcpy(fresh->name, name, strlen(name) + 1);
     opened = fresh;
     return &fresh->entrant;
+}
+
+void entrant_close_all(void)
+{
+    for (struct opened *each = opened; each; each = each->next)
+        if (each->entrant.calls->close)
+            each->entrant.calls->close(each->entrant.self);
 }
 
 enum pass entrant_pass_named(const char *name)

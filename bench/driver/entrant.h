@@ -17,6 +17,7 @@ struct timing {
 /* "TYPE" or "TYPE:ARGUMENT", opened when it is first named. */
 struct entrant *entrant_named(const char *name);
 bool entrant_type_is_built(const char *type);
+void entrant_close_all(void);
 
 enum pass entrant_pass_named(const char *name);
 

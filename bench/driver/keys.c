@@ -8,11 +8,11 @@
 #include <string.h>
 
 #define LONGEST_SHAPE 120
-#define LONGEST_FILE_KEY 1000
+#define LONGEST_FILE_KEY (KEYS_LONGEST - SHMBLOOM_INT_KEY_BYTES)
 
 static char *(*write_key)(char *to, uint64_t number); /* returns the key's end */
 static size_t longest = LONGEST_SHAPE;
-static uint64_t stored_count, next_other;
+static uint64_t next_other;
 
 static struct {
     char *text;
@@ -73,7 +73,7 @@ void keys_use_shape(const char *shape, uint64_t stored)
                                              : NULL;
     if (!write_key)
         errx(EXIT_FAILURE, "no key shape is named %s", shape);
-    stored_count = next_other = stored;
+    next_other = stored;
 }
 
 static bool keep_batch(void *text_stream, const struct batch *batch)
@@ -108,9 +108,8 @@ uint64_t keys_use_file(const char *path, const char *column, uint64_t stored)
     if (!file.count)
         errx(EXIT_FAILURE, "%s has no keys", path);
     write_key = write_from_file;
-    stored_count = stored ? stored : file.count;
-    next_other = stored_count > file.count ? stored_count : file.count;
-    return stored_count;
+    next_other = stored > file.count ? stored : file.count;
+    return stored ? stored : file.count;
 }
 
 static char *make_room(struct key_list *list, size_t count)
@@ -140,12 +139,12 @@ void keys_range(struct key_list *list, uint64_t first, size_t count)
         to = put(&list->keys[i], to, first + i);
 }
 
-void keys_draw(struct key_list *list, size_t count, uint64_t stored_percent)
+void keys_draw(struct key_list *list, size_t count, uint64_t stored_percent, uint64_t stored)
 {
     char *to = make_room(list, count);
     for (size_t i = 0; i < count; i++, next_other++) {
         bool is_stored = support_below(support_mix(~next_other), 100) < stored_percent;
-        uint64_t at_random = support_below(support_mix(next_other), stored_count);
+        uint64_t at_random = support_below(support_mix(next_other), stored);
         to = put(&list->keys[i], to, is_stored ? at_random : next_other);
     }
 }

@@ -4,6 +4,8 @@
 
 #include <shmbloom.h>
 
+#define KEYS_LONGEST 1024
+
 struct key_list {
     struct shmbloom_key *keys;
     size_t count;
@@ -20,7 +22,7 @@ uint64_t keys_use_file(const char *path, const char *column, uint64_t stored);
 
 void keys_range(struct key_list *list, uint64_t first, size_t count);
 
-/* Stored keys at random, among other keys that no earlier draw has had. */
-void keys_draw(struct key_list *list, size_t count, uint64_t stored_percent);
+/* Keys at random from the first `stored`, among absent keys that no earlier draw has had. */
+void keys_draw(struct key_list *list, size_t count, uint64_t stored_percent, uint64_t stored);
 
 #endif

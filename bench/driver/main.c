@@ -1,7 +1,7 @@
 /* The timing half of the benchmark. It answers each command on standard input with one line of
  * numbers; bench/driver.py decides what runs, and in what order. Times are in nanoseconds. */
-#include "entrant.h"
-#include "keys.h"
+#include "crowd.h"
+#include "latency.h"
 #include "parse.h"
 #include "support.h"
 
@@ -85,12 +85,12 @@ static void rate(void)
     printf("%g", shmbloom_plan_rate(&options, asked.capacity));
 }
 
-/* begin WHO CAPACITY RATE STAYS_EMPTY: the time. */
+/* begin WHO CAPACITY RATE FORGET_ADDS: the time. */
 static void begin(void)
 {
     struct entrant *who = entrant_named(word());
     struct sizing asked = sizing();
-    asked.stays_empty = number();
+    asked.forget_adds = number();
     uint64_t began = support_now_ns();
     who->calls->begin(who->self, &asked);
     say(support_now_ns() - began);
@@ -122,23 +122,74 @@ static void feed(void)
     say_timing(entrant_feed(who, pass, first, number()));
 }
 
-/* draw COUNT STORED_PERCENT */
-static void draw(void)
+/* open WHO: the time. */
+static void open_entrant(void)
 {
-    size_t how_many = number();
-    keys_draw(&drawn, how_many, number());
+    uint64_t began = support_now_ns();
+    entrant_named(word());
+    say(support_now_ns() - began);
 }
 
-/* ask WHO PASS: the time for the second half of the drawn keys, and the keys found in both. */
+/* pad WHO KEYS */
+static void pad(void)
+{
+    struct entrant *who = entrant_named(word());
+    if (!who->calls->pad)
+        errx(EXIT_FAILURE, "this contender cannot be padded");
+    who->calls->pad(who->self, number());
+}
+
+/* draw COUNT STORED_PERCENT STORED */
+static void draw(void)
+{
+    uint64_t how_many = number(), stored_percent = number();
+    keys_draw(&drawn, how_many, stored_percent, number());
+}
+
+static struct key_list last_drawn(size_t how_many)
+{
+    if (how_many > drawn.count)
+        errx(EXIT_FAILURE, "only %zu keys have been drawn", drawn.count);
+    return (struct key_list){drawn.keys + drawn.count - how_many, how_many};
+}
+
+/* ask WHO PASS WARMING TIMED: of the last drawn keys, the time for TIMED, and those found of all.
+ */
 static void ask(void)
 {
     struct entrant *who = entrant_named(word());
     enum pass pass = entrant_pass_named(word());
-    size_t half = drawn.count / 2;
-    uint64_t found = entrant_run(who, pass, drawn.keys, half).found;
-    struct timing timing = entrant_run(who, pass, drawn.keys + half, half);
+    size_t warming = number(), timed = number();
+    const struct shmbloom_key *keys = last_drawn(warming + timed).keys;
+    uint64_t found = entrant_run(who, PASS_CHECK_MANY, keys, warming).found;
+    struct timing timing = entrant_run(who, pass, keys + warming, timed);
     timing.found += found;
     say_timing(timing);
+}
+
+/* crowd WHO PASS SOME_ADDS WORKERS THREADS: the time for all the drawn keys. */
+static void crowd(void)
+{
+    struct crowd asked = {entrant_named(word())};
+    asked.pass = entrant_pass_named(word());
+    asked.some_adds = number();
+    asked.workers = number();
+    asked.threads = number();
+    say(crowd_run(&asked, &drawn));
+}
+
+/* latency WHO REBUILT CAPACITY RATE LEAST_MS: p50, p99 and p99.9. REBUILT may be empty. */
+static void latency(void)
+{
+    struct entrant *who = entrant_named(word());
+    const char *rebuilt = word();
+    struct latency_load load = {*rebuilt ? entrant_named(rebuilt) : NULL};
+    load.sizing = sizing();
+    load.least_ms = number();
+    struct latency times = latency_run(who, &drawn, &load);
+    say(times.p50_ns);
+    say(times.p99_ns);
+    say(times.p999_ns);
 }
 
 static FILE *create(const char *path)
@@ -163,11 +214,12 @@ static void finish(FILE *stream)
         err(EXIT_FAILURE, "writing keys");
 }
 
-/* write_drawn PATH */
+/* write_drawn PATH COUNT: the last so many. */
 static void write_drawn(void)
 {
     FILE *stream = create(word());
-    write_lines(stream, &drawn);
+    struct key_list list = last_drawn(number());
+    write_lines(stream, &list);
     finish(stream);
 }
 
@@ -188,10 +240,12 @@ static const struct command {
     const char *name;
     void (*run)(void);
 } commands[] = {
-    {"has", has},           {"count", count}, {"shape", shape},   {"file", file},
-    {"rate", rate},         {"begin", begin}, {"commit", commit}, {"bytes", bytes},
-    {"feed", feed},         {"draw", draw},   {"ask", ask},       {"write_drawn", write_drawn},
-    {"write", write_range}, {NULL},
+    {"has", has},           {"count", count},       {"shape", shape},
+    {"file", file},         {"rate", rate},         {"begin", begin},
+    {"commit", commit},     {"bytes", bytes},       {"feed", feed},
+    {"draw", draw},         {"ask", ask},           {"write_drawn", write_drawn},
+    {"write", write_range}, {"open", open_entrant}, {"pad", pad},
+    {"crowd", crowd},       {"latency", latency},   {NULL},
 };
 
 int main(void)
@@ -208,5 +262,6 @@ int main(void)
         putchar('\n');
         fflush(stdout);
     }
+    entrant_close_all();
     return EXIT_SUCCESS;
 }

@@ -5,7 +5,6 @@
 struct ours {
     struct shmbloom *filter;
     struct shmbloom_rebuild *rebuild;
-    uint8_t answers[PASS_KEYS];
 };
 
 static struct shmbloom *handle(void *self)
@@ -20,14 +19,13 @@ static void *attach(const char *name)
     return ours;
 }
 
-/* The default carry would put the adds of one round in the filter of the next. Having none costs a
- * wait for the clock, so it is kept for a filter that is to be empty, which is never timed. */
+/* Having no carry costs a wait for the clock, so a rebuild that is timed has the default. */
 static void begin(void *self, const struct sizing *sizing)
 {
     struct ours *ours = self;
     struct shmbloom_rebuild_options options = {
         .filter = {.capacity = sizing->capacity, .error_rate = sizing->error_rate},
-        .carry_ms = sizing->stays_empty ? SHMBLOOM_NONE : 0,
+        .carry_ms = sizing->forget_adds ? SHMBLOOM_NONE : 0,
         .max_shrink_percent = 100,
         .allow_empty = true,
     };
@@ -54,18 +52,18 @@ static uint64_t bytes(void *self)
 
 static size_t add_many(void *self, const struct shmbloom_key *keys, size_t count)
 {
-    struct ours *ours = self;
-    return (size_t)support_must(shmbloom_add_many(ours->filter, keys, count, ours->answers), "add");
+    uint8_t is_new[PASS_KEYS];
+    return (size_t)support_must(shmbloom_add_many(handle(self), keys, count, is_new), "add");
 }
 
 /* Only "maybe" counts as found, so a filter that says "unknown" fails the test for stored keys. */
 static size_t check_many(void *self, const struct shmbloom_key *keys, size_t count)
 {
-    struct ours *ours = self;
+    uint8_t answers[PASS_KEYS];
     uint16_t found = 0;
-    shmbloom_check_many(ours->filter, keys, count, ours->answers);
+    shmbloom_check_many(handle(self), keys, count, answers);
     for (size_t i = 0; i < count; i++)
-        found = (uint16_t)(found + (ours->answers[i] == SHMBLOOM_MAYBE));
+        found = (uint16_t)(found + (answers[i] == SHMBLOOM_MAYBE));
     return found;
 }
 

@@ -11,8 +11,6 @@
 
 #define HUGE_PAGE_BYTES ((size_t)2 << 20)
 
-static cpu_set_t allowed;
-
 static void *present(void *memory)
 {
     if (!memory || memory == MAP_FAILED)
@@ -50,33 +48,19 @@ int support_must(int result, const char *doing)
     return result;
 }
 
-__attribute__((constructor)) static void note_processors(void)
-{
-    if (sched_getaffinity(0, sizeof allowed, &allowed))
-        err(EXIT_FAILURE, "sched_getaffinity");
-}
-
-static void keep_to(const cpu_set_t *processors)
-{
-    if (sched_setaffinity(0, sizeof *processors, processors))
-        err(EXIT_FAILURE, "sched_setaffinity");
-}
-
 void support_pin(uint64_t index)
 {
-    uint64_t to_pass = index % (uint64_t)CPU_COUNT(&allowed);
+    cpu_set_t set;
+    if (sched_getaffinity(0, sizeof set, &set))
+        err(EXIT_FAILURE, "sched_getaffinity");
+    uint64_t to_pass = index % (uint64_t)CPU_COUNT(&set);
     size_t processor = 0;
-    while (!CPU_ISSET(processor, &allowed) || to_pass--)
+    while (!CPU_ISSET(processor, &set) || to_pass--)
         processor++;
-    cpu_set_t one;
-    CPU_ZERO(&one);
-    CPU_SET(processor, &one);
-    keep_to(&one);
-}
-
-void support_unpin(void)
-{
-    keep_to(&allowed);
+    CPU_ZERO(&set);
+    CPU_SET(processor, &set);
+    if (sched_setaffinity(0, sizeof set, &set))
+        err(EXIT_FAILURE, "sched_setaffinity");
 }
 
 pid_t support_fork(void)
@@ -89,9 +73,9 @@ pid_t support_fork(void)
     return child;
 }
 
-void support_reap(pid_t child)
+void support_reap(void)
 {
     int status;
-    if (waitpid(child, &status, 0) != child || status)
+    if (wait(&status) < 0 || status)
         errx(EXIT_FAILURE, "a worker failed");
 }

@@ -45,13 +45,14 @@ void *support_shared(size_t bytes);
 /* Pass on a result of the library, unless it is an error. */
 int support_must(int result, const char *doing);
 
-/* Keep this thread to one of the processors that the driver started with, counting round. */
+/* Keep this thread to one of the processors that it may use, counting round. */
 void support_pin(uint64_t index);
-void support_unpin(void);
 
 /* The child ends with its parent. */
 pid_t support_fork(void);
-void support_reap(pid_t child);
+
+/* Wait for any child, which must have succeeded. */
+void support_reap(void);
 
 #ifdef __cplusplus
 }

@@ -2,97 +2,121 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import dataclass
 
 import driver
 import peers
+import turns
 from driver import Entrant
-from model import OURS, Case, Context, Keys, Result
+from model import Case, Context, Keys, Result
 from peers import BOOST, GUAVA, LIBBLOOM, LIMIT
 
 LARGE = 10_000_000
 MIXES = {"misses": 0, "hits": 100, "half hits": 50}
 CHECKS = {"batch check": "check_many", "check": "check", "waiting check": "check_waiting"}
 ADDS = {"add": ("add", 2), "batch add": ("add_many", 8)}
+TEXTBOOK = [LIBBLOOM, GUAVA]
+
+# A textbook filter takes minutes to fill at more than LARGE. It gets these keys, which are then
+# the hits, and as many random bits as the rest would set.
+UNPADDED_KEYS = 2_000_000
+PADDED = "random bits stand for all but 2 M keys"
 
 
-def matrix(context: Context) -> list[tuple[Keys, list[str], bool]]:
-    """The keys, the mixes to look up, and whether Guava and the adds are timed."""
+@dataclass
+class Plan:
+    keys: Keys
+    mixes: list[str]  # a waiting check has only the first
+    textbook: list[str]
+    adds: bool = False
+
+
+def matrix(context: Context) -> list[Plan]:
     if context.own_keys:
-        return [(context.keys(LARGE), list(MIXES), True)]
+        return [Plan(context.keys(LARGE), list(MIXES), TEXTBOOK, adds=True)]
+    small = Plan(Keys(100_000), ["misses", "hits"], TEXTBOOK, adds=True)
     if context.quick:
-        return [(Keys(100_000), ["misses"], True), (Keys(LARGE), ["half hits"], False)]
+        return [small, Plan(Keys(LARGE), ["half hits"], [])]
     return [
-        (Keys(100_000), ["misses", "hits"], True),
-        (Keys(LARGE), list(MIXES), True),
-        (Keys(200_000_000), ["misses"], True),
-        (Keys(LARGE, "id"), ["misses"], False),
-        (Keys(LARGE, "uuid", 1e-4), ["half hits"], False),
-        (Keys(LARGE, "url"), ["hits"], False),
+        small,
+        Plan(Keys(LARGE), ["misses", "hits"], TEXTBOOK, adds=True),
+        Plan(Keys(200_000_000), ["misses"], TEXTBOOK),
+        Plan(Keys(LARGE, "id"), ["half hits"], []),
+        Plan(Keys(LARGE, "uuid", 1e-4), ["half hits"], []),
+        Plan(Keys(LARGE, "url"), ["misses"], []),
     ]
 
 
 def check_targets(work: str, count: int) -> dict[str, float]:
     if work == "batch check":
         return {BOOST: 2 if count >= LARGE else 1.2}
-    textbook = {LIBBLOOM: 2.5, GUAVA: 2.5} if work == "check" else {}
+    textbook = dict.fromkeys(TEXTBOOK, 2.5) if work == "check" else {}
     return textbook | ({BOOST: 0.7 if work == "check" else 1} if count >= LARGE else {})
 
 
 class Race:
     """One set of keys, and a filter of them for each contender."""
 
-    def __init__(self, context: Context, keys: Keys, stack: ExitStack, with_guava: bool) -> None:
-        self.context, self.keys = context, keys
+    def __init__(self, context: Context, plan: Plan, stack: ExitStack) -> None:
+        self.context, self.keys = context, plan.keys
         name = stack.enter_context(context.filter_name("c"))
-        self.driver = stack.enter_context(driver.start(context, keys))
-        self.limit = Entrant(LIMIT, self.driver, "limit", keys.rate)
+        process = stack.enter_context(driver.start(context, self.keys))
+        self.limit = Entrant(LIMIT, process, "limit", self.keys.rate)
+        self.entrants = [driver.ours(process, name, self.keys)]
         self.skipped: list[Result] = []
-        self.entrants = [Entrant(OURS, self.driver, f"shmbloom:{name}", keys.rate)]
-        for peer in peers.filters(context, keys, self.driver, stack, with_guava):
+        for peer in peers.filters(context, self.keys, process, stack, plan.textbook):
             (self.entrants if isinstance(peer, Entrant) else self.skipped).append(peer)
+        self.padded = [e for e in self.entrants if e.label in TEXTBOOK and self.keys.count > LARGE]
+        self.stored = UNPADDED_KEYS if self.padded else self.keys.count
 
-    def case(self, work: str, mix: str, results: list[Result], targets: dict[str, float]) -> Case:
+    def case(self, work: str, results: list[Result], targets: dict[str, float], mix: str) -> Case:
         results = results + self.skipped
         present = {result.contender for result in results}
         targets = {peer: target for peer, target in targets.items() if peer in present}
-        return Case(work, f"{self.keys}{mix and ', '}{mix}", "ns/key", results, targets)
+        return Case(work, str(self.keys), "ns/key", results, targets, mix)
 
     def rebuild(self) -> Case:
-        count, rounds = self.keys.count, self.context.rounds
-        once = count > LARGE or not self.context.wants("rebuild")
-        samples = driver.time_feeding(self.entrants, "load", count, count, rounds, once)
-        driver.measure_errors(self.entrants, count, self.context.lookups)
+        """Leaves every filter full, for the checks."""
+        context, count = self.context, self.keys.count
+        timed = [entrant for entrant in self.entrants if entrant not in self.padded]
+        samples = turns.time_feeding(context, timed, "load", count, count)
+        for entrant in self.padded:
+            entrant.fill(count, self.stored)
+            entrant.call("pad", count - self.stored)
+            entrant.note = PADDED
+        turns.measure_errors(context, self.entrants, count, self.stored)
         self.limit.begin(count)
         self.limit.bits_per_key = self.limit.size_bytes() * 8 / count
-        results = driver.fastest(self.entrants, samples)
-        return self.case("rebuild", "", results, {BOOST: 2} if count >= LARGE else {})
+        targets = {BOOST: 2} if count >= LARGE else {}
+        return self.case("rebuild", turns.fastest(timed, samples), targets, "")
 
     def check(self, work: str, mix: str) -> Case:
-        results = driver.time_checks(
-            [*self.entrants, self.limit], CHECKS[work], MIXES[mix],
-            self.context.lookups, self.context.rounds,
+        """Java has no way to wait for the last check."""
+        entrants = [e for e in self.entrants if (e.label, work) != (GUAVA, "waiting check")]
+        results = turns.time_checks(
+            self.context, [*entrants, self.limit], CHECKS[work], MIXES[mix], self.stored
         )
-        return self.case(work, mix, results, check_targets(work, self.keys.count))
+        return self.case(work, results, check_targets(work, self.keys.count), mix)
 
     def add(self, work: str) -> Case:
         how, target = ADDS[work]
         count = min(self.keys.count, LARGE)
-        samples = driver.time_feeding(
-            self.entrants, how, self.keys.count, count, self.context.rounds, count > LARGE / 10
-        )
+        samples = turns.time_feeding(self.context, self.entrants, how, self.keys.count, count)
         extent = "empty to full" if count == self.keys.count else "the first 10 M"
-        results = driver.fastest(self.entrants, samples)
-        return self.case(work, extent, results, {LIBBLOOM: target, GUAVA: target})
+        results = turns.fastest(self.entrants, samples)
+        return self.case(work, results, dict.fromkeys(TEXTBOOK, target), extent)
 
 
 def run(context: Context) -> Iterator[Case]:
-    for keys, mixes, in_full in matrix(context):
+    for plan in matrix(context):
         checks = list(filter(context.wants, CHECKS))
-        adds = list(filter(context.wants, ADDS)) if in_full else []
+        adds = list(filter(context.wants, ADDS)) if plan.adds else []
         if not (checks or adds or context.wants("rebuild")):
             continue
         with ExitStack() as stack:
-            race = Race(context, keys, stack, in_full)
+            race = Race(context, plan, stack)
             yield race.rebuild()
-            yield from (race.check(work, mix) for work in checks for mix in mixes)
+            for work in checks:
+                for mix in plan.mixes[:1] if work == "waiting check" else plan.mixes:
+                    yield race.check(work, mix)
             yield from map(race.add, adds)

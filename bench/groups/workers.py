@@ -1,0 +1,74 @@
+"""Many processes on one filter, and threads, beside one process."""
+
+import os
+from collections.abc import Iterator
+from functools import partial
+
+import driver
+import turns
+from driver import Entrant
+from model import Case, Context, Keys, Result
+
+CORES = len(os.sched_getaffinity(0))
+LINEAR = "one process, times the cores"
+UNTHREADED = "processes without threads"
+
+# The work: the driver's pass, the percentage of adds, and the least share of linear speed.
+LOADS = {
+    "check": ("check", 0, 0.95),
+    "check with 1% adds": ("check", 1, None),
+    "add": ("add", 100, 0.75),
+}
+
+# Workers, and whether they are threads. A lone thread runs beside an idle main thread.
+CROWDS = {
+    "one process": (1, False),
+    "a process per core": (CORES, False),
+    "32 processes": (32, False),
+    "one thread of two": (1, True),
+    "a thread per core": (CORES, True),
+}
+
+
+def time_load(context: Context, ours: Entrant, keys: Keys, work: str) -> Iterator[Case]:
+    how, add_percent, target = LOADS[work]
+    # All samples together add at most half the filter's capacity, unless each starts afresh.
+    crowds = CROWDS if target else dict(list(CROWDS.items())[:3])
+    samples_taken = (context.rounds + 1) * len(crowds)
+    count = {
+        0: turns.scaled(context, 3_000_000),
+        1: min(turns.scaled(context, 3_000_000), keys.count // 2 * 100 // samples_taken),
+        100: min(turns.scaled(context, 1_000_000), keys.count // 2),
+    }[add_percent]
+
+    def millions_per_second(workers: int, threads: bool) -> float:
+        """Adds need room, and keys that are new."""
+        if add_percent == 100:
+            ours.fill(keys.count, keys.count - count)
+        ours.driver("draw", count, 0, keys.count)
+        ns = ours.call("crowd", how, int(add_percent == 1), workers, int(threads))[0]
+        return count / ns * 1000
+
+    if add_percent < 100:
+        ours.fill(keys.count, keys.count - samples_taken * count * add_percent // 100)
+    timed = context.interleave({n: partial(millions_per_second, *c) for n, c in crowds.items()})
+    samples = {result.contender: result.samples for result in timed}
+    turns.measure_errors(context, [ours], keys.count, keys.count // 2)
+
+    def case(crowd: str, peer: Result, targets: dict[str, float]) -> Case:
+        results = [ours.result(samples[crowd]), peer]
+        return Case(work, f"{keys}, {CORES} cores", "M keys/s", results, targets, crowd)
+
+    linear = Result(LINEAR, [CORES * sample for sample in samples["one process"]])
+    yield case("a process per core", linear, {LINEAR: target} if target else {})
+    yield case("32 processes", linear, {})
+    if target:
+        yield case("one thread of two", Result(UNTHREADED, samples["one process"]), {})
+        yield case("a thread per core", Result(UNTHREADED, samples["a process per core"]), {})
+
+
+def run(context: Context) -> Iterator[Case]:
+    keys = context.keys(10_000_000, 1_000_000)
+    with driver.filled(context, keys, "workers") as (_, ours):
+        for work in filter(context.wants, LOADS):
+            yield from time_load(context, ours, keys, work)
