@@ -110,7 +110,7 @@ class Context:
         return not self.only or work in self.only
 
     def wants_peer(self, label: str) -> bool:
-        return self.peers is None or any(label.lower().startswith(p.lower()) for p in self.peers)
+        return self.peers is None or label.lower().startswith(tuple(self.peers))
 
     def run_tool(self, *arguments: object) -> str:
         """Its output. Status 1 is a finding, such as an absent key, and no failure."""

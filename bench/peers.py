@@ -17,6 +17,7 @@ BOOST_HUGE = "Boost.Bloom, huge pages"
 LIBBLOOM = "libbloom"
 GUAVA = "Guava"
 LIMIT = "random cache lines"
+CHOICES = ["boost", "libbloom", "guava", "none"]
 GUAVA_JAR = Path("/usr/share/java/guava.jar")
 TEXTBOOK_TIMED = 50_000
 NO_BOOST = "needs g++ and the headers of Boost 1.90 or later; install those, or micromamba"

@@ -15,7 +15,7 @@ BEGIN, END = "<!-- bench:begin -->", "<!-- bench:end -->"
 LEGEND = """\
 A figure is the median of rounds taken in turns, and ± is half their range. After a peer's figure
 comes how many times as fast shmbloom is: below 1, the peer wins. A target is in brackets, and a
-**bold** ratio misses it. Each workload's own row has the measured error rate and the bits per key."""
+**bold** ratio misses it. A workload's own row has the measured error rate and bits per key."""
 
 
 def load_case(fields: dict[str, Any]) -> Case:

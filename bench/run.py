@@ -61,7 +61,7 @@ def parse_arguments() -> argparse.Namespace:
     option("--only", action="append", default=[], metavar="WORK",
            help="only this work, as the table names it; may be repeated")
     option("--peers", type=lambda text: text.split(","), metavar="NAME,...",
-           help="in the group c, only these of boost, libbloom and guava")
+           help=f"in the group c, only these of {', '.join(peers.CHOICES)}")
     option("--bf-server", metavar="HOST:PORT|SOCKET",
            help="a Redis or Valkey with BF.*, in which one key is made and then deleted")
     option("--json", type=Path, help="the file of figures (default: BUILD/bench.json)")
@@ -80,6 +80,8 @@ def parse_arguments() -> argparse.Namespace:
     arguments = parser.parse_args()
     if unknown := set(arguments.groups) - set(GROUPS):
         parser.error(f"no group is named {unknown.pop()}; there are {', '.join(GROUPS)}")
+    if unknown := set(arguments.peers or []) - set(peers.CHOICES):
+        parser.error(f"no peer is named {unknown.pop()}; there are {', '.join(peers.CHOICES)}")
     if arguments.rate is not None and not 1e-9 <= arguments.rate <= 0.5:
         parser.error("--rate must be from 1e-9 to 0.5")
     if arguments.keys and arguments.shape or arguments.column and not arguments.keys:

@@ -1,5 +1,6 @@
 /* The limit for any filter that reads one cache line per key: random lines of an array as large as
- * ours, in huge pages, with no key to read or hash. */
+ * ours, in huge pages, with no key to read or hash. A batch prefetches into the cache
+ * that the argument names, "L1" or "L2". */
 #include "contender.h"
 #include "support.h"
 
@@ -9,13 +10,20 @@
 #define LINE_BYTES 64
 #define AHEAD 64
 
+struct reader {
+    uint64_t turns;
+    bool into_l1;
+};
+
 static uint8_t *array;
 static uint64_t line_count;
 
 static void *make(const char *argument)
 {
-    (void)argument;
-    return support_zeroed(sizeof(uint64_t)); /* how many lines have been read */
+    struct reader *reader = support_zeroed(sizeof *reader);
+    reader->into_l1 = strcmp(argument, "L1") == 0;
+    reader->turns = (uint64_t)reader->into_l1 << 48; /* or one would warm the other's lines */
+    return reader;
 }
 
 static void begin(void *self, const struct sizing *sizing)
@@ -37,20 +45,23 @@ static uint64_t bytes(void *self)
 
 static inline const uint8_t *line(uint64_t turn)
 {
-    return array + support_below(support_mix(turn), line_count) * LINE_BYTES;
+    uint64_t x = turn * 0x9e3779b97f4a7c15;
+    return array + support_below((x ^ x >> 32) * 0xd6e8feb86659fd93, line_count) * LINE_BYTES;
 }
 
-static inline size_t read_lines(uint64_t *turns, size_t count, enum pass pass)
+static inline size_t read_lines(struct reader *reader, size_t count, enum pass pass)
 {
     size_t sum = 0;
-    for (uint64_t turn = *turns; turn < *turns + count; turn++) {
+    for (uint64_t turn = reader->turns; turn < reader->turns + count; turn++) {
         if (pass == PASS_CHECK_WAITING)
             contender_wait();
-        if (pass == PASS_CHECK_MANY)
+        if (pass == PASS_CHECK_MANY && reader->into_l1)
+            __builtin_prefetch(line(turn + AHEAD), 0, 3);
+        else if (pass == PASS_CHECK_MANY)
             __builtin_prefetch(line(turn + AHEAD), 0, 1);
         sum += *line(turn);
     }
-    *turns += count;
+    reader->turns += count;
     return sum;
 }
 

@@ -61,7 +61,7 @@ class Race:
         self.context, self.keys = context, plan.keys
         name = stack.enter_context(context.filter_name("c"))
         process = stack.enter_context(driver.start(context, self.keys))
-        self.limit = Entrant(LIMIT, process, "limit", self.keys.rate)
+        self.limits = [Entrant(LIMIT, process, f"limit:L{n}", self.keys.rate) for n in (1, 2)]
         self.entrants = [driver.ours(process, name, self.keys)]
         self.skipped: list[Result] = []
         for peer in peers.filters(context, self.keys, process, stack, plan.textbook):
@@ -85,8 +85,9 @@ class Race:
             entrant.call("pad", count - self.stored)
             entrant.note = PADDED
         turns.measure_errors(context, self.entrants, count, self.stored)
-        self.limit.begin(count)
-        self.limit.bits_per_key = self.limit.size_bytes() * 8 / count
+        self.limits[0].begin(count)  # they share the array
+        for limit in self.limits:
+            limit.bits_per_key = limit.size_bytes() * 8 / count
         targets = {BOOST: 2} if count >= LARGE else {}
         return self.case("rebuild", turns.fastest(timed, samples), targets, "")
 
@@ -94,7 +95,7 @@ class Race:
         """Java has no way to wait for the last check."""
         entrants = [e for e in self.entrants if (e.label, work) != (GUAVA, "waiting check")]
         results = turns.time_checks(
-            self.context, [*entrants, self.limit], CHECKS[work], MIXES[mix], self.stored
+            self.context, entrants + self.limits, CHECKS[work], MIXES[mix], self.stored
         )
         return self.case(work, results, check_targets(work, self.keys.count), mix)
 

@@ -65,6 +65,7 @@ def run(context: Context) -> Iterator[Case]:
         skipped = [Result(label, skipped=reason) for label, reason in missing.items()]
         turns.measure_errors(context, entrants, keys.count)
         in_batches = [entrant for entrant in entrants if entrant.label != MARIADB]
-        for work, how, each in ("check", "check", entrants), ("batch check", "check_many", in_batches):
+        works = ("check", "check", entrants), ("batch check", "check_many", in_batches)
+        for work, how, each in works:
             results = turns.time_checks(context, each, how, 0, keys.count)
             yield Case(work, str(keys), "ns/key", results + skipped, detail="misses")

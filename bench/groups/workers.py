@@ -32,28 +32,31 @@ CROWDS = {
 
 def time_load(context: Context, ours: Entrant, keys: Keys, work: str) -> Iterator[Case]:
     how, add_percent, target = LOADS[work]
-    # All samples together add at most half the filter's capacity, unless each starts afresh.
     crowds = CROWDS if target else dict(list(CROWDS.items())[:3])
-    samples_taken = (context.rounds + 1) * len(crowds)
-    count = {
-        0: turns.scaled(context, 3_000_000),
-        1: min(turns.scaled(context, 3_000_000), keys.count // 2 * 100 // samples_taken),
-        100: min(turns.scaled(context, 1_000_000), keys.count // 2),
-    }[add_percent]
+    rounds = context.rounds if context.quick else 7
+    samples_taken = (rounds + 1) * len(crowds)
+
+    # The filter starts with just enough room for the adds: those of one sample if all are adds,
+    # and otherwise those of all samples, in which each worker rounds its share up.
+    count, room = turns.scaled(context, 3_000_000), 0
+    if add_percent == 100:
+        count = room = min(count // 3, keys.count // 2)
+    elif add_percent:
+        count = min(count, keys.count // 4 * 100 // samples_taken)
+        room = samples_taken * count // 100 + (rounds + 1) * sum(n for n, _ in crowds.values())
+    stored = max(1, keys.count - room)
 
     def millions_per_second(workers: int, threads: bool) -> float:
-        """Adds need room, and keys that are new."""
         if add_percent == 100:
-            ours.fill(keys.count, keys.count - count)
-        ours.driver("draw", count, 0, keys.count)
+            ours.fill(keys.count, stored)
+        ours.driver("draw", count, 0, stored)
         ns = ours.call("crowd", how, int(add_percent == 1), workers, int(threads))[0]
         return count / ns * 1000
 
-    if add_percent < 100:
-        ours.fill(keys.count, keys.count - samples_taken * count * add_percent // 100)
-    timed = context.interleave({n: partial(millions_per_second, *c) for n, c in crowds.items()})
-    samples = {result.contender: result.samples for result in timed}
-    turns.measure_errors(context, [ours], keys.count, keys.count // 2)
+    ours.fill(keys.count, stored)
+    contenders = {name: partial(millions_per_second, *crowd) for name, crowd in crowds.items()}
+    samples = {each.contender: each.samples for each in context.interleave(contenders, rounds)}
+    turns.measure_errors(context, [ours], keys.count, stored)
 
     def case(crowd: str, peer: Result, targets: dict[str, float]) -> Case:
         results = [ours.result(samples[crowd]), peer]
