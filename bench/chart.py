@@ -16,9 +16,8 @@ set encoding utf8
 set terminal svg size 820,380 font 'sans-serif,14' noenhanced background '#ffffff'
 unset key; unset xtics
 set border 2 linecolor '#aeb6bf'
-set ytics scale 0 nomirror
+set ytics scale 0 nomirror textcolor '#1f2328'
 set style fill solid noborder
-set lmargin 14; set rmargin 2; set tmargin 2; set bmargin 0.5
 set label 1 {footer} at screen 0.5, 0.04 center font ',11' textcolor '#57606a'
 set multiplot layout 2,2 title {title} font ',15' margins 0.14,0.98,0.11,0.81 spacing 0.14,0.13
 """

@@ -43,7 +43,7 @@ def machine(context: Context) -> dict[str, str]:
     cpus = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     version = subprocess.run([context.tool, "--version"], capture_output=True, text=True).stdout
     return {
-        "processor": f"{len(cpus)} x {cpus[0]}" if cpus else platform.machine(),
+        "processor": f"{cpus[0]}, {len(cpus)} cores" if cpus else platform.machine(),
         "memory": f"{os.sysconf('SC_PHYS_PAGES') * os.sysconf('SC_PAGE_SIZE') / 2**30:.0f} GiB",
         "kernel": platform.release(),
         "version": version.strip(),
