@@ -39,7 +39,7 @@ static void grow(struct draft *draft)
         draft->room = UINT64_MAX;
 }
 
-static void fill(struct draft *draft, const uint64_t *hashes, size_t count)
+static void fill(struct draft *draft, struct probe_source source, size_t count)
 {
     /* A child of fork() shares the layers, which its parent may have published by now. */
     while (count && admin_holds_lock(draft->admin)) {
@@ -47,12 +47,21 @@ static void fill(struct draft *draft, const uint64_t *hashes, size_t count)
             grow(draft);
         const struct layer *layer = &draft->layers[draft->layer_count - 1];
         size_t step = count < draft->room ? count : draft->room;
-        draft->probe->fill(layer, hashes, step);
+        draft->probe->fill(layer, source, step);
         layer_count_keys(layer, 0, step);
         draft->room -= step;
-        hashes += step;
+        if (source.keys)
+            source.keys += step;
+        else
+            source.hashes += step;
         count -= step;
     }
+}
+
+static void fill_pending(struct draft *draft)
+{
+    fill(draft, (struct probe_source){.hashes = draft->pending}, draft->pending_count);
+    draft->pending_count = 0;
 }
 
 int draft_feed(struct draft *draft, const struct shmbloom_key *keys, size_t count)
@@ -65,18 +74,15 @@ int draft_feed(struct draft *draft, const struct shmbloom_key *keys, size_t coun
         draft->probe->hash_many(segment->hasher, keys, count, hashes);
         return 0;
     }
-    for (size_t done = 0, step; done < count; done += step) {
-        step = DRAFT_PENDING_HASHES - draft->pending_count;
-        if (step > count - done)
-            step = count - done;
-        draft->probe->hash_many(segment->hasher, keys + done, step,
-                                draft->pending + draft->pending_count);
-        draft->pending_count += step;
-        if (draft->pending_count == DRAFT_PENDING_HASHES) {
-            fill(draft, draft->pending, draft->pending_count);
-            draft->pending_count = 0;
-        }
+    if (count >= PROBE_BATCH_KEYS) {
+        fill(draft, (struct probe_source){keys, NULL, segment->hasher}, count);
+        return 0;
     }
+    /* Too few to keep the memory busy: gather them. */
+    if (count > DRAFT_PENDING_HASHES - draft->pending_count)
+        fill_pending(draft);
+    draft->probe->hash_many(segment->hasher, keys, count, draft->pending + draft->pending_count);
+    draft->pending_count += count;
     return 0;
 }
 
@@ -87,10 +93,10 @@ int draft_finish(struct draft *draft, const volatile sig_atomic_t *cancel)
         size_t left = spool->count - done;
         if (cancel && *cancel)
             return -ECANCELED;
-        fill(draft, spool->hashes + done,
+        fill(draft, (struct probe_source){.hashes = spool->hashes + done},
              left < HASHES_BETWEEN_CANCEL_CHECKS ? left : HASHES_BETWEEN_CANCEL_CHECKS);
     }
-    fill(draft, draft->pending, draft->pending_count);
+    fill_pending(draft);
     return 0;
 }
 

@@ -15,11 +15,9 @@ int shmbloom_open(struct shmbloom **out, const char *name, unsigned flags)
     if (file_path(&path, name) != 0 ||
         (flags & ~(unsigned)(SHMBLOOM_READ_ONLY | SHMBLOOM_MAY_BE_MISSING)))
         return -EINVAL;
-    struct shmbloom *filter = malloc(sizeof *filter);
-    if (!filter || !(filter->tally = tally_new())) {
-        free(filter);
+    struct shmbloom *filter = aligned_alloc(alignof(struct shmbloom), sizeof *filter);
+    if (!filter)
         return -ENOMEM;
-    }
     filter->probe = probe_best();
     filter->writable = !(flags & SHMBLOOM_READ_ONLY);
     filter->path = path;
@@ -40,7 +38,6 @@ void shmbloom_close(struct shmbloom *filter)
     if (!filter)
         return;
     view_destroy(filter);
-    tally_free(filter->tally);
     free(filter);
 }
 
@@ -74,9 +71,16 @@ int shmbloom_refresh(struct shmbloom *filter)
     return shmbloom_status(filter, NULL);
 }
 
+/* From here to the answer, as few instructions as can be: their number decides how many cache
+ * misses the processor overlaps when checks come back to back. */
 enum shmbloom_answer shmbloom_check(struct shmbloom *filter, const void *key, size_t len)
 {
-    return filter->probe->check(filter, key, len);
+    const struct shortcut *shortcut = &filter->shortcut;
+    if (unlikely(view_has_threads() || time(NULL) != shortcut->tick ||
+                 atomic_load_explicit(shortcut->word, memory_order_relaxed) != shortcut->word_seen))
+        return filter->probe->check(filter, key, len);
+    fault_point("check.entered");
+    return shortcut->check(filter, key, len);
 }
 
 void shmbloom_check_many(struct shmbloom *filter, const struct shmbloom_key *keys, size_t count,
@@ -98,5 +102,5 @@ int shmbloom_add_many(struct shmbloom *filter, const struct shmbloom_key *keys, 
 
 void shmbloom_report_false_positive(struct shmbloom *filter)
 {
-    tally_add(filter->tally, view_has_threads(), COUNTED_FALSE_POSITIVES, 1);
+    tally_add(&filter->tally, view_has_threads(), COUNTED_FALSE_POSITIVES, 1);
 }

@@ -12,6 +12,8 @@
 int layer_map(struct layer *layer, int fd, const struct layer_spec *spec, bool writable)
 {
     layer->spec = *spec;
+    layer->multipliers[0] = UINT64_C(0x9e3779b97f4a7c15);
+    layer->multipliers[1] = UINT64_C(0xd6e8feb86659fd93);
     layer->head = space_map(fd, spec->offset, format_layer_bytes(spec), writable);
     return layer->head ? 0 : -ENOMEM;
 }

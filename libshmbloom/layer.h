@@ -7,6 +7,9 @@
 struct layer {
     struct layer_head *head;
     struct layer_spec spec;
+    /* Always the same. As operands in memory they take no instruction and no register, which lets
+     * the processor overlap one more check's cache miss. */
+    uint64_t multipliers[2];
 };
 
 /* Append an empty layer of the geometry in `spec`, with its salt if it has one, and map it.

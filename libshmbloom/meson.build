@@ -13,13 +13,14 @@ library_sources = files(
 )
 probe_sources = files('probe/add.c', 'probe/check.c', 'probe/fill.c')
 
-library_args = []
+# Packing two scalars into a vector costs the checks more instructions than it saves.
+library_args = cc.get_supported_arguments('-fno-tree-slp-vectorize')
 probe_sets = {'portable': []}
 if host_machine.cpu_family() == 'x86_64'
   library_args += '-mcx16'
   probe_sets += {
     'avx2': ['-DPROBE_AVX2', '-mavx2', '-mbmi', '-mbmi2'],
-    'avx512': ['-DPROBE_AVX512', '-mavx512f', '-mavx512dq', '-mbmi', '-mbmi2'],
+    'avx512': ['-DPROBE_AVX512', '-mavx512f', '-mavx512dq', '-mavx512vl', '-mbmi', '-mbmi2'],
   }
 endif
 

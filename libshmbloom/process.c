@@ -1,11 +1,13 @@
 #include "process.h"
 
 #include <pthread.h>
+#include <string.h>
 #include <urcu/urcu-bp.h>
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local unsigned depth;
 static uint64_t generation = 1;
+static struct wiped *all_wiped;
 
 /* PTHREAD_MUTEX_RECURSIVE would not do: a child of fork() has a new thread id and cannot unlock. */
 void process_lock(void)
@@ -18,6 +20,25 @@ void process_unlock(void)
 {
     if (--depth == 0)
         pthread_mutex_unlock(&mutex);
+}
+
+void process_wipe_on_fork(struct wiped *wiped, void *memory, size_t bytes)
+{
+    process_lock();
+    *wiped = (struct wiped){memory, bytes, all_wiped, &all_wiped};
+    if (all_wiped)
+        all_wiped->link = &wiped->next;
+    all_wiped = wiped;
+    process_unlock();
+}
+
+void process_stop_wiping(struct wiped *wiped)
+{
+    process_lock();
+    *wiped->link = wiped->next;
+    if (wiped->next)
+        wiped->next->link = wiped->link;
+    process_unlock();
 }
 
 uint64_t process_generation(void)
@@ -42,6 +63,8 @@ static void after_fork_in_child(void)
 {
     urcu_bp_after_fork_child();
     generation++;
+    for (const struct wiped *wiped = all_wiped; wiped; wiped = wiped->next)
+        memset(wiped->memory, 0, wiped->bytes);
     process_unlock();
 }
 

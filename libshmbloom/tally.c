@@ -1,24 +1,10 @@
 #include "tally.h"
 
-#include <sys/mman.h>
-
-struct tally *tally_new(void)
-{
-    struct tally *tally =
-        mmap(NULL, sizeof *tally, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (tally == MAP_FAILED)
-        return NULL;
-    madvise(tally, sizeof *tally, MADV_WIPEONFORK);
-    return tally;
-}
-
-void tally_free(struct tally *tally)
-{
-    munmap(tally, sizeof *tally);
-}
-
 void tally_flush(struct tally *tally, struct header *header)
 {
+    tally_add(tally, true, COUNTED_ABSENT, tally->quick_checks - tally->quick_maybes);
+    tally_add(tally, true, COUNTED_MAYBE, tally->quick_maybes);
+    tally->quick_checks = tally->quick_maybes = 0;
     for (int what = 0; what < COUNTED_THINGS; what++) {
         uint64_t sum = 0;
         for (int stripe = 0; stripe < TALLY_STRIPES; stripe++)

@@ -10,16 +10,13 @@
 
 #define TALLY_STRIPES 16
 
-/* A page that fork() wipes, so that a child does not report its parent's counts again. */
 struct tally {
+    uint64_t quick_checks; /* by the shortcut, and so without threads; none is "unknown" */
+    uint64_t quick_maybes;
     struct {
-        alignas(128) _Atomic uint64_t counts[COUNTED_THINGS];
+        alignas(LINE_BYTES) _Atomic uint64_t counts[COUNTED_THINGS];
     } stripes[TALLY_STRIPES];
 };
-
-/* NULL if there is no memory. */
-struct tally *tally_new(void);
-void tally_free(struct tally *tally);
 
 void tally_flush(struct tally *tally, struct header *header);
 

@@ -1,6 +1,5 @@
 #include "view.h"
 
-#include "process.h"
 #include "window.h"
 
 #include <errno.h>
@@ -21,7 +20,10 @@ static void make_empty(struct view *view, int error)
 void view_init(struct shmbloom *filter)
 {
     make_empty(&filter->views[0], -ENOENT);
+    memset(&filter->tally, 0, sizeof filter->tally);
+    process_wipe_on_fork(&filter->wiped, &filter->tally, sizeof filter->tally);
     filter->leaving.head = NULL;
+    filter->shortcut.tick = NO_SHORTCUT;
     atomic_init(&filter->view, &filter->views[0]);
 }
 
@@ -56,10 +58,10 @@ static void retire(struct view *view, const struct view *survivor)
     segment_release(view->segment);
 }
 
-static void flush_counts(const struct shmbloom *filter, const struct view *view)
+static void flush_counts(struct shmbloom *filter, const struct view *view)
 {
     if (filter->writable && !view->open_error)
-        tally_flush(filter->tally, view->segment->header);
+        tally_flush(&filter->tally, view->segment->header);
 }
 
 void view_destroy(struct shmbloom *filter)
@@ -67,6 +69,7 @@ void view_destroy(struct shmbloom *filter)
     const struct view *view = atomic_load(&filter->view);
     if (view->segment && segment_is_current(view->segment))
         flush_counts(filter, view);
+    process_stop_wiping(&filter->wiped);
     layer_unmap(&filter->leaving);
     retire(atomic_load(&filter->view), NULL);
 }
@@ -215,12 +218,27 @@ static void replace(struct shmbloom *filter, struct view *old)
     retire(old, view);
 }
 
+static struct shortcut shortcut_for(const struct view *view, const struct probe *probe)
+{
+    if (view->check_error)
+        return (struct shortcut){.tick = NO_SHORTCUT};
+    probe_check_fn *check = probe->check_layers;
+    if (view->is_simple)
+        check = view->layers[0].spec.lines_per_key == 1 && !view->hasher.fold_case
+                    ? probe->check_line
+                    : probe->check_layer;
+    return (struct shortcut){view->tick, view->word,   view->word_seen,
+                             check,      view->hasher, view->layers[0]};
+}
+
 void view_refresh(struct shmbloom *filter, bool force)
 {
     process_lock();
     struct view *view = atomic_load(&filter->view);
-    if (force || !view_is_fresh(view, time(NULL)))
+    if (force || !view_is_fresh(view, time(NULL))) {
         replace(filter, view);
+        filter->shortcut = shortcut_for(atomic_load(&filter->view), filter->probe);
+    }
     process_unlock();
 }
 

@@ -7,6 +7,8 @@
 #define SHMBLOOM_VIEW_H
 
 #include "layer.h"
+#include "probe/probe.h"
+#include "process.h"
 #include "state.h"
 #include "tally.h"
 
@@ -34,12 +36,24 @@ struct view {
     struct layer layers[SHMBLOOM_MAX_LAYERS];
 };
 
-struct probe;
+/* A copy of what a check needs of a view that answers, for a process without threads. */
+struct shortcut {
+    time_t tick; /* NO_SHORTCUT if it does not */
+    const _Atomic uint64_t *word;
+    uint64_t word_seen;
+    probe_check_fn *check; /* the quickest that this view allows */
+    struct hasher hasher;
+    struct layer layer; /* the first */
+};
+
+#define NO_SHORTCUT INT64_MIN
 
 struct shmbloom {
+    struct shortcut shortcut;
     _Atomic(struct view *) view; /* one of `views` */
     const struct probe *probe;
-    struct tally *tally;
+    struct tally tally;
+    struct wiped wiped; /* the tally, so that a child does not report its parent's counts again */
     bool writable;
     struct path path;
     struct view views[2];

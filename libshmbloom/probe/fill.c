@@ -13,7 +13,14 @@ __attribute__((flatten)) void PROBE(hash_many)(struct hasher hasher,
         hashes[i] = hash_key(hasher, keys[i].data, keys[i].len);
 }
 
-HOT_INLINE void fill_parts(const struct layer layer, uint64_t parts, const uint64_t *hashes,
+HOT_INLINE uint64_t hash_at(struct probe_source source, size_t i)
+{
+    return source.keys ? hash_key(source.hasher, source.keys[i].data, source.keys[i].len)
+                       : source.hashes[i];
+}
+
+/* Keys are hashed in the same loop, so that this overlaps the wait for memory. */
+HOT_INLINE void fill_parts(const struct layer layer, uint64_t parts, struct probe_source source,
                            size_t count)
 {
     /* The ring starts out aimed at a scratch line, so that the loop needs no prologue. */
@@ -24,7 +31,7 @@ HOT_INLINE void fill_parts(const struct layer layer, uint64_t parts, const uint6
 
     size_t turn = 0;
     for (size_t i = 0; i < count; i++) {
-        struct spot spot = {.pattern = hashes[i]};
+        struct spot spot = {.pattern = hash_at(source, i)};
         for (uint64_t part = 0; part < parts; part++) {
             struct spot *due = &ring[turn++ % AHEAD];
             line_fill(due->line, due->pattern);
@@ -35,22 +42,29 @@ HOT_INLINE void fill_parts(const struct layer layer, uint64_t parts, const uint6
         line_fill(ring[i].line, ring[i].pattern);
 }
 
-static void fill_counters(const struct layer *layer, const uint64_t *hashes, size_t count)
+static void fill_counters(const struct layer *layer, struct probe_source source, size_t count)
 {
-    const size_t ahead = AHEAD / LINE_PAIRS;
-    for (size_t i = 0; i < count; i++) {
-        if (i + ahead < count)
-            counters_prefetch(layer, hashes[i + ahead]);
-        counters_raise(layer, hashes[i]);
+    uint64_t ring[AHEAD / LINE_PAIRS];
+    const size_t ahead = sizeof ring / sizeof ring[0];
+    for (size_t i = 0; i < count + ahead; i++) {
+        if (i >= ahead)
+            counters_raise(layer, ring[i % ahead]);
+        if (i < count)
+            counters_prefetch(layer, ring[i % ahead] = hash_at(source, i));
     }
 }
 
-void PROBE(fill)(const struct layer *layer, const uint64_t *hashes, size_t count)
+/* The usual cases get loops of their own, with no test of what is constant. */
+__attribute__((flatten)) void PROBE(fill)(const struct layer *layer, struct probe_source source,
+                                          size_t count)
 {
     if (layer->spec.counting)
-        fill_counters(layer, hashes, count);
-    else if (layer->spec.lines_per_key == 1)
-        fill_parts(*layer, 1, hashes, count);
+        fill_counters(layer, source, count);
+    else if (layer->spec.lines_per_key > 1 || source.hasher.fold_case)
+        fill_parts(*layer, layer->spec.lines_per_key, source, count);
+    else if (source.keys)
+        fill_parts(*layer, 1, (struct probe_source){source.keys, NULL, {source.hasher.seed, false}},
+                   count);
     else
-        fill_parts(*layer, layer->spec.lines_per_key, hashes, count);
+        fill_parts(*layer, 1, (struct probe_source){.hashes = source.hashes}, count);
 }

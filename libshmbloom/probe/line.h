@@ -47,21 +47,33 @@ HOT_INLINE __m512i line_bits(uint64_t pattern)
                                   bits);
 }
 
-HOT_INLINE unsigned line_missing_words(const _Atomic uint64_t *line, uint64_t pattern)
+/* Reading takes fewer instructions on just the four words that the pattern picks. */
+struct line_picked {
+    __m256i words;
+    __m256i bits;
+};
+
+HOT_INLINE struct line_picked line_pick(const _Atomic uint64_t *line, uint64_t pattern)
 {
-    __m512i bits = line_bits(pattern);
-    return _mm512_test_epi64_mask(bits, _mm512_andnot_si512(*(const __m512i *)line, bits));
+    const __m256i *halves = (const __m256i *)line;
+    __m256i copies = _mm256_set1_epi64x((long long)pattern);
+    __m256i fields = _mm256_srlv_epi32(copies, _mm256_setr_epi32(0, 0, 5, 5, 10, 10, 15, 15));
+    __mmask8 high =
+        _mm256_test_epi64_mask(copies, _mm256_setr_epi64x(1 << 20, 1 << 21, 1 << 22, 1 << 23));
+    return (struct line_picked){_mm256_mask_blend_epi64(high, halves[0], halves[1]),
+                                _mm256_rolv_epi32(_mm256_set1_epi32(1), fields)};
 }
 
 HOT_INLINE bool line_holds(const _Atomic uint64_t *line, uint64_t pattern)
 {
-    return line_missing_words(line, pattern) == 0;
+    struct line_picked picked = line_pick(line, pattern);
+    return _mm256_testc_si256(picked.words, picked.bits);
 }
 
 HOT_INLINE unsigned line_missing(const _Atomic uint64_t *line, uint64_t pattern)
 {
-    unsigned words = line_missing_words(line, pattern);
-    return (words | words >> LINE_PAIRS) & 15;
+    struct line_picked picked = line_pick(line, pattern);
+    return _mm256_cmpneq_epi64_mask(_mm256_and_si256(picked.words, picked.bits), picked.bits);
 }
 
 HOT_INLINE void line_fill(_Atomic uint64_t *line, uint64_t pattern)

@@ -4,10 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define PROBE_TABLE(set)                                                                         \
-    {                                                                                            \
-        probe_check_##set, probe_check_many_##set, probe_add_##set, probe_add_many_##set,        \
-            probe_apply_##set, probe_insert_##set, probe_hash_many_##set, probe_fill_##set, #set \
+#define PROBE_TABLE(set)                                                                           \
+    {                                                                                              \
+        probe_check_##set, probe_check_layers_##set, probe_check_layer_##set,                      \
+            probe_check_line_##set, probe_check_many_##set, probe_add_##set, probe_add_many_##set, \
+            probe_apply_##set, probe_insert_##set, probe_hash_many_##set, probe_fill_##set, #set   \
     }
 
 /* Each needs all that the one before it needs. */
@@ -25,7 +26,7 @@ static size_t supported_count(void)
     __builtin_cpu_init();
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
         __builtin_cpu_supports("bmi2"))
-        return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") ? 3 : 2;
+        return __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") ? 3 : 2;
 #endif
     return 1;
 }

@@ -27,11 +27,23 @@ typedef bool probe_insert_fn(const struct layer *layer, uint64_t hash);
 typedef void probe_hash_many_fn(struct hasher hasher, const struct shmbloom_key *keys, size_t count,
                                 uint64_t *hashes);
 
+/* Keys or, if that is NULL, their hashes. */
+struct probe_source {
+    const struct shmbloom_key *keys;
+    const uint64_t *hashes;
+    struct hasher hasher;
+};
+
 /* Set bits with plain stores, in a layer that no one else can see. */
-typedef void probe_fill_fn(const struct layer *layer, const uint64_t *hashes, size_t count);
+typedef void probe_fill_fn(const struct layer *layer, struct probe_source source, size_t count);
 
 struct probe {
     probe_check_fn *check;
+    /* These take the shortcut as fresh: any view; one layer of bits; that with one line to a key.
+     */
+    probe_check_fn *check_layers;
+    probe_check_fn *check_layer;
+    probe_check_fn *check_line;
     probe_check_many_fn *check_many;
     probe_add_fn *add;
     probe_add_many_fn *add_many;
@@ -45,14 +57,15 @@ struct probe {
 /* The best that this processor runs. */
 const struct probe *probe_best(void);
 
-#define PROBE_DECLARE(set)                      \
-    probe_check_fn probe_check_##set;           \
-    probe_check_many_fn probe_check_many_##set; \
-    probe_add_fn probe_add_##set;               \
-    probe_add_many_fn probe_add_many_##set;     \
-    probe_apply_fn probe_apply_##set;           \
-    probe_insert_fn probe_insert_##set;         \
-    probe_hash_many_fn probe_hash_many_##set;   \
+#define PROBE_DECLARE(set)                                                                    \
+    probe_check_fn probe_check_##set;                                                         \
+    probe_check_fn probe_check_layers_##set, probe_check_layer_##set, probe_check_line_##set; \
+    probe_check_many_fn probe_check_many_##set;                                               \
+    probe_add_fn probe_add_##set;                                                             \
+    probe_add_many_fn probe_add_many_##set;                                                   \
+    probe_apply_fn probe_apply_##set;                                                         \
+    probe_insert_fn probe_insert_##set;                                                       \
+    probe_hash_many_fn probe_hash_many_##set;                                                 \
     probe_fill_fn probe_fill_##set
 
 PROBE_DECLARE(portable);

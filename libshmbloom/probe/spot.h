@@ -17,9 +17,9 @@ HOT_INLINE struct spot spot_of_width(const struct layer *layer, uint64_t part, u
                                      uint64_t line_words)
 {
     __extension__ typedef unsigned __int128 wide;
-    uint64_t mixed = (from ^ layer->spec.salt) * UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t mixed = (from ^ layer->spec.salt) * layer->multipliers[0];
     uint64_t line = (uint64_t)((wide)mixed * layer->spec.part_lines >> 64);
-    wide product = (wide)mixed * UINT64_C(0xd6e8feb86659fd93);
+    wide product = (wide)mixed * layer->multipliers[1];
     return (struct spot){
         .line = layer_words(layer) + (part * layer->spec.part_lines + line) * line_words,
         .pattern = (uint64_t)(product >> 64) ^ (uint64_t)product,
@@ -31,10 +31,9 @@ HOT_INLINE struct spot spot_in(const struct layer *layer, uint64_t part, uint64_
     return spot_of_width(layer, part, from, LINE_WORDS);
 }
 
-/* Into L2: far more of those requests can be in flight than of requests into L1. */
 HOT_INLINE void spot_prefetch(struct spot spot)
 {
-    __builtin_prefetch((const void *)spot.line, 0, 1);
+    __builtin_prefetch((const void *)spot.line);
 }
 
 HOT_INLINE bool spot_layer_holds(const struct layer *layer, uint64_t hash)
