@@ -6,4 +6,5 @@ local wrk_script = {
     globals = { "setup", "init", "request", "response", "done" },
 }
 files["**/wrk_*.lua"] = wrk_script
+files["bindings/lua/resty/shmbloom/wait.lua"] = { std = "ngx_lua" }
 files["bench/lua/checks.lua"] = { std = "ngx_lua" }

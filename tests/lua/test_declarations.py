@@ -51,7 +51,8 @@ def test_info_has_every_field_of_the_headers_structs(luajit, header, tool, name)
         text for text in declarations(header) if re.match(r"struct shmbloom_(layer_)?info \{", text)
     ]
     fields = set(re.findall(r"(\w+) (?:\[ \d+ \] )?;", " ".join(structs)))
-    tool("rebuild", name, "--", "echo", "key")
+    tool("rebuild", name, "--fixed", "-n", "1", "--", "echo", "key")
+    tool("add", name, *range(9000))  # so that it has an over_capacity_cause
     printed = luajit(f"""
         local function show(values)
             for field, value in pairs(values) do
@@ -60,4 +61,5 @@ def test_info_has_every_field_of_the_headers_structs(luajit, header, tool, name)
             end
         end
         show(require("resty.shmbloom").open("{name}"):info())""")
-    assert {field for [field] in printed} == fields - {"reserved", "layer_count"}
+    answers = {"absent", "maybe", "unknown"}
+    assert {field for [field] in printed} == fields - {"reserved", "layer_count"} | answers

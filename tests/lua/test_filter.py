@@ -3,6 +3,7 @@
 import subprocess
 
 import pytest
+from stand_in import Replicator
 
 
 @pytest.fixture
@@ -159,6 +160,81 @@ def test_info_agrees_with_the_tool(lua, tool, name):
         print(#info.layers, info.layers[1].count, info.last_rebuild.keys, info.fold_case)""")
     info = tool.info(name)
     assert printed == [[str(info[field]) for field in fields], ["1", "300", "300", "false"]]
+
+
+@pytest.mark.parametrize("options, expected", [
+    ("", {"kind": "growing", "capacity": 1000, "max_bytes": None, "mode": "0600"}),
+    ("kind = 'fixed', error_rate = 0.001", {"kind": "fixed", "error_rate": 0.001}),
+    ("kind = 'counting', fold_case = false", {"kind": "counting", "fold_case": False}),
+    ("window_ms = 60000", {"window": {"seconds": 60, "slices": 3, "refresh": True}}),
+    ("kind = 'window', window_ms = 1000, slices = 2, no_refresh = true",
+     {"window": {"seconds": 1, "slices": 2, "refresh": False}}),
+    ("max_bytes = 2^20, mode = '0640', fold_case = true, journal_slots = 8192, seed = 0",
+     {"max_bytes": 2**20, "mode": "0640", "fold_case": True, "journal_slots": 8192}),
+])
+def test_create_makes_each_kind(lua, tool, name, options, expected):
+    assert lua(f"""
+        local reader = shmbloom.open(name, {{ read_only = true }})
+        print(shmbloom.create(name, {{ capacity = 1000, {options} }}) == filter)
+        print(filter:check("a"), reader:check("a"))
+        print(shmbloom.create(name, {{ capacity = 1 }}))
+    """) == [
+        ["true"], ["absent", "absent"],
+        ["nil", f"{name}: a filter or another file has this name already"],
+    ]
+    info = tool.info(name)
+    assert {field: info[field] for field in expected} == expected
+
+
+@pytest.mark.parametrize("options, cause", [
+    ("capacity = nil", "at least a capacity"), ("capacity = -1", "capacity must be"),
+    ("capacity = 1.5", "capacity must be"), ("size = 1", 'no option "size"'),
+    ("kind = 'big'", "kind must be"), ("mode = 660", "mode must be"),
+    ("error_rate = 1", "error_rate must be"), ("slices = 2^32 + 1", "slices must be"),
+    ("no_refresh = 1", "no_refresh must be"), ("kind = 'window'", "not valid"),
+    ("group = 'no-such-group'", "no such owner or group"), ("max_bytes = 1", "limit on bytes"),
+])
+def test_create_names_what_is_wrong(lua, tool, name, options, cause):
+    [[result, message]] = lua(f"print(shmbloom.create(name, {{ capacity = 10, {options} }}))")
+    assert result == "nil" and cause in message
+    tool("info", name, status=2)
+
+
+def test_only_a_counting_filter_removes(created, lua):
+    removed, bad_key, other_kind = lua("""
+        local counting = shmbloom.create(name .. "-2", { capacity = 100, kind = "counting" })
+        counting:add_many({ 7, 7, 7 })
+        print(counting:remove("7"), counting:remove(7), counting:check(7), counting:remove(7ULL),
+            counting:check(7), counting:remove(7))
+        print(counting:remove(1.5))
+        print(filter:remove("a"))""")
+    assert removed == ["true", "true", "maybe", "true", "absent", "false"]
+    assert bad_key[0] == other_kind[0] == "nil"
+    assert "not a whole number" in bad_key[1] and "only a counting filter" in other_kind[1]
+
+
+def test_answers_and_false_positives_are_counted_by_the_end(created, lua, tool, name):
+    lua('filter:add("a") filter:check_many({ "a", "b", "c" }) filter:report_false_positive()')
+    assert lua("""
+        local info = filter:info()
+        print(info.answers.absent, info.answers.maybe, info.answers.unknown, info.false_positives)
+    """) == [["2", "1", "0", "1"]]
+
+
+def test_a_replica_tells_why_it_does_not_answer_confirm_or_add(created, lua, name, build_dir):
+    assert lua("print(filter:add('a'), filter:wait())") == [["true", "true"]]
+    assert "whole number of milliseconds" in lua("print(filter:wait(0.5))")[0][1]
+    with Replicator(build_dir, name) as replicator:
+        answer, status, wait = lua("""
+            print(filter:check("b"), filter:add("b"))
+            print(filter:status())
+            print(filter:wait(10))""")
+        assert answer == ["unknown", "true"]
+        assert "is stale" in status[1] and "not every host has confirmed" in wait[1]
+        replicator.confirm(replicator.awaited())
+        assert lua("print(filter:wait(0))") == [["true"]]
+        replicator.leave()
+        assert "has left the filter's fleet" in lua("print(filter:add('c'))")[0][1]
 
 
 def test_the_installed_binding_loads_twice_through_the_systems_loader(luajit, build_dir, tmp_path):

@@ -1,13 +1,16 @@
 """The Lua binding inside nginx, beside the module."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
+from stand_in import Replicator
 
 
 @pytest.fixture
 def serve_lua(serve, name):
-    def start(locations, http=""):
+    def start(locations, http="", **options):
         opening = f'init_by_lua_block {{ filter = require("resty.shmbloom").open("{name}") }}'
-        return serve(opening + http, locations, lua=True)
+        return serve(opening + http, locations, lua=True, **options)
 
     return start
 
@@ -65,3 +68,41 @@ def test_the_answer_holds_still_while_nginx_builds_a_string(serve_lua, load):
     }""")
     assert site.get("/twice?id=new").text == "absent true absent"
     assert site.get("/answer?id=new").text == "maybe"
+
+
+WAIT = """
+    location = /wait { content_by_lua_block {
+        filter:add(ngx.var.arg_id)
+        local confirmed, err = filter:wait(tonumber(ngx.var.arg_ms))
+        ngx.print(confirmed or err)
+    } }
+    location = /too-early {
+        set_by_lua_block $result { return select(2, filter:wait()) }
+        return 200 $result;
+    }"""
+
+
+def test_wait_lets_the_worker_serve_and_ignores_later_adds(
+    serve_lua, load, name, build_dir, eventually
+):
+    load("old")
+    site = serve_lua(ADD_AND_CHECK + WAIT, workers=1)
+    with Replicator(build_dir, name) as replicator, ThreadPoolExecutor() as pool:
+        waiting = pool.submit(site.get, "/wait?id=first&ms=30000")
+        position = eventually(replicator.awaited)
+        for number in range(200):
+            assert site.get(f"/add?id={number}").text == "true"
+        assert not waiting.done()
+        replicator.confirm(position)
+        assert waiting.result().text == "true"
+        assert "not every host has confirmed" in site.get("/wait?id=second&ms=20").text
+        assert "cannot wait here" in site.get("/too-early").text
+
+
+def test_luas_answers_are_counted_and_the_modules_are_not(serve_lua, load, tool, name):
+    load("old")
+    site = serve_lua(ADD_AND_CHECK)
+    assert site.get("/check?id=old").text == "maybe"
+    assert site.get("/answer?id=new").text == "absent"
+    site.reload()
+    assert tool.info(name)["answers"] == {"absent": 0, "maybe": 1, "unknown": 0}

@@ -1,9 +1,11 @@
--- Bloom filters in POSIX shared memory, for LuaJIT. No call waits or yields. See docs/lua.md.
+-- Bloom filters in POSIX shared memory, for LuaJIT. Only wait() yields. See docs/lua.md.
 local ffi = require("ffi")
 local batch = require("resty.shmbloom.batch")
 local info_table = require("resty.shmbloom.info")
 local keys = require("resty.shmbloom.key")
 local library = require("resty.shmbloom.library")
+local options_struct = require("resty.shmbloom.options")
+local wait = require("resty.shmbloom.wait")
 
 local is_signed, is_unsigned, type = keys.is_signed, keys.is_unsigned, type
 
@@ -12,6 +14,7 @@ local ABSENT, MAYBE, UNKNOWN =
 local ANSWER_NAMES = { [ABSENT] = "absent", [MAYBE] = "maybe", [UNKNOWN] = "unknown" }
 local MIGHT_CONTAIN = { [ABSENT] = false, [MAYBE] = true, [UNKNOWN] = true }
 local IS_NEW = { [0] = false, [1] = true }
+local DEFAULT_WAIT_MS = 5000
 
 ---@alias shmbloom.Answer "absent"|"maybe"|"unknown"
 
@@ -82,6 +85,54 @@ function Filter:add(key)
         return failure(self.name, result)
     end
     return IS_NEW[result]
+end
+
+local digits = ffi.new("char[24]")
+
+---Undo one add to a counting filter. Removing a key that was never added, or removing it twice, may
+---turn other keys "absent".
+---@param key shmbloom.Key
+---@return boolean? removed false if the key is absent, or the remove was ignored
+---@return string? error
+function Filter:remove(key)
+    local text
+    if type(key) == "string" then
+        text = { data = key, len = #key }
+    elseif is_signed(key) then
+        text = library.shmbloom_int_key(key, digits)
+    elseif is_unsigned(key) then
+        text = library.shmbloom_uint_key(key, digits)
+    else
+        return nil, keys.refusal(key)
+    end
+    local result = library.shmbloom_remove(self.handle, text.data, text.len)
+    if result < 0 then
+        return failure(self.name, result)
+    end
+    return result == 1
+end
+
+---True once every host has this host's adds. Add, wait, and only then commit the row.
+---@param timeout_ms? number default 5000
+---@return true?, string? error
+function Filter:wait(timeout_ms)
+    if timeout_ms == nil then
+        timeout_ms = DEFAULT_WAIT_MS
+    elseif type(timeout_ms) ~= "number" or not is_signed(timeout_ms) or timeout_ms < 0 then
+        return nil, "the timeout must be a whole number of milliseconds, 0 or more"
+    end
+    local errno, err = wait(self.handle, timeout_ms)
+    if err then
+        return nil, self.name .. ": " .. err
+    elseif errno < 0 then
+        return failure(self.name, errno)
+    end
+    return true
+end
+
+---Count that the database lacked a key for which the filter said "maybe".
+function Filter:report_false_positive()
+    library.shmbloom_report_false_positive(self.handle)
 end
 
 ---@generic T
@@ -209,6 +260,31 @@ function shmbloom.open(name, options)
         opened[name] = filter
     end
     return opened[name]
+end
+
+---Make a filter that is empty, and so answers "absent" for every key.
+---@param name string
+---@param options table<string, any> see docs/lua.md
+---@return shmbloom.Filter?, string? error
+function shmbloom.create(name, options)
+    local struct, mistake = options_struct(options)
+    if not struct then
+        return nil, mistake
+    end
+    local filter, err = shmbloom.open(name)
+    if not filter then
+        return nil, err
+    end
+    local errno = library.shmbloom_create(name, struct)
+    -- Whoever made it, this process sees it now rather than within a second.
+    library.shmbloom_refresh(filter.handle)
+    if readers[name] then
+        library.shmbloom_refresh(readers[name].handle)
+    end
+    if errno < 0 then
+        return failure(name, errno)
+    end
+    return filter
 end
 
 return shmbloom

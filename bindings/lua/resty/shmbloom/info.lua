@@ -1,15 +1,18 @@
 -- struct shmbloom_info as a table of plain Lua values.
 local ffi = require("ffi")
+local library = require("resty.shmbloom.library")
 
 local FILTER_FIELDS = {
     "kind", "state", "epoch", "capacity", "count", "error_rate", "estimated_error_rate",
     "over_capacity", "fold_case", "rebuilding", "filter_bytes", "segment_bytes", "journal_slots",
-    "journal_reach_ms", "owner", "group", "mode", "rebuilds",
+    "journal_reach_ms", "owner", "group", "mode", "rebuilds", "over_capacity_cause", "max_bytes",
+    "spare_bytes", "window_ms", "removes_ignored_ms", "slices", "no_refresh", "grown",
+    "last_attempt_error", "false_positives", "replicated",
 }
 local REBUILD_FIELDS = { "age_ms", "took_ms", "keys", "carried_adds" }
 local LAYER_FIELDS = {
     "capacity", "count", "bytes", "idle_ms", "fill", "estimated_error_rate", "lines_per_key",
-    "kept",
+    "kept", "expired",
 }
 
 ---@param struct ffi.cdata*
@@ -20,7 +23,7 @@ local function copy(struct, fields)
     for _, field in ipairs(fields) do
         local value = struct[field]
         if ffi.istype("const char *", value) then
-            value = ffi.string(value)
+            value = value ~= nil and ffi.string(value) or nil
         elseif type(value) == "cdata" then
             value = tonumber(value)
         end
@@ -36,6 +39,11 @@ return function(struct)
     if info.rebuilds > 0 then
         info.last_rebuild = copy(struct.last_rebuild, REBUILD_FIELDS)
     end
+    info.answers = {
+        absent = tonumber(struct.answers[library.SHMBLOOM_ABSENT]),
+        maybe = tonumber(struct.answers[library.SHMBLOOM_MAYBE]),
+        unknown = tonumber(struct.answers[library.SHMBLOOM_UNKNOWN]),
+    }
     info.layers = {}
     for i = 1, struct.layer_count do
         info.layers[i] = copy(struct.layers[i - 1], LAYER_FIELDS)

@@ -19,10 +19,39 @@ enum shmbloom_open_flags {
 };
 
 struct shmbloom;
+struct shmbloom_replica;
 
 struct shmbloom_key {
     const void *data;
     size_t len;
+};
+
+enum shmbloom_kind {
+    SHMBLOOM_DEFAULT_KIND = 0,
+    SHMBLOOM_GROWING = 1,
+    SHMBLOOM_FIXED = 2,
+    SHMBLOOM_WINDOW = 3,
+    SHMBLOOM_COUNTING = 4,
+};
+
+struct shmbloom_options {
+    uint64_t capacity;
+    double error_rate;
+    const char *owner;
+    const char *group;
+    uint32_t mode;
+    bool fold_case;
+    bool has_seed;
+    uint64_t seed;
+    uint64_t journal_slots;
+    enum shmbloom_kind kind;
+    uint64_t max_bytes;
+    uint64_t window_ms;
+    uint32_t slices;
+    bool no_refresh;
+    bool unloaded;
+    bool replicated;
+    uint64_t reserved[8];
 };
 
 struct shmbloom_layer_info {
@@ -34,6 +63,7 @@ struct shmbloom_layer_info {
     double estimated_error_rate;
     uint32_t lines_per_key;
     bool kept;
+    bool expired;
     uint64_t reserved[4];
 };
 
@@ -64,16 +94,47 @@ struct shmbloom_info {
     } last_rebuild;
     uint32_t layer_count;
     struct shmbloom_layer_info layers[32];
-    uint64_t reserved[32];
+    const char *over_capacity_cause;
+    uint64_t max_bytes;
+    uint64_t spare_bytes;
+    uint64_t window_ms;
+    uint64_t removes_ignored_ms;
+    uint32_t slices;
+    bool no_refresh;
+    bool grown;
+    int32_t last_attempt_error;
+    uint64_t answers[3];
+    uint64_t false_positives;
+    bool replicated;
+    uint64_t reserved[20];
+};
+
+enum shmbloom_replica_mode {
+    SHMBLOOM_LOCAL = 0,
+    SHMBLOOM_REPLICATED = 1,
+    SHMBLOOM_LEFT = 2,
+};
+
+struct shmbloom_replica_state {
+    enum shmbloom_replica_mode mode;
+    uint64_t seed;
+    uint64_t fingerprint;
+    uint64_t journal_slots;
+    uint64_t head;
+    uint64_t awaited;
+    uint64_t confirmed;
+    uint64_t reserved[4];
 };
 
 const char *shmbloom_version(void);
 const char *shmbloom_strerror(int error);
 bool shmbloom_name_is_valid(const char *name);
 
+int shmbloom_create(const char *name, const struct shmbloom_options *options);
 int shmbloom_open(struct shmbloom **out, const char *name, unsigned flags);
 void shmbloom_close(struct shmbloom *filter);
 int shmbloom_status(struct shmbloom *filter, uint64_t *identity);
+int shmbloom_refresh(struct shmbloom *filter);
 int shmbloom_info(struct shmbloom *filter, struct shmbloom_info *info);
 
 unsigned shmbloom_check(struct shmbloom *filter, const void *key, size_t len);
@@ -82,6 +143,13 @@ unsigned shmbloom_check_uint(struct shmbloom *filter, uint64_t key);
 int shmbloom_add(struct shmbloom *filter, const void *key, size_t len);
 int shmbloom_add_int(struct shmbloom *filter, int64_t key);
 int shmbloom_add_uint(struct shmbloom *filter, uint64_t key);
+int shmbloom_remove(struct shmbloom *filter, const void *key, size_t len);
+void shmbloom_report_false_positive(struct shmbloom *filter);
+
+int shmbloom_wait(struct shmbloom *filter, uint64_t timeout_ms);
+int shmbloom_replica_open(struct shmbloom_replica **out, struct shmbloom *filter);
+void shmbloom_replica_close(struct shmbloom_replica *replica);
+int shmbloom_replica_get(struct shmbloom_replica *replica, struct shmbloom_replica_state *state);
 
 void shmbloom_check_many(struct shmbloom *filter, const struct shmbloom_key *keys, size_t count,
                          uint8_t *answers);
