@@ -18,8 +18,23 @@ enum Answer: string
     /** The key was added, or this is a false positive. */
     case Maybe = 'maybe';
 
-    /** The filter is missing, not loaded, disabled or unusable. Treat it as Maybe. */
+    /** The filter is missing, not loaded, disabled, stale or unusable. Treat it as Maybe. */
     case Unknown = 'unknown';
+}
+
+enum Kind: string
+{
+    /** Past its capacity it adds layers, and so keeps its error rate. */
+    case Growing = 'growing';
+
+    /** Keeps its size, so its error rate rises past its capacity. */
+    case Fixed = 'fixed';
+
+    /** Forgets: a key lasts at least the window, and is gone one slice after that. */
+    case Window = 'window';
+
+    /** Has remove(), for four times the memory. Keeps its size. */
+    case Counting = 'counting';
 }
 
 /** A call that could not be done. The code is an errno; these are the ones worth telling apart. */
@@ -54,6 +69,18 @@ class Exception extends \RuntimeException
      * @cvalue ENOSPC
      */
     public const NO_SPACE = UNKNOWN;
+
+    /**
+     * @var int
+     * @cvalue ETIMEDOUT
+     */
+    public const TIMED_OUT = UNKNOWN;
+
+    /**
+     * @var int
+     * @cvalue EPIPE
+     */
+    public const LEFT_FLEET = UNKNOWN;
 }
 
 /**
@@ -80,14 +107,19 @@ final class Filter
      * Make a filter that is empty, and so answers "absent" for every key. To guard keys that
      * already exist, use rebuild().
      *
-     * @param int             $capacity     keys that it holds at its error rate
-     * @param float|null      $errorRate    default 0.01
-     * @param string|int|null $owner        default: this process's user
-     * @param string|int|null $group        default: this process's group
-     * @param int|null        $mode         default 0600; umask is ignored
-     * @param bool            $foldCase     take A-Z for a-z, in every process
-     * @param int|null        $seed         default: random
-     * @param int|null        $journalSlots recent adds remembered for a rebuild
+     * @param int             $capacity      keys that it holds at its error rate; per window
+     * @param float|null      $errorRate     default 0.01
+     * @param string|int|null $owner         default: this process's user
+     * @param string|int|null $group         default: this process's group
+     * @param int|null        $mode          default 0600; umask is ignored
+     * @param bool            $foldCase      take A-Z for a-z, in every process
+     * @param int|null        $seed          default: random
+     * @param int|null        $journalSlots  recent adds remembered for a rebuild
+     * @param Kind|null       $kind          default: Growing, or Window with $windowSeconds
+     * @param int|null        $maxBytes      add no layer that would take the layers past this
+     * @param float|null      $windowSeconds how long a key lasts
+     * @param int|null        $slices        a key is gone 1/$slices of the window later; default 3
+     * @param bool            $noRefresh     adding a key that the window holds does not renew it
      * @throws Exception with the code EXISTS if the name is taken
      */
     public static function create(
@@ -100,6 +132,11 @@ final class Filter
         bool $foldCase = false,
         ?int $seed = null,
         ?int $journalSlots = null,
+        ?Kind $kind = null,
+        ?int $maxBytes = null,
+        ?float $windowSeconds = null,
+        ?int $slices = null,
+        bool $noRefresh = false,
     ): Filter {}
 
     /**
@@ -139,6 +176,30 @@ final class Filter
     public function addMany(array $keys): array {}
 
     /**
+     * Undo one add to a counting filter, after the key's row is gone for good.
+     *
+     * Remove only a key that was added, once for each add, and never retry. A key that was never
+     * added passes for present at the error rate, and removing it then takes counts from real keys,
+     * which may turn "absent". No counting filter can tell.
+     *
+     * @return bool false if the key is absent, or if the remove was ignored because the filter may
+     *              not have counted the key, as for one carry after a rebuild
+     * @throws Exception if the filter is of another kind
+     */
+    public function remove(string|int $key): bool {}
+
+    /**
+     * Wait until every host of a replicated filter has this host's adds, or answers Unknown.
+     * So: add, wait, and then commit the row. Returns at once if the filter is not replicated.
+     *
+     * @throws Exception with the code TIMED_OUT if the time passes first; do not commit then
+     */
+    public function wait(float $timeoutSeconds = 5.0): void {}
+
+    /** Count, for `shmbloom metrics`, that the database lacked a key for which it said Maybe. */
+    public function reportFalsePositive(): void {}
+
+    /**
      * Replace the keys with those of a source, while checks and adds go on. Recent adds are kept.
      * A missing filter is created. If the source fails in any way, nothing changes.
      *
@@ -146,7 +207,8 @@ final class Filter
      * begun.
      *
      * Options from $owner on are those of create(). A filter that exists takes a given owner,
-     * group and mode; the others must match it.
+     * group, mode and maxBytes (PHP_INT_MAX lifts the limit), and a change between Growing and
+     * Fixed; the others must match it. A window cannot be rebuilt.
      *
      * @param int|null   $capacity         default: the source's keys, with headroom
      * @param float|null $errorRate        default: the filter's present rate, or 0.01
@@ -177,10 +239,12 @@ final class Filter
         bool $foldCase = false,
         ?int $seed = null,
         ?int $journalSlots = null,
+        ?Kind $kind = null,
+        ?int $maxBytes = null,
     ): array {}
 
     /**
-     * The fields of `shmbloom info --json`.
+     * The fields of `shmbloom info --json`, but for `fleet`.
      *
      * @throws Exception if the filter is missing or unusable
      */

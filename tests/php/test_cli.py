@@ -1,8 +1,10 @@
 """PHP scripts beside the tool, and beside each other."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from stand_in import Replicator
 
 
 def test_php_and_the_tool_agree_on_keys(php, tool, name):
@@ -16,18 +18,57 @@ def test_php_and_the_tool_agree_on_keys(php, tool, name):
     assert tool.answers(name, "456", "0456") == ["maybe", "absent"]
 
 
-def test_info_is_the_tools(php, tool, name):
-    def without_clocks(info):
-        info["last_rebuild"]["age_seconds"] = info["layers"][0]["idle_seconds"] = None
-        for part, field in [(info, "estimated_error_rate"), *[
-            (info["layers"][0], field) for field in ("estimated_error_rate", "fill")
-        ]]:
-            part[field] = f"{part[field]:.4g}"
-        return info
+def comparable(value):
+    """As a list, so that order counts; without what moves with the clock; and rounded."""
+    if isinstance(value, dict):
+        clocks = ("age_seconds", "idle_seconds", "journal_reach_seconds")
+        return [(key, key in clocks or comparable(each)) for key, each in value.items()]
+    if isinstance(value, list):
+        return [comparable(each) for each in value]
+    return float(f"{value:.4g}") if isinstance(value, float) else value
 
-    tool("rebuild", name, "--", "seq", 5000)
+
+@pytest.mark.parametrize("commands", [
+    ["rebuild -- seq 5000"],
+    ["rebuild --counting -- seq 5000", "check 1 none", "rebuild -- false"],
+    ["rebuild -- seq 5000", "rebuild -- seq 5"],
+    ["create -n 1000 --window 1h --slices 4 --no-refresh --max-bytes 10M", "add a"],
+    ["create -n 1 --fixed", "add " + " ".join(map(str, range(9000)))],
+], ids=["growing", "counting", "refused", "window", "overfull"])
+def test_info_is_the_tools(php, tool, name, commands):
+    for verb, *arguments in map(str.split, commands):
+        tool(verb, name, *arguments, status=None)
     ours = php("<?php echo json_encode(ShmBloom\\Filter::open($argv[1])->info());", name)
-    assert without_clocks(json.loads(ours)) == without_clocks(tool.info(name))
+    theirs = tool.info(name)
+    del theirs["fleet"]
+    assert comparable(json.loads(ours)) == comparable(theirs)
+
+
+def test_wait_throws_unless_the_fleet_confirms(php, tool, name, build_dir, eventually):
+    script = """<?php
+        try {
+            $filter = ShmBloom\\Filter::open($argv[1]);
+            $filter->add($argv[2]);
+            $filter->wait((float) $argv[2]);
+            echo 'commit';
+        } catch (ShmBloom\\Exception $error) {
+            echo match ($error->getCode()) {
+                $error::TIMED_OUT => 'timed out',
+                $error::LEFT_FLEET => 'left',
+            };
+        }
+    """
+    tool("create", name, "-n", 100)
+    with Replicator(build_dir, name) as replicator, ThreadPoolExecutor() as pool:
+        assert php(script, name, 0.01) == "timed out"
+        before = replicator.awaited()
+        patient = pool.submit(php, script, name, 60)
+        eventually(lambda: replicator.awaited() > before)
+        assert not patient.done()
+        replicator.confirm(replicator.awaited())
+        assert patient.result() == "commit"
+        replicator.leave()
+        assert php(script, name, 60) == "left"
 
 
 def test_of_forked_workers_adding_one_key_only_one_hears_new(php, name):

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 from servers import WORKER, WORKER_GROUP, Servers
+from stand_in import Replicator
 
 SHARED = ["--group", WORKER_GROUP, "--mode", "0660"]
 
@@ -128,6 +129,32 @@ def test_a_missing_filter_is_logged_once_for_the_whole_pool(site, preload):
     assert [site.check("a") for _ in range(12)] == [["unknown"]] * 12
     assert len(site.pids) >= 6
     assert site.logged("there is no such filter") == 1
+
+
+def test_each_spell_of_staleness_is_logged_once(site, load, name, build_dir):
+    load("a")
+    site.start()
+    with Replicator(build_dir, name) as replicator:
+        for fresh, answer in [(False, "unknown"), (True, "absent")] * 2:
+            replicator.be_fresh(fresh)
+            assert [site.check("b") for _ in range(3)] == [[answer]] * 3
+    assert site.logged("shmbloom: ") == site.logged("the filter is stale") == 2
+
+
+@pytest.mark.parametrize("preload", [True, False])
+@pytest.mark.parametrize("ending", ["recycled", "retired"])
+def test_a_worker_that_ends_reports_its_counts(site, load, tool, name, eventually, preload, ending):
+    def counts():
+        info = tool.info(name)
+        return info["answers"], info["reported_false_positives"]
+
+    load("a")
+    site.start(preload, pm_max_requests=2 if ending == "recycled" else 0)
+    site.check("a", "b", "c")
+    site.get("/report")
+    if ending == "retired":
+        os.kill(site.pids.pop(), signal.SIGQUIT)  # as the master does to a spare worker
+    eventually(lambda: counts() == ({"absent": 2, "maybe": 1, "unknown": 0}, 1))
 
 
 def test_recycled_workers_see_every_add_and_rebuild(site, load):

@@ -66,9 +66,19 @@ SCENARIO = """
 """
 
 
+def snippet_under(heading, source_dir):
+    manual = (source_dir / "docs/php.md").read_text()
+    return re.search(rf"# {heading}\n.*?```php\n(.*?)```", manual, re.DOTALL)[1]
+
+
+def test_the_snippet_makes_each_kind(php, tool, source_dir, name):
+    php("<?php " + snippet_under("Kinds", source_dir).replace("create('", f"create('{name}"))
+    kinds = [tool.info(name + each)["kind"] for each in ("emails", "coupons", "seen", "carts")]
+    assert kinds == ["growing", "fixed", "window", "counting"]
+
+
 @pytest.mark.parametrize("heading", DRIVERS)
 def test_the_snippet_guards_adds_and_rebuilds(php, source_dir, name, heading):
-    manual = (source_dir / "docs/php.md").read_text()
-    snippet = re.search(rf"# {heading}\n.*?```php\n(.*?)```", manual, re.DOTALL)[1]
+    snippet = snippet_under(heading, source_dir)
     script = AUTOLOAD + snippet.replace("'skus'", f"'{name}'") + DRIVERS[heading] + SCENARIO
     assert json.loads(php(script, name)) == [["new", "known"], ["new", "known", "imported"]]

@@ -29,6 +29,7 @@ $rebuild = fn () => $filter->rebuild(function () use ($keys, $failures) {
 $actions = [
     '/check' => fn () => array_map($filter->check(...), $keys),
     '/add' => fn () => $filter->addMany($keys),
+    '/report' => $filter->reportFalsePositive(...),
     '/rebuild' => $rebuild,
     '/rebuild-in-fiber' => function () use ($rebuild, $failures) {
         $fiber = new Fiber($rebuild);

@@ -1,7 +1,11 @@
-/* The methods that create, list, switch and remove filters. */
+/* The methods that take no key: they act on a filter as a whole. */
 #include "error.h"
 #include "filter.h"
 #include "options.h"
+
+#include <math.h>
+
+#define DEFAULT_WAIT_SECONDS 5.0 /* as in the stub */
 
 FILTER_METHOD(create)
 {
@@ -63,4 +67,24 @@ FILTER_METHOD(enable)
 FILTER_METHOD(drop)
 {
     administer(INTERNAL_FUNCTION_PARAM_PASSTHRU, shmbloom_drop);
+}
+
+FILTER_METHOD(wait)
+{
+    double seconds = DEFAULT_WAIT_SECONDS;
+    if (zend_parse_parameters(ZEND_NUM_ARGS(), "|d", &seconds) != SUCCESS)
+        return;
+    if (!(seconds >= 0 && seconds <= OPTIONS_LONGEST_SECONDS)) {
+        zend_argument_value_error(1, "must be 0 or more seconds, and finite");
+        return;
+    }
+    int error = shmbloom_wait(THIS_HANDLE->writer, (uint64_t)ceil(seconds * 1000));
+    if (error)
+        error_throw(THIS_HANDLE->name, error);
+}
+
+FILTER_METHOD(reportFalsePositive)
+{
+    ZEND_PARSE_PARAMETERS_NONE();
+    shmbloom_report_false_positive(THIS_HANDLE->writer);
 }

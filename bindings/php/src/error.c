@@ -10,6 +10,8 @@ const char *error_remedy(int error)
                "reload PHP-FPM.";
     case EDOM:
         return " Ask for a higher errorRate.";
+    case EDQUOT:
+        return " Pass a higher maxBytes.";
     case EMLINK:
         return " Wait until the carry has passed, or pass a shorter carrySeconds.";
     case ENODATA:
@@ -20,11 +22,16 @@ const char *error_remedy(int error)
     case ENOSPC:
         return " Enlarge it (in Docker: --shm-size), or ask for a higher errorRate.";
     case ENOTUNIQ:
-        return " Leave out foldCase, seed and journalSlots, or drop() it first.";
+        return " Leave out kind, foldCase, seed and journalSlots, or drop() it first.";
+    case EPIPE:
+        return " Start `shmbloom serve` to rejoin.";
     case ERANGE:
         return " If it is meant to shrink, pass a higher maxShrinkPercent.";
     case ESTALE:
         return " Use a newer source.";
+    case ETIME:
+    case ETIMEDOUT:
+        return " See `shmbloom doctor`.";
     case EUCLEAN:
         return " Remove it with drop(), then rebuild it.";
     default:

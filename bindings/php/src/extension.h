@@ -22,6 +22,7 @@
 extern zend_class_entry *answer_class;
 extern zend_class_entry *exception_class;
 extern zend_class_entry *filter_class;
+extern zend_class_entry *kind_class;
 
 ZEND_BEGIN_MODULE_GLOBALS(shmbloom)
 HashTable handles; /* see handle.h */

@@ -1,4 +1,5 @@
-/* Filter::info(): the same fields, in the same order, as `shmbloom info --json`. */
+/* Filter::info(): the same fields, in the same order, as `shmbloom info --json`, but for
+ * `fleet`, which only the tool can read. */
 #include "error.h"
 #include "filter.h"
 
@@ -10,6 +11,52 @@ static void add_count(zval *array, const char *field, uint64_t count)
 static void add_seconds(zval *array, const char *field, uint64_t ms)
 {
     add_assoc_double(array, field, (double)ms / 1000);
+}
+
+static void add_phrase(zval *array, const char *field, const char *phrase)
+{
+    if (phrase)
+        add_assoc_string(array, field, phrase);
+    else
+        add_assoc_null(array, field);
+}
+
+static void add_window(zval *array, const struct shmbloom_info *info)
+{
+    zval window;
+    ZVAL_NULL(&window);
+    if (info->window_ms) {
+        array_init(&window);
+        add_seconds(&window, "seconds", info->window_ms);
+        add_count(&window, "slices", info->slices);
+        add_assoc_bool(&window, "refresh", !info->no_refresh);
+    }
+    add_assoc_zval(array, "window", &window);
+}
+
+static void add_answers(zval *array, const struct shmbloom_info *info)
+{
+    zval answers;
+    array_init(&answers);
+    for (enum shmbloom_answer answer = SHMBLOOM_ABSENT; answer <= SHMBLOOM_UNKNOWN; answer++)
+        add_count(&answers, shmbloom_answer_name(answer), info->answers[answer]);
+    add_assoc_zval(array, "answers", &answers);
+    add_count(array, "reported_false_positives", info->false_positives);
+}
+
+/* NULL if the last rebuild succeeded, or is still running. */
+static const char *last_rebuild_error(const struct shmbloom_info *info)
+{
+    switch (-info->last_attempt_error) {
+    case 0:
+        return NULL;
+    case EINPROGRESS:
+        return info->rebuilding ? NULL : "it was killed in mid-rebuild";
+    case ECANCELED:
+        return "its source failed, or it was interrupted";
+    default:
+        return shmbloom_strerror(info->last_attempt_error);
+    }
 }
 
 static void add_last_rebuild(zval *array, const struct shmbloom_info *info)
@@ -24,6 +71,7 @@ static void add_last_rebuild(zval *array, const struct shmbloom_info *info)
         add_count(&last, "carried_adds", info->last_rebuild.carried_adds);
     }
     add_assoc_zval(array, "last_rebuild", &last);
+    add_phrase(array, "last_rebuild_error", last_rebuild_error(info));
 }
 
 static void append_layer(zval *layers, const struct shmbloom_layer_info *layer)
@@ -38,6 +86,7 @@ static void append_layer(zval *layers, const struct shmbloom_layer_info *layer)
     add_assoc_double(&array, "estimated_error_rate", layer->estimated_error_rate);
     add_seconds(&array, "idle_seconds", layer->idle_ms);
     add_assoc_bool(&array, "kept", layer->kept);
+    add_assoc_bool(&array, "expired", layer->expired);
     add_next_index_zval(layers, &array);
 }
 
@@ -53,8 +102,16 @@ static void info_to_array(zval *array, const char *name, const struct shmbloom_i
     add_assoc_double(array, "error_rate", info->error_rate);
     add_assoc_double(array, "estimated_error_rate", info->estimated_error_rate);
     add_assoc_bool(array, "over_capacity", info->over_capacity);
+    add_phrase(array, "over_capacity_cause", info->over_capacity_cause);
     add_count(array, "filter_bytes", info->filter_bytes);
     add_count(array, "segment_bytes", info->segment_bytes);
+    add_count(array, "spare_bytes", info->spare_bytes);
+    if (info->max_bytes)
+        add_count(array, "max_bytes", info->max_bytes);
+    else
+        add_assoc_null(array, "max_bytes");
+    add_window(array, info);
+    add_assoc_bool(array, "removes_ignored", info->removes_ignored_ms != 0);
     add_assoc_bool(array, "fold_case", info->fold_case);
     add_count(array, "journal_slots", info->journal_slots);
     if (info->journal_reach_ms < 0)
@@ -67,6 +124,7 @@ static void info_to_array(zval *array, const char *name, const struct shmbloom_i
     add_assoc_bool(array, "rebuilding", info->rebuilding);
     add_count(array, "rebuilds", info->rebuilds);
     add_last_rebuild(array, info);
+    add_answers(array, info);
 
     zval layers;
     array_init(&layers);

@@ -14,6 +14,7 @@
 zend_class_entry *answer_class;
 zend_class_entry *exception_class;
 zend_class_entry *filter_class;
+zend_class_entry *kind_class;
 
 ZEND_DECLARE_MODULE_GLOBALS(shmbloom)
 
@@ -35,6 +36,7 @@ static void start_thread(void *globals)
     handle_table_init(&((zend_shmbloom_globals *)globals)->handles);
 }
 
+/* Closing a handle reports the answers that it has counted, as does preload_shutdown(). */
 static void end_thread(void *globals)
 {
     zend_hash_destroy(&((zend_shmbloom_globals *)globals)->handles);
@@ -44,6 +46,7 @@ static PHP_MINIT_FUNCTION(shmbloom)
 {
     REGISTER_INI_ENTRIES();
     answer_class = register_class_ShmBloom_Answer();
+    kind_class = register_class_ShmBloom_Kind();
     exception_class = register_class_ShmBloom_Exception(spl_ce_RuntimeException);
     filter_class = register_class_ShmBloom_Filter();
     filter_startup();

@@ -74,7 +74,8 @@ void notice_answering(const char *name, struct shmbloom *filter)
 {
     struct slot *slot = slot_of(name);
     uint64_t identity;
-    if (shmbloom_status(filter, &identity) == 0 &&
-        atomic_exchange(&slot->identity, identity) != identity)
-        atomic_store(&slot->causes, 0);
+    if (shmbloom_status(filter, &identity) != 0)
+        return;
+    bool is_another = atomic_exchange(&slot->identity, identity) != identity;
+    atomic_fetch_and(&slot->causes, is_another ? 0 : ~bit_of(-ETIME));
 }

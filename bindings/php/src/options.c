@@ -2,8 +2,7 @@
 
 #include <math.h>
 #include <time.h>
-
-#define LONGEST_SECONDS 1e11
+#include <zend_enum.h>
 
 /* An argument that is not null. Each function here that returns false has thrown. */
 struct argument {
@@ -121,10 +120,63 @@ static bool set_journal_slots(struct options *options, struct argument argument)
     return read_count(argument, SHMBLOOM_MAX_JOURNAL_SLOTS, &options->library.filter.journal_slots);
 }
 
+static bool set_kind(struct options *options, struct argument argument)
+{
+    static const char *const cases[] = {
+        [SHMBLOOM_GROWING] = "Growing",
+        [SHMBLOOM_FIXED] = "Fixed",
+        [SHMBLOOM_WINDOW] = "Window",
+        [SHMBLOOM_COUNTING] = "Counting",
+    };
+    const zend_object *given =
+        Z_TYPE_P(argument.value) == IS_OBJECT ? Z_OBJ_P(argument.value) : NULL;
+    for (enum shmbloom_kind kind = SHMBLOOM_GROWING; kind <= SHMBLOOM_COUNTING; kind++)
+        if (given == zend_enum_get_case_cstr(kind_class, cases[kind])) {
+            options->library.filter.kind = kind;
+            return true;
+        }
+    zend_wrong_parameter_class_or_null_error(argument.number, ZSTR_VAL(kind_class->name),
+                                             argument.value);
+    return false;
+}
+
+static bool set_max_bytes(struct options *options, struct argument argument)
+{
+    uint64_t bytes;
+    if (!read_count(argument, ZEND_LONG_MAX, &bytes))
+        return false;
+    options->library.filter.max_bytes = bytes == ZEND_LONG_MAX ? UINT64_MAX : bytes;
+    return true;
+}
+
+static bool set_window(struct options *options, struct argument argument)
+{
+    double seconds;
+    if (!read_float(argument, SHMBLOOM_MIN_SLICE_MS / 1000.0, SHMBLOOM_MAX_WINDOW_MS / 1000.0,
+                    "be between 0.1 seconds and 3650 days", &seconds))
+        return false;
+    options->library.filter.window_ms = (uint64_t)round(seconds * 1000);
+    return true;
+}
+
+static bool set_slices(struct options *options, struct argument argument)
+{
+    uint64_t slices;
+    if (!read_count(argument, SHMBLOOM_MAX_SLICES, &slices))
+        return false;
+    options->library.filter.slices = (uint32_t)slices;
+    return true;
+}
+
+static bool set_no_refresh(struct options *options, struct argument argument)
+{
+    return read_flag(argument, &options->library.filter.no_refresh);
+}
+
 static bool set_carry(struct options *options, struct argument argument)
 {
     double seconds;
-    if (!read_float(argument, 0, LONGEST_SECONDS, "be 0 or more seconds", &seconds))
+    if (!read_float(argument, 0, OPTIONS_LONGEST_SECONDS, "be 0 or more seconds", &seconds))
         return false;
     options->library.carry_ms = seconds == 0 ? SHMBLOOM_NONE : (int64_t)ceil(seconds * 1000);
     return true;
@@ -173,6 +225,11 @@ static const struct {
     {"foldCase", set_fold_case},
     {"seed", set_seed},
     {"journalSlots", set_journal_slots},
+    {"kind", set_kind},
+    {"maxBytes", set_max_bytes},
+    {"windowSeconds", set_window},
+    {"slices", set_slices},
+    {"noRefresh", set_no_refresh},
     {"carrySeconds", set_carry},
     {"asOf", set_as_of},
     {"maxShrinkPercent", set_max_shrink},
@@ -193,6 +250,21 @@ static bool set(struct options *options, const zend_function *method, struct arg
     return false;
 }
 
+/* What the library would refuse with a bare -EINVAL, or NULL. */
+static const char *window_mistake(const struct shmbloom_options *filter)
+{
+    if (!filter->window_ms)
+        return filter->kind == SHMBLOOM_WINDOW || filter->slices || filter->no_refresh
+                   ? "Kind::Window, $slices and $noRefresh need create()'s $windowSeconds"
+                   : NULL;
+    if (filter->kind && filter->kind != SHMBLOOM_WINDOW)
+        return "$windowSeconds is only for Kind::Window";
+    uint64_t slices = filter->slices ? filter->slices : SHMBLOOM_DEFAULT_SLICES;
+    return filter->window_ms / slices < SHMBLOOM_MIN_SLICE_MS
+               ? "A slice must last 0.1 seconds: pass more $windowSeconds, or fewer $slices"
+               : NULL;
+}
+
 bool options_parse(struct options *options, zend_execute_data *call)
 {
     const zend_function *method = call->func;
@@ -206,5 +278,8 @@ bool options_parse(struct options *options, zend_execute_data *call)
     for (uint32_t number = 2; number <= count; number++)
         if (!set(options, method, (struct argument){ZEND_CALL_ARG(call, number), number}))
             return false;
-    return true;
+    const char *mistake = window_mistake(&options->library.filter);
+    if (mistake)
+        zend_value_error("%s", mistake);
+    return !mistake;
 }

@@ -5,6 +5,8 @@
 
 #include "extension.h"
 
+#define OPTIONS_LONGEST_SECONDS 1e11
+
 /* Not to be copied: `library` may point into it, as it may into the call's arguments. */
 struct options {
     struct shmbloom_rebuild_options library;

@@ -1,7 +1,7 @@
 /* clang-format off */
 #pragma GCC system_header
 /* This is a generated file, edit the .stub.php file instead.
- * Stub hash: 14c60cb08184fda7d1e04087223d3e15a7bbdc54 */
+ * Stub hash: 918ecd9d9572d3d3adff641522a7f7762624f65f */
 
 ZEND_BEGIN_ARG_INFO_EX(arginfo_class_ShmBloom_Filter___construct, 0, 0, 0)
 ZEND_END_ARG_INFO()
@@ -20,6 +20,11 @@ ZEND_BEGIN_ARG_WITH_RETURN_OBJ_INFO_EX(arginfo_class_ShmBloom_Filter_create, 0, 
 	ZEND_ARG_TYPE_INFO_WITH_DEFAULT_VALUE(0, foldCase, _IS_BOOL, 0, "false")
 	ZEND_ARG_TYPE_INFO_WITH_DEFAULT_VALUE(0, seed, IS_LONG, 1, "null")
 	ZEND_ARG_TYPE_INFO_WITH_DEFAULT_VALUE(0, journalSlots, IS_LONG, 1, "null")
+	ZEND_ARG_OBJ_INFO_WITH_DEFAULT_VALUE(0, kind, ShmBloom\\Kind, 1, "null")
+	ZEND_ARG_TYPE_INFO_WITH_DEFAULT_VALUE(0, maxBytes, IS_LONG, 1, "null")
+	ZEND_ARG_TYPE_INFO_WITH_DEFAULT_VALUE(0, windowSeconds, IS_DOUBLE, 1, "null")
+	ZEND_ARG_TYPE_INFO_WITH_DEFAULT_VALUE(0, slices, IS_LONG, 1, "null")
+	ZEND_ARG_TYPE_INFO_WITH_DEFAULT_VALUE(0, noRefresh, _IS_BOOL, 0, "false")
 ZEND_END_ARG_INFO()
 
 ZEND_BEGIN_ARG_WITH_RETURN_TYPE_INFO_EX(arginfo_class_ShmBloom_Filter_list, 0, 0, IS_ARRAY, 0)
@@ -44,6 +49,15 @@ ZEND_END_ARG_INFO()
 
 #define arginfo_class_ShmBloom_Filter_addMany arginfo_class_ShmBloom_Filter_mightContainMany
 
+#define arginfo_class_ShmBloom_Filter_remove arginfo_class_ShmBloom_Filter_mightContain
+
+ZEND_BEGIN_ARG_WITH_RETURN_TYPE_INFO_EX(arginfo_class_ShmBloom_Filter_wait, 0, 0, IS_VOID, 0)
+	ZEND_ARG_TYPE_INFO_WITH_DEFAULT_VALUE(0, timeoutSeconds, IS_DOUBLE, 0, "5.0")
+ZEND_END_ARG_INFO()
+
+ZEND_BEGIN_ARG_WITH_RETURN_TYPE_INFO_EX(arginfo_class_ShmBloom_Filter_reportFalsePositive, 0, 0, IS_VOID, 0)
+ZEND_END_ARG_INFO()
+
 ZEND_BEGIN_ARG_WITH_RETURN_TYPE_INFO_EX(arginfo_class_ShmBloom_Filter_rebuild, 0, 1, IS_ARRAY, 0)
 	ZEND_ARG_OBJ_TYPE_MASK(0, source, Traversable, MAY_BE_ARRAY|MAY_BE_CALLABLE, NULL)
 	ZEND_ARG_TYPE_INFO_WITH_DEFAULT_VALUE(0, capacity, IS_LONG, 1, "null")
@@ -59,18 +73,19 @@ ZEND_BEGIN_ARG_WITH_RETURN_TYPE_INFO_EX(arginfo_class_ShmBloom_Filter_rebuild, 0
 	ZEND_ARG_TYPE_INFO_WITH_DEFAULT_VALUE(0, foldCase, _IS_BOOL, 0, "false")
 	ZEND_ARG_TYPE_INFO_WITH_DEFAULT_VALUE(0, seed, IS_LONG, 1, "null")
 	ZEND_ARG_TYPE_INFO_WITH_DEFAULT_VALUE(0, journalSlots, IS_LONG, 1, "null")
+	ZEND_ARG_OBJ_INFO_WITH_DEFAULT_VALUE(0, kind, ShmBloom\\Kind, 1, "null")
+	ZEND_ARG_TYPE_INFO_WITH_DEFAULT_VALUE(0, maxBytes, IS_LONG, 1, "null")
 ZEND_END_ARG_INFO()
 
 #define arginfo_class_ShmBloom_Filter_info arginfo_class_ShmBloom_Filter_list
 
-ZEND_BEGIN_ARG_WITH_RETURN_TYPE_INFO_EX(arginfo_class_ShmBloom_Filter_clear, 0, 0, IS_VOID, 0)
-ZEND_END_ARG_INFO()
+#define arginfo_class_ShmBloom_Filter_clear arginfo_class_ShmBloom_Filter_reportFalsePositive
 
-#define arginfo_class_ShmBloom_Filter_disable arginfo_class_ShmBloom_Filter_clear
+#define arginfo_class_ShmBloom_Filter_disable arginfo_class_ShmBloom_Filter_reportFalsePositive
 
-#define arginfo_class_ShmBloom_Filter_enable arginfo_class_ShmBloom_Filter_clear
+#define arginfo_class_ShmBloom_Filter_enable arginfo_class_ShmBloom_Filter_reportFalsePositive
 
-#define arginfo_class_ShmBloom_Filter_drop arginfo_class_ShmBloom_Filter_clear
+#define arginfo_class_ShmBloom_Filter_drop arginfo_class_ShmBloom_Filter_reportFalsePositive
 
 
 ZEND_METHOD(ShmBloom_Filter, __construct);
@@ -83,6 +98,9 @@ ZEND_METHOD(ShmBloom_Filter, check);
 ZEND_METHOD(ShmBloom_Filter, add);
 ZEND_METHOD(ShmBloom_Filter, mightContainMany);
 ZEND_METHOD(ShmBloom_Filter, addMany);
+ZEND_METHOD(ShmBloom_Filter, remove);
+ZEND_METHOD(ShmBloom_Filter, wait);
+ZEND_METHOD(ShmBloom_Filter, reportFalsePositive);
 ZEND_METHOD(ShmBloom_Filter, rebuild);
 ZEND_METHOD(ShmBloom_Filter, info);
 ZEND_METHOD(ShmBloom_Filter, clear);
@@ -92,6 +110,11 @@ ZEND_METHOD(ShmBloom_Filter, drop);
 
 
 static const zend_function_entry class_ShmBloom_Answer_methods[] = {
+	ZEND_FE_END
+};
+
+
+static const zend_function_entry class_ShmBloom_Kind_methods[] = {
 	ZEND_FE_END
 };
 
@@ -112,6 +135,9 @@ static const zend_function_entry class_ShmBloom_Filter_methods[] = {
 	ZEND_ME(ShmBloom_Filter, add, arginfo_class_ShmBloom_Filter_add, ZEND_ACC_PUBLIC)
 	ZEND_ME(ShmBloom_Filter, mightContainMany, arginfo_class_ShmBloom_Filter_mightContainMany, ZEND_ACC_PUBLIC)
 	ZEND_ME(ShmBloom_Filter, addMany, arginfo_class_ShmBloom_Filter_addMany, ZEND_ACC_PUBLIC)
+	ZEND_ME(ShmBloom_Filter, remove, arginfo_class_ShmBloom_Filter_remove, ZEND_ACC_PUBLIC)
+	ZEND_ME(ShmBloom_Filter, wait, arginfo_class_ShmBloom_Filter_wait, ZEND_ACC_PUBLIC)
+	ZEND_ME(ShmBloom_Filter, reportFalsePositive, arginfo_class_ShmBloom_Filter_reportFalsePositive, ZEND_ACC_PUBLIC)
 	ZEND_ME(ShmBloom_Filter, rebuild, arginfo_class_ShmBloom_Filter_rebuild, ZEND_ACC_PUBLIC)
 	ZEND_ME(ShmBloom_Filter, info, arginfo_class_ShmBloom_Filter_info, ZEND_ACC_PUBLIC)
 	ZEND_ME(ShmBloom_Filter, clear, arginfo_class_ShmBloom_Filter_clear, ZEND_ACC_PUBLIC)
@@ -139,6 +165,33 @@ static zend_class_entry *register_class_ShmBloom_Answer(void)
 	zend_string *enum_case_Unknown_value_str = zend_string_init("unknown", strlen("unknown"), 1);
 	ZVAL_STR(&enum_case_Unknown_value, enum_case_Unknown_value_str);
 	zend_enum_add_case_cstr(class_entry, "Unknown", &enum_case_Unknown_value);
+
+	return class_entry;
+}
+
+static zend_class_entry *register_class_ShmBloom_Kind(void)
+{
+	zend_class_entry *class_entry = zend_register_internal_enum("ShmBloom\\Kind", IS_STRING, class_ShmBloom_Kind_methods);
+
+	zval enum_case_Growing_value;
+	zend_string *enum_case_Growing_value_str = zend_string_init("growing", strlen("growing"), 1);
+	ZVAL_STR(&enum_case_Growing_value, enum_case_Growing_value_str);
+	zend_enum_add_case_cstr(class_entry, "Growing", &enum_case_Growing_value);
+
+	zval enum_case_Fixed_value;
+	zend_string *enum_case_Fixed_value_str = zend_string_init("fixed", strlen("fixed"), 1);
+	ZVAL_STR(&enum_case_Fixed_value, enum_case_Fixed_value_str);
+	zend_enum_add_case_cstr(class_entry, "Fixed", &enum_case_Fixed_value);
+
+	zval enum_case_Window_value;
+	zend_string *enum_case_Window_value_str = zend_string_init("window", strlen("window"), 1);
+	ZVAL_STR(&enum_case_Window_value, enum_case_Window_value_str);
+	zend_enum_add_case_cstr(class_entry, "Window", &enum_case_Window_value);
+
+	zval enum_case_Counting_value;
+	zend_string *enum_case_Counting_value_str = zend_string_init("counting", strlen("counting"), 1);
+	ZVAL_STR(&enum_case_Counting_value, enum_case_Counting_value_str);
+	zend_enum_add_case_cstr(class_entry, "Counting", &enum_case_Counting_value);
 
 	return class_entry;
 }
@@ -179,6 +232,18 @@ static zend_class_entry *register_class_ShmBloom_Exception(zend_class_entry *cla
 	zend_string *const_NO_SPACE_name = zend_string_init_interned("NO_SPACE", sizeof("NO_SPACE") - 1, 1);
 	zend_declare_class_constant_ex(class_entry, const_NO_SPACE_name, &const_NO_SPACE_value, ZEND_ACC_PUBLIC, NULL);
 	zend_string_release(const_NO_SPACE_name);
+
+	zval const_TIMED_OUT_value;
+	ZVAL_LONG(&const_TIMED_OUT_value, ETIMEDOUT);
+	zend_string *const_TIMED_OUT_name = zend_string_init_interned("TIMED_OUT", sizeof("TIMED_OUT") - 1, 1);
+	zend_declare_class_constant_ex(class_entry, const_TIMED_OUT_name, &const_TIMED_OUT_value, ZEND_ACC_PUBLIC, NULL);
+	zend_string_release(const_TIMED_OUT_name);
+
+	zval const_LEFT_FLEET_value;
+	ZVAL_LONG(&const_LEFT_FLEET_value, EPIPE);
+	zend_string *const_LEFT_FLEET_name = zend_string_init_interned("LEFT_FLEET", sizeof("LEFT_FLEET") - 1, 1);
+	zend_declare_class_constant_ex(class_entry, const_LEFT_FLEET_name, &const_LEFT_FLEET_value, ZEND_ACC_PUBLIC, NULL);
+	zend_string_release(const_LEFT_FLEET_name);
 
 	return class_entry;
 }

@@ -72,16 +72,27 @@ FILTER_METHOD(check)
         RETURN_OBJ_COPY(zend_enum_get_case(answer_class, case_names[ask(THIS_HANDLE, key)]));
 }
 
-FILTER_METHOD(add)
+static zend_always_inline void change(INTERNAL_FUNCTION_PARAMETERS,
+                                      int (*action)(struct shmbloom *, const void *, size_t))
 {
     zval *value = key_argument(execute_data);
     if (!value)
         return;
     char space[SHMBLOOM_INT_KEY_BYTES];
     struct shmbloom_key key = key_of(value, space);
-    int result = shmbloom_add(THIS_HANDLE->writer, key.data, key.len);
+    int result = action(THIS_HANDLE->writer, key.data, key.len);
     if (result < 0)
         error_throw(THIS_HANDLE->name, result);
     else
         RETURN_BOOL(result);
+}
+
+FILTER_METHOD(add)
+{
+    change(INTERNAL_FUNCTION_PARAM_PASSTHRU, shmbloom_add);
+}
+
+FILTER_METHOD(remove)
+{
+    change(INTERNAL_FUNCTION_PARAM_PASSTHRU, shmbloom_remove);
 }

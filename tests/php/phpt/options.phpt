@@ -39,7 +39,7 @@ show(in_array(name('-bad'), Filter::list(), true));
 [5000,0.001,"0640",8192]
 [true,true]
 ShmBloom\Exception: NAME: a filter or another file has this name already.
-ShmBloom\Exception: NAME: the filter exists with another case folding, seed or journal size. %s
+ShmBloom\Exception: NAME: the filter exists with another kind, case folding, seed or journal size. %s
 77
 ValueError: open(): Argument #1 ($name) must be 1 to 128 of A-Z a-z 0-9 _ . - and start with neither . nor -
 ValueError: open(): Argument #1 ($name) must be 1 to 128 %s

@@ -60,7 +60,7 @@ show([$filter->rebuild([], allowEmpty: true)['keys'], $filter->check(1)]);
 [2,"static","1"]
 [2,"method","1"]
 true
-ShmBloom\Exception: NAME: another rebuild, clear or drop of the filter is running.
+ShmBloom\Exception: NAME: another rebuild%s of the filter is running.
 [5000,2,2,0]
 {"1":5002}
 ShmBloom\Exception: NAME: the source has far fewer keys than the previous source (3000 against 5000). %s
