@@ -6,7 +6,10 @@ set -eu
 objects=$(mktemp -d)
 trap 'rm -rf "$objects"' EXIT
 
-if ! log=$(cd "$1" && ./configure --with-compat --builddir="$objects" 2>&1); then
+# A release has the script at its top, and a checkout in auto/.
+script=./configure
+[ -f "$1/configure" ] || script=auto/configure
+if ! log=$(cd "$1" && "$script" --with-compat --builddir="$objects" 2>&1); then
     echo "$log" >&2
     exit 1
 fi

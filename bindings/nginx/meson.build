@@ -1,20 +1,22 @@
-nginx_source = '/usr/share/nginx/src'
-nginx_wanted = get_option('nginx').require(import('fs').is_file(nginx_source / 'configure'),
-  error_message: 'there is no nginx source in ' + nginx_source + '; install nginx-dev',
+nginx_source = get_option('nginx_source')
+nginx_wanted = get_option('nginx').require(import('fs').is_file(nginx_source / 'src/core/nginx.h'),
+  error_message: 'there is no nginx source in ' + nginx_source + '; install nginx-dev, or set -Dnginx_source',
 )
 if not nginx_wanted.allowed()
   subdir_done()
 endif
 
 nginx_headers = custom_target('nginx-headers',
-  input: nginx_source / 'configure',
+  input: nginx_source / 'src/core/nginx.h',
   output: ['ngx_auto_config.h', 'ngx_auto_headers.h'],
   command: [find_program('make-headers.sh'), nginx_source, '@OUTDIR@'],
-  depend_files: nginx_source / 'src/core/nginx.h',
   env: {'CC': ' '.join(cc.cmd_array())},
 )
 nginx_args = ['-isystem' + meson.current_build_dir()]
-foreach folder : ['core', 'event', 'event/modules', 'os/unix', 'http', 'http/modules', 'http/v2']
+foreach folder : [
+  'core', 'event', 'event/modules', 'event/quic', 'os/unix', 'http', 'http/modules', 'http/v2',
+  'http/v3',
+]
   nginx_args += '-isystem' + nginx_source / 'src' / folder
 endforeach
 

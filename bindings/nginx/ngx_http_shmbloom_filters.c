@@ -70,13 +70,19 @@ struct shmbloom *ngx_http_shmbloom_open(ngx_conf_t *cf, ngx_array_t *filters, co
     return attach(cf, filter);
 }
 
+static const char *remedy_for(int status)
+{
+    if (status == -EACCES)
+        return "; let the workers' user read it, or reload";
+    return status == -ETIME ? "; see `shmbloom doctor`" : "";
+}
+
 static void log_unusable(ngx_log_t *log, const char *name, int status)
 {
     bool deliberate = status == -ENODATA || status == -ESHUTDOWN;
     ngx_uint_t level = deliberate ? NGX_LOG_WARN : NGX_LOG_ERR;
-    const char *remedy = status == -EACCES ? "; let the workers' user read it, or reload" : "";
     ngx_log_error(level, log, 0, "shmbloom: %s: %s; answering \"unknown\"%s", name,
-                  shmbloom_strerror(status), remedy);
+                  shmbloom_strerror(status), remedy_for(status));
 }
 
 static void log_change(ngx_log_t *log, struct filter *filter)

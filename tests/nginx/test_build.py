@@ -1,7 +1,9 @@
-"""nginx's own build system makes a module that works, from an installed library."""
+"""Other ways to build the module: by nginx's own build system, and for another nginx source."""
 
 import os
+import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -39,3 +41,19 @@ def test_add_dynamic_module(staged, source_dir, tmp_path, serve, load, program, 
     monkeypatch.setenv("LD_LIBRARY_PATH", str(description.parents[1]))
     site = serve(module=objects / "ngx_http_shmbloom_module.so")
     assert [site.get(f"/answer?id={key}").text for key in ("old", "new")] == ["maybe", "absent"]
+
+
+def test_meson_builds_against_the_source_that_it_is_given(source_dir, tmp_path):
+    """The copy differs from Debian's in its layout, which is a checkout's, and in its version."""
+    source = shutil.copytree(NGINX_SOURCE, tmp_path / "nginx")
+    (source / "configure").rename(source / "auto/configure")
+    with open(source / "src/core/nginx.h", "a") as header:
+        header.write("#undef nginx_version\n#define nginx_version 0x4d41524b\n")
+    build = tmp_path / "build"
+    run(
+        "meson", "setup", build, source_dir, "-Dauto_features=disabled", "-Dnginx=enabled",
+        f"-Dnginx_source={source}", "-Dbuildtype=plain",
+    )
+    module = "bindings/nginx/ngx_http_shmbloom_module.so"
+    run("ninja", "-C", build, module)
+    assert (0x4d41524b).to_bytes(4, sys.byteorder) in (build / module).read_bytes()

@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 from nginx_server import WORKER_GROUP
+from stand_in import Replicator
 
 
 def logged_by(site, message):
@@ -58,6 +59,18 @@ def test_a_disabled_or_dropped_filter_is_unknown_at_once(serve, load, tool, name
     for command, answer in ("disable", "unknown"), ("enable", "absent"), ("drop", "unknown"):
         tool(command, name)
         assert site.texts("/answer?id=new") == {answer}
+
+
+def test_a_stale_replica_is_unknown_and_logged_as_stale(serve, load, name, build_dir, eventually):
+    load("old")
+    site = serve()
+    with Replicator(build_dir, name) as replicator:
+        assert site.texts("/answer?id=new") == {"unknown"}
+        eventually(lambda: logged_by(site, "the filter is stale") == sorted(site.workers()))
+        replicator.be_fresh(True)
+        assert site.texts("/answer?id=new") == {"absent"}
+        eventually(lambda: logged_by(site, "the filter is ready") == sorted(site.workers()))
+    assert "no such filter" not in site.log
 
 
 def test_a_file_that_is_no_filter_is_unknown(serve, name):
