@@ -8,3 +8,4 @@ local wrk_script = {
 files["**/wrk_*.lua"] = wrk_script
 files["bindings/lua/resty/shmbloom/wait.lua"] = { std = "ngx_lua" }
 files["bench/lua/checks.lua"] = { std = "ngx_lua" }
+files["tests/soak/worker.lua"] = { std = "ngx_lua" }

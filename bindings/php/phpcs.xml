@@ -3,6 +3,7 @@
     <file>.</file>
     <file>../../bench/php</file>
     <file>../../tests/php</file>
+    <file>../../tests/soak</file>
     <arg name="extensions" value="php,inc"/>
     <!-- What phpize leaves. -->
     <exclude-pattern>bindings/php/(build/|run-tests\.php)</exclude-pattern>
