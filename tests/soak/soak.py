@@ -112,6 +112,8 @@ def judge(soak: Soak, minutes: float) -> list[str]:
     for label, count in {**work, "peak segment bytes": soak.rebuilder.peak_bytes, **faults}.items():
         print(f"{label:<28}{count:>16,}")
     wrong = [f"{count:,} {label}" for label, count in faults.items() if count]
+    if wrong:
+        return wrong  # a fault may have cut the run short
     wrong += [f"no {label.strip()}" for label, count in work.items() if not count]
     if minutes >= FULL_MINUTES:
         wrong += [f"under {n:,} {label}" for label, n in FULL_TARGETS.items() if work[label] < n]
