@@ -100,6 +100,7 @@ class Soak:
         return {
             "false negatives": self.total("absent"),
             "unknown answers": self.total("unknown"),
+            "replies lost to no kill": sum(max(p.lost_replies - p.kills, 0) for p in self.pools),
             "leaked mappings": max(mappings - MOST_MAPPINGS, 0),
             "leaked segment bytes": self.rebuilder.leaked_bytes(),
         }

@@ -72,26 +72,29 @@ class Pool:
         self, stack: ExitStack, lane: str, master: int, port: int, log: Callable[[], str]
     ) -> None:
         self.lane, self.master, self.log = lane, master, log
+        self.lost_replies = 0
         self.connection = stack.enter_context(closing(HTTPConnection("127.0.0.1", port, 60)))
 
-    def get(self, target: str) -> str | None:
-        """None if the worker died, which shows as a lost connection or as nginx's 502."""
+    def get(self, target: str) -> str:
+        """Empty if the worker died. That shows as a lost connection, as nginx's 502 or, if nginx
+        had read PHP's headers by then, as a 200 with no body."""
         try:
             self.connection.request("GET", target)
             response = self.connection.getresponse()
             body = response.read().decode()
         except (ConnectionError, HTTPException):
             self.connection.close()
-            return None
+            return ""
         if response.status not in (200, 502):
             raise Failure(f"{self.lane} answered {response.status}:\n{self.log()[-2000:]}")
-        return body if response.status == 200 else None
+        return body if response.status == 200 else ""
 
     def add_and_check(self, table: Table, chance: random.Random) -> None:
         index = LANES.index(self.lane)
         own, batch, run = table.lanes[index], table.next_batch(index), table.pick_run(chance)
         letters = self.get(f"/?add={batch}&check={run}")
-        if letters is None:
+        if not letters:
+            self.lost_replies += 1
             return
         if not re.fullmatch(f"[amu]{{{run.rows}}}", letters):
             raise Failure(f"{self.lane} answered {letters!r}")
