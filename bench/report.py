@@ -42,7 +42,7 @@ def timing_cell(case: Case, column: str) -> str:
     times = f"{figure(ratio)}×"
     if target is None:
         return f"{text}: {times}"
-    return f"{text}: {times if ratio >= target else f'**{times}**'} [{target:.2g}]"
+    return f"{text}: {times if ratio >= target else f'**{times}**'} [{target:.3g}]"
 
 
 def accuracy_cell(cases: list[Case], column: str) -> str:
