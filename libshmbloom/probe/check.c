@@ -77,57 +77,61 @@ struct batch {
     size_t count;
     uint64_t hashes[PROBE_BATCH_KEYS];
     struct spot spots[PROBE_BATCH_KEYS];
-    uint16_t open[PROBE_BATCH_KEYS]; /* the keys whose answer in this layer is not yet known */
+    uint16_t passed[PROBE_BATCH_KEYS]; /* the keys that a layer may yet hold */
 };
 
-/* Probe the open keys at their spots, and keep those that pass. False if the word has moved. */
-HOT_INLINE bool keep_passing(const struct view *view, struct batch *batch, size_t *open_count)
+/* Follow the keys that have passed a layer's first part through its others. */
+static bool finish_parts(const struct view *view, const struct layer *layer, struct batch *batch,
+                         size_t count, uint8_t *restrict answers)
 {
-    size_t kept = 0;
-    for (size_t n = 0; n < *open_count; n++) {
-        if (unlikely(!view_word_is_unmoved(view)))
-            return false;
-        uint16_t i = batch->open[n];
-        batch->open[kept] = i;
-        kept += line_holds(batch->spots[i].line, batch->spots[i].pattern);
+    for (uint64_t part = 1; part < layer->spec.lines_per_key; part++) {
+        for (size_t n = 0; n < count; n++) {
+            struct spot *spot = &batch->spots[batch->passed[n]];
+            spot_prefetch(*spot = spot_in(layer, part, spot->pattern));
+        }
+        size_t kept = 0;
+        for (size_t n = 0; n < count; n++) {
+            if (unlikely(!view_word_is_unmoved(view)))
+                return false;
+            uint16_t i = batch->passed[kept] = batch->passed[n];
+            kept += line_holds(batch->spots[i].line, batch->spots[i].pattern);
+        }
+        count = kept;
     }
-    *open_count = kept;
+    for (size_t n = 0; n < count; n++)
+        answers[batch->passed[n]] = SHMBLOOM_MAYBE;
     return true;
 }
 
-/* The open keys have their spots in the layer's first part. Follow those that pass to the last. */
-static bool finish_parts(const struct view *view, const struct layer *layer, struct batch *batch,
-                         size_t open_count, uint8_t *answers)
+/* Every key is asked for, answered or not: most are misses, and picking out costs more. */
+static OUT_OF_LINE __attribute__((flatten)) bool ask_bits(const struct view *view,
+                                                          const struct layer *shared_layer,
+                                                          struct batch *batch,
+                                                          uint8_t *restrict answers)
 {
-    for (uint64_t part = 1; keep_passing(view, batch, &open_count); part++) {
-        if (part == layer->spec.lines_per_key) {
-            for (size_t n = 0; n < open_count; n++)
-                answers[batch->open[n]] = SHMBLOOM_MAYBE;
-            return true;
-        }
-        for (size_t n = 0; n < open_count; n++) {
-            struct spot *spot = &batch->spots[batch->open[n]];
-            spot_prefetch(*spot = spot_in(layer, part, spot->pattern));
-        }
-    }
-    return false;
-}
+    const struct layer layer = *shared_layer;
+    const _Atomic uint64_t *word = view->word;
+    const uint64_t word_seen = view->word_seen;
+    const size_t count = batch->count;
+    uint64_t rehashed[PROBE_BATCH_KEYS];
+    const uint64_t *hashes = layer.spec.seed == view->hasher.seed ? batch->hashes : rehashed;
+    for (size_t i = 0; hashes == rehashed && i < count; i++)
+        rehashed[i] = ask_hash(view, shared_layer, batch->keys[i], 0);
 
-/* Ask a layer of bits for the keys whose answer is still "absent", a part at a time. */
-static bool ask_bits(const struct view *view, const struct layer layer, struct batch *batch,
-                     uint8_t *restrict answers)
-{
-    size_t open_count = 0;
-    for (size_t i = 0; i < batch->count; i++) {
-        batch->open[open_count] = (uint16_t)i;
-        open_count += answers[i] == SHMBLOOM_ABSENT;
+    for (size_t i = 0; i < count; i++) {
+        struct spot spot = spot_in(&layer, 0, hashes[i]);
+        spot_prefetch(spot);
+        batch->spots[i] = spot;
     }
-    for (size_t n = 0; n < open_count; n++) {
-        uint16_t i = batch->open[n];
-        spot_prefetch(batch->spots[i] = spot_in(
-                          &layer, 0, ask_hash(view, &layer, batch->keys[i], batch->hashes[i])));
+    fault_point("check.prefetched");
+    uint16_t *passed = batch->passed;
+    for (size_t i = 0; i < count; i++) {
+        if (unlikely(atomic_load_explicit(word, memory_order_relaxed) != word_seen))
+            return false;
+        *passed = (uint16_t)i;
+        passed += line_holds(batch->spots[i].line, batch->spots[i].pattern);
     }
-    return finish_parts(view, &layer, batch, open_count, answers);
+    return finish_parts(view, shared_layer, batch, (size_t)(passed - batch->passed), answers);
 }
 
 static bool ask_counters(const struct view *view, const struct layer *layer, struct batch *batch,
@@ -144,29 +148,17 @@ static bool ask_counters(const struct view *view, const struct layer *layer, str
     return true;
 }
 
-/* The first layer's lines are on their way while the later keys are hashed. */
 static bool ask_each_layer(const struct view *view, struct batch *batch, uint8_t *restrict answers)
 {
-    const struct hasher hasher = view->hasher;
-    const struct layer first = view->layers[0];
-    const struct shmbloom_key *keys = batch->keys;
-    const size_t count = batch->count;
-    for (size_t i = 0; i < count; i++) {
-        batch->hashes[i] = hash_key(hasher, keys[i].data, keys[i].len);
-        spot_prefetch(batch->spots[i] = spot_in(&first, 0, batch->hashes[i]));
-        batch->open[i] = (uint16_t)i;
-    }
-    fault_point("check.prefetched");
-    memset(answers, SHMBLOOM_ABSENT, count);
+    PROBE(hash_many)(view->hasher, batch->keys, batch->count, batch->hashes);
+    memset(answers, SHMBLOOM_ABSENT, batch->count);
     bool unmoved = true;
-    for (uint32_t i = 0; unmoved && i < view->layer_count; i++) {
-        const struct layer *layer = &view->layers[i];
+    for (const struct layer *layer = view->layers;
+         unmoved && layer < view->layers + view->layer_count; layer++)
         if (layer->spec.counting)
             unmoved = ask_counters(view, layer, batch, answers);
         else if (!ask_has_expired(view, layer))
-            unmoved = i ? ask_bits(view, *layer, batch, answers)
-                        : finish_parts(view, layer, batch, count, answers);
-    }
+            unmoved = ask_bits(view, layer, batch, answers);
     return unmoved;
 }
 
