@@ -1,9 +1,13 @@
 #include "config.h"
 
 #include "../fleet/link.h"
+#include "../parse.h"
 
+#include <ctype.h>
 #include <errno.h>
+#include <grp.h>
 #include <ini.h>
+#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -39,8 +43,10 @@ static bool begin_section(struct parser *parser, char *heading)
     char *end = strchr(heading, ']');
     if (!end || !strchr("#;", end[1 + strspn(end + 1, " \t\r\n")]))
         return complain("a section's line is [NAME], and nothing else.");
+    while (isblank((unsigned char)end[-1]))
+        end--;
     *end = '\0';
-    const char *name = heading + 1;
+    const char *name = heading + 1 + strspn(heading + 1, " \t");
     if (!options_check_name(name))
         return false;
     for (const struct section *other = parser->first; other; other = other->next)
@@ -81,6 +87,60 @@ static char *read_line(char *line, int room, void *context)
     return line;
 }
 
+/* A comment follows a blank, so that a path or a URL keeps its ; and #. */
+static bool is_end_of_value(const char *text)
+{
+    size_t blanks = strspn(text, " \t");
+    return !text[blanks] || (blanks && strchr("#;", text[blanks]));
+}
+
+/* The value without its quotes and its comment, to be freed; or NULL after a message. */
+static char *bare_value(const char *value)
+{
+    const char *end = value;
+    if (*value == '"' || *value == '\'') {
+        end = strchr(value + 1, *value);
+        value++;
+        if (!end || !is_end_of_value(end + 1)) {
+            complain("a value that starts with a quote must end with one.");
+            return NULL;
+        }
+    } else {
+        while (!is_end_of_value(end))
+            end++;
+    }
+    char *bare = strndup(value, (size_t)(end - value));
+    if (!bare)
+        complain("out of memory.");
+    return bare;
+}
+
+/* What would otherwise fail only later, far from its line, or not at all. */
+static bool suits_serve(const char *key, const char *value)
+{
+    uint64_t id;
+    bool is_number = parse_unsigned(value, 10, &id);
+    if (strcmp(key, "owner") == 0 && !is_number && !getpwnam(value))
+        return complain("there is no user \"%s\".", shown(value).text);
+    if (strcmp(key, "group") == 0 && !is_number && !getgrnam(value))
+        return complain("there is no group \"%s\".", shown(value).text);
+    if (strcmp(key, "from") == 0 && strcmp(value, "-") == 0)
+        return complain("serve cannot read standard input at each rebuild; give a file.");
+    return strncmp(value, "~/", 2) != 0 || complain("~ is not expanded; give the path in full.");
+}
+
+static bool set_option(struct options *options, const struct option *option, const char *value)
+{
+    /* SQL has ; and # and quotes of its own, and a column may be named "Item #". */
+    if (strcmp(option->name, "source") == 0 ||
+        (strcmp(option->name, "column") == 0 && !strchr("\"'", *value)))
+        return options_set(options, option, value);
+    char *bare = bare_value(value);
+    bool ok = bare && suits_serve(option->name, bare) && options_set(options, option, bare);
+    free(bare);
+    return ok;
+}
+
 static bool take_value(struct parser *parser, const char *key, const char *value)
 {
     if (!parser->last)
@@ -89,7 +149,7 @@ static bool take_value(struct parser *parser, const char *key, const char *value
     for (size_t i = 0; (option = options_at(i)); i++)
         if ((option->taken_with & SECTION_TAKES) && strcmp(key, option->name) == 0 &&
             strcmp(key, "as-of") != 0)
-            return options_set(&parser->last->options, option, value);
+            return set_option(&parser->last->options, option, value);
     return complain(
         "\"%s\" is not a known key.\nKeys are the long options of create and rebuild, and source, "
         "rebuild-every, snapshot, save-every, and those for redis.",
@@ -114,8 +174,8 @@ static bool finish_fleet(struct section *section)
                complain("[%s] has keys for replication, but no redis.", section->name);
     if (options->counting)
         return complain("[%s] is a counting filter, which cannot be replicated: an add or a remove "
-                        "that arrived twice "
-                        "would count twice, and could make a real key \"absent\".",
+                        "that arrived twice would count twice, and could make a real key "
+                        "\"absent\".",
                         section->name);
     if (fleet->user && !fleet->password_file)
         return complain("[%s] has redis-user, but no redis-password-file.", section->name);
@@ -168,7 +228,7 @@ static bool has_own_snapshot(const struct section *section, const struct section
 
 bool config_parse(struct section **sections, FILE *file, const char *label)
 {
-    /* A value is the rest of its line, so that SQL keeps its ; and #. */
+    /* set_option() decides where a value ends. */
     ini_allow_inline_comments = false;
     ini_allow_multiline = false;
     ini_stop_on_first_error = true;
