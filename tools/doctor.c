@@ -4,20 +4,17 @@
 #include "fetch.h"
 #include "fleet/status.h"
 #include "human.h"
+#include "logind.h"
 #include "parse.h"
 
 #include <errno.h>
-#include <glob.h>
 #include <grp.h>
-#include <ini.h>
 #include <pwd.h>
 #include <stdarg.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define FIRST_ORDINARY_UID 1000
-#define NOBODY_UID 65534
 #define MOST_GROUPS 1024
 
 struct user {
@@ -94,31 +91,9 @@ static void check_access(struct visit *visit, const struct shmbloom_info *info)
                 name);
 }
 
-static int note_remove_ipc(void *context, const char *section, const char *key, const char *value)
-{
-    if (strcmp(section, "Login") == 0 && strcmp(key, "RemoveIPC") == 0)
-        parse_switch(value, context);
-    return 1;
-}
-
-static bool logind_removes_ipc(void)
-{
-    if (access("/usr/lib/systemd/systemd-logind", F_OK) != 0 &&
-        access("/lib/systemd/systemd-logind", F_OK) != 0)
-        return false;
-    bool removes = true;
-    glob_t files;
-    ini_parse("/etc/systemd/logind.conf", note_remove_ipc, &removes);
-    if (glob("/{usr/lib,run,etc}/systemd/logind.conf.d/*.conf", GLOB_BRACE, NULL, &files) == 0)
-        for (size_t i = 0; i < files.gl_pathc; i++)
-            ini_parse(files.gl_pathv[i], note_remove_ipc, &removes);
-    globfree(&files);
-    return removes;
-}
-
 static void check_host(struct visit *visit, const struct shmbloom_info *info)
 {
-    if (info->owner >= FIRST_ORDINARY_UID && info->owner != NOBODY_UID && logind_removes_ipc())
+    if (logind_removes_ipc_of(info->owner))
         finding(visit,
                 "its owner (%u) is not a system user, so systemd's RemoveIPC deletes it when that "
                 "user logs out.\n"
@@ -214,7 +189,7 @@ static int examine(const char *name, void *context)
 
 int command_doctor(const struct options *options)
 {
-    struct user user;
+    struct user user = {0};
     if (options->user && !find_user(&user, options->user))
         return EXIT_ERROR;
     struct visit visit = {options->user ? &user : NULL};

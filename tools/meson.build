@@ -23,6 +23,7 @@ command_deps = [
 ]
 commands = static_library('commands',
   'add.c', 'arguments.c', 'check.c', 'doctor.c', 'explain.c', 'fetch.c', 'gather.c', 'info.c',
+  'logind.c',
   'manage.c', 'metrics.c', 'options.c', 'output.c', 'plan.c', 'rebuild.c', 'remove.c', 'snapshot.c',
   'fleet/duties.c', 'fleet/ledger.c', 'fleet/link.c', 'fleet/marks.c', 'fleet/members.c',
   'fleet/receiver.c', 'fleet/replicator.c', 'fleet/roster.c', 'fleet/sender.c', 'fleet/status.c',
