@@ -11,6 +11,7 @@
 enum metric {
     EPOCH,
     KEYS,
+    SOURCE_KEYS,
     CAPACITY,
     FILL,
     ASKED_RATE,
@@ -37,6 +38,7 @@ static const struct {
 } metrics[METRIC_COUNT] = {
     [EPOCH] = {"epoch", "Rises whenever the list of layers changes."},
     [KEYS] = {"keys", "Keys in the filter."},
+    [SOURCE_KEYS] = {"source_keys", "Keys in the source of the last rebuild, or 0."},
     [CAPACITY] = {"capacity_keys", "Keys that the present layers hold at the asked error rate."},
     [FILL] = {"fill_ratio", "Keys over capacity."},
     [ASKED_RATE] = {"asked_error_rate", "The error rate that was asked for."},
@@ -72,6 +74,7 @@ static void measure(double values[METRIC_COUNT], const struct shmbloom_info *inf
 {
     values[EPOCH] = (double)info->epoch;
     values[KEYS] = (double)info->count;
+    values[SOURCE_KEYS] = (double)info->last_rebuild.keys;
     values[CAPACITY] = (double)info->capacity;
     values[FILL] = values[KEYS] / values[CAPACITY];
     values[ASKED_RATE] = info->error_rate;
