@@ -24,5 +24,6 @@ end_to_end_tests = ['tool', 'fleet']
 subdir('bindings/php')
 subdir('bindings/nginx')
 subdir('bindings/lua')
+subdir('packaging')
 subdir('bench')
 subdir('tests')
