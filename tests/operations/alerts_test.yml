@@ -1,0 +1,65 @@
+# For `promtool test rules`. In each test the filter "bad" fires, and "good" does not.
+rule_files: [../../packaging/prometheus/alerts.yml]
+tests:
+  - interval: 1m
+    input_series:
+      - {series: 'shmbloom_state{filter="bad",state="unloaded"}', values: 1x20}
+      - {series: 'shmbloom_state{filter="good",state="unloaded"}', values: 1x5 0+0x15}
+      - {series: 'shmbloom_state{filter="good",state="ready"}', values: 0+0x5 1x15}
+    promql_expr_test:
+      - {expr: ALERTS, eval_time: 20m, exp_samples: [{value: 1, labels: 'ALERTS{alertname="ShmbloomNotAnswering",alertstate="firing",severity="critical",filter="bad",state="unloaded"}'}]}
+
+  - interval: 1m
+    input_series:
+      - {series: 'shmbloom_state{filter="bad",state="ready"}', values: 1x5 stale}
+      - {series: 'shmbloom_state{filter="good",state="ready"}', values: 1x20}
+    promql_expr_test:
+      - {expr: ALERTS, eval_time: 20m, exp_samples: [{value: 1, labels: 'ALERTS{alertname="ShmbloomFilterGone",alertstate="firing",severity="critical",filter="bad",state="ready"}'}]}
+
+  - interval: 1m
+    input_series:
+      - {series: 'shmbloom_last_rebuild_success{filter="bad"}', values: 0+0x40}
+      - {series: 'shmbloom_last_rebuild_success{filter="good"}', values: 0+0x10 1x30}
+    promql_expr_test:
+      - {expr: ALERTS, eval_time: 40m, exp_samples: [{value: 1, labels: 'ALERTS{alertname="ShmbloomRebuildFailing",alertstate="firing",severity="warning",filter="bad"}'}]}
+
+  - interval: 1m
+    input_series:
+      - {series: 'shmbloom_last_rebuild_age_seconds{filter="bad"}', values: 172700+60x5}
+      - {series: 'shmbloom_source_keys{filter="bad"}', values: 9x5}
+      - {series: 'shmbloom_last_rebuild_age_seconds{filter="good"}', values: 86400+60x5}
+      - {series: 'shmbloom_source_keys{filter="good"}', values: 9x5}
+      - {series: 'shmbloom_last_rebuild_age_seconds{filter="restored"}', values: 999999+60x5}
+      - {series: 'shmbloom_source_keys{filter="restored"}', values: 0+0x5}
+    promql_expr_test:
+      - {expr: ALERTS, eval_time: 5m, exp_samples: [{value: 1, labels: 'ALERTS{alertname="ShmbloomRebuildOverdue",alertstate="firing",severity="warning",filter="bad"}'}]}
+
+  - interval: 1m
+    input_series:
+      - {series: 'shmbloom_estimated_error_rate{filter="bad"}', values: 0.03x40}
+      - {series: 'shmbloom_asked_error_rate{filter="bad"}', values: 0.01x40}
+      - {series: 'shmbloom_estimated_error_rate{filter="good"}', values: 0.03x40}
+      - {series: 'shmbloom_asked_error_rate{filter="good"}', values: 0.02x40}
+    promql_expr_test:
+      - {expr: ALERTS, eval_time: 40m, exp_samples: [{value: 1, labels: 'ALERTS{alertname="ShmbloomErrorRateHigh",alertstate="firing",severity="warning",filter="bad"}'}]}
+
+  - interval: 1m
+    input_series:
+      - {series: 'shmbloom_false_positives_total{filter="bad"}', values: 0+100x60}
+      - {series: 'shmbloom_checks_total{filter="bad",answer="absent"}', values: 0+900x60}
+      - {series: 'shmbloom_asked_error_rate{filter="bad"}', values: 0.01x60}
+      - {series: 'shmbloom_false_positives_total{filter="good"}', values: 0+100x60}
+      - {series: 'shmbloom_checks_total{filter="good",answer="absent"}', values: 0+9900x60}
+      - {series: 'shmbloom_asked_error_rate{filter="good"}', values: 0.01x60}
+      - {series: 'shmbloom_false_positives_total{filter="quiet"}', values: 0+1x60}
+      - {series: 'shmbloom_checks_total{filter="quiet",answer="absent"}', values: 0+1x60}
+      - {series: 'shmbloom_asked_error_rate{filter="quiet"}', values: 0.01x60}
+    promql_expr_test:
+      - {expr: ALERTS, eval_time: 60m, exp_samples: [{value: 1, labels: 'ALERTS{alertname="ShmbloomFalsePositivesHigh",alertstate="firing",severity="warning",filter="bad"}'}]}
+
+  - interval: 1m
+    input_series:
+      - {series: 'shmbloom_fleet_silent_members{filter="bad"}', values: 1x5}
+      - {series: 'shmbloom_fleet_silent_members{filter="good"}', values: 1 0+0x5}
+    promql_expr_test:
+      - {expr: ALERTS, eval_time: 5m, exp_samples: [{value: 1, labels: 'ALERTS{alertname="ShmbloomFleetMemberSilent",alertstate="firing",severity="critical",filter="bad"}'}]}
