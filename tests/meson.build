@@ -25,6 +25,8 @@ foreach suite : suites
   test(suite, library_tests, env: {'CK_RUN_SUITE': suite}, suite: 'library', timeout: 600)
 endforeach
 
+subdir('fuzz')
+
 foreach folder : end_to_end_tests
   test(folder, python,
     args: ['-B', '-m', 'pytest', '-q', '-rs', '-p', 'no:cacheprovider', meson.current_source_dir() / folder],

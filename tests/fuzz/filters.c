@@ -1,0 +1,185 @@
+#include "filters.h"
+
+#include <sys/resource.h>
+#include <time.h>
+#include <unistd.h>
+
+#define KEYS 24
+#define START_MS 100000000
+
+static char path[sizeof SHMBLOOM_PATH_PREFIX + SHMBLOOM_MAX_NAME];
+static const char *const name = path + sizeof SHMBLOOM_PATH_PREFIX - 1;
+static int64_t now_ms;
+static uint64_t random_count;
+
+int fixed_clock_gettime(clockid_t clock, struct timespec *time) IN_PLACE_OF(clock_gettime);
+int real_clock_gettime(clockid_t clock, struct timespec *time) THE_REAL(clock_gettime);
+int fixed_nanosleep(const struct timespec *time, struct timespec *left) IN_PLACE_OF(nanosleep);
+ssize_t fixed_getrandom(uint64_t *word, size_t bytes, unsigned flags) IN_PLACE_OF(getrandom);
+
+int fixed_clock_gettime(clockid_t clock, struct timespec *time)
+{
+    if (clock != CLOCK_MONOTONIC_COARSE)
+        return real_clock_gettime(clock, time);
+    *time = (struct timespec){now_ms / 1000, now_ms % 1000 * 1000000};
+    return 0;
+}
+
+/* libFuzzer's own thread sleeps through sleep(), so only the library comes here. */
+int fixed_nanosleep(const struct timespec *time, struct timespec *left)
+{
+    (void)time;
+    (void)left;
+    now_ms++;
+    return 0;
+}
+
+ssize_t fixed_getrandom(uint64_t *word, size_t bytes, unsigned flags)
+{
+    require(bytes == sizeof *word && !flags);
+    *word = ++random_count * UINT64_C(0x9e3779b97f4a7c15);
+    return sizeof *word;
+}
+
+static void remove_filter(void)
+{
+    unlink(path);
+}
+
+const char *filters_reset(void)
+{
+    if (!*path) {
+        const char *given = getenv("FUZZ_FILTER");
+        snprintf(path, sizeof path, SHMBLOOM_PATH_PREFIX "%s", given ? given : "fuzz");
+        struct rlimit limit = {FILTERS_MOST_BYTES, FILTERS_MOST_BYTES};
+        require(setrlimit(RLIMIT_FSIZE, &limit) == 0 && atexit(remove_filter) == 0);
+    }
+    remove_filter();
+    now_ms = START_MS;
+    random_count = 0;
+    return path;
+}
+
+struct shmbloom *filters_open(unsigned flags)
+{
+    struct shmbloom *filter;
+    require(shmbloom_open(&filter, name, flags | SHMBLOOM_MAY_BE_MISSING) == 0);
+    return filter;
+}
+
+struct shmbloom *filters_make_model(unsigned number)
+{
+    static const struct {
+        struct shmbloom_options options;
+        int64_t keys;
+    } models[FILTERS_MODEL_COUNT] = {
+        {{100, .kind = SHMBLOOM_FIXED, .fold_case = true}, 10},
+        {{100}, 95},
+        {{10, 1e-6}, 200},
+        {{100, .kind = SHMBLOOM_COUNTING}, 10},
+        {{100, .window_ms = 60000}, 90},
+        {{100, .window_ms = 600, .slices = 2, .no_refresh = true}, 10},
+        {{100, .replicated = true}, 10},
+    };
+    struct shmbloom_options options = models[number].options;
+    options.journal_slots = 64;
+    filters_reset();
+    require(shmbloom_create(name, &options) == 0);
+    struct shmbloom *filter = filters_open(0);
+    for (int64_t key = 0; key < models[number].keys; key++)
+        require(shmbloom_add_int(filter, -key) >= 0);
+    require(shmbloom_maintain(filter) == 0);
+    return filter;
+}
+
+static void make_keys(int64_t keys[KEYS], int64_t first)
+{
+    for (int i = 0; i < KEYS; i++)
+        keys[i] = first + i;
+}
+
+static void require_present(struct shmbloom *filter, const int64_t keys[KEYS])
+{
+    uint8_t answers[KEYS];
+    shmbloom_check_many_int(filter, keys, KEYS, answers);
+    for (int i = 0; i < KEYS; i++)
+        require(answers[i] != SHMBLOOM_ABSENT &&
+                shmbloom_check_int(filter, keys[i]) != SHMBLOOM_ABSENT);
+}
+
+static void check_strangers(struct shmbloom *filter)
+{
+    int64_t keys[KEYS];
+    uint8_t answers[KEYS];
+    make_keys(keys, -KEYS / 2);
+    shmbloom_check_many_int(filter, keys, KEYS, answers);
+    for (int i = 0; i < KEYS; i++) {
+        require(answers[i] == shmbloom_check_int(filter, keys[i]));
+        require((answers[i] == SHMBLOOM_UNKNOWN) == (shmbloom_status(filter, NULL) != 0));
+    }
+}
+
+static void describe(struct shmbloom *filter)
+{
+    struct shmbloom_info info;
+    if (shmbloom_info(filter, &info) != 0)
+        return;
+    require(info.layer_count >= 1 && info.layer_count <= SHMBLOOM_MAX_LAYERS);
+    require(info.estimated_error_rate >= 0 && info.estimated_error_rate <= 1);
+    require(info.filter_bytes <= info.segment_bytes);
+    require((strcmp(info.state, "ready") == 0) == (shmbloom_status(filter, NULL) == 0));
+}
+
+static bool add(struct shmbloom *filter, const int64_t keys[KEYS])
+{
+    bool added = shmbloom_add_int(filter, keys[0]) >= 0 &&
+                 shmbloom_add_many_int(filter, keys + 1, KEYS - 1, NULL) == 0;
+    shmbloom_maintain(filter);
+    if (added)
+        require_present(filter, keys);
+    return added;
+}
+
+/* Whatever can be saved is a sound snapshot. */
+static void save_and_restore(struct shmbloom *filter)
+{
+    int fd = fuzz_file("", 0);
+    if (shmbloom_save_fd(filter, fd) == 0) {
+        require(lseek(fd, 0, SEEK_SET) == 0);
+        int error = shmbloom_restore(filter, fd, NULL, NULL);
+        require(error != -ENOEXEC && error != -EBADMSG && error != -EPROTONOSUPPORT);
+    }
+    close(fd);
+}
+
+static void rebuild(struct shmbloom *filter)
+{
+    static const struct shmbloom_rebuild_options options = {.max_shrink_percent = 100};
+    struct shmbloom_rebuild *rebuild;
+    int64_t keys[KEYS];
+    make_keys(keys, 2000);
+    if (shmbloom_rebuild_begin(&rebuild, filter, &options, NULL) != 0)
+        return;
+    require(shmbloom_rebuild_feed_int(rebuild, keys, KEYS) == 0);
+    if (shmbloom_rebuild_commit(rebuild, NULL) == 0)
+        require_present(filter, keys);
+}
+
+void filters_exercise(struct shmbloom *filter)
+{
+    int64_t keys[KEYS];
+    make_keys(keys, 1000);
+    check_strangers(filter);
+    describe(filter);
+    bool added = add(filter, keys);
+    save_and_restore(filter);
+    rebuild(filter);
+    describe(filter);
+    if (added)
+        require_present(filter, keys);
+    shmbloom_remove(filter, "1000", 4);
+    now_ms += 30000;
+    add(filter, keys);
+    if (shmbloom_clear(filter) == 0)
+        add(filter, keys);
+}
