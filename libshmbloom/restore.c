@@ -53,7 +53,7 @@ static struct recipe recipe_of(const struct snapshot_head *head)
 
 static bool is_age(int64_t ms)
 {
-    return ms >= 0 && ms < INT64_MAX / 4;
+    return ms >= 0 && ms <= SNAPSHOT_OLDEST_MS;
 }
 
 static int validate(const struct snapshot_head *head)

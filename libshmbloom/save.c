@@ -31,7 +31,7 @@ static int write_all(int fd, const void *from, size_t bytes)
 
 static int64_t age_at(int64_t now_ms, int64_t then_ms)
 {
-    return then_ms < now_ms && then_ms > INT64_MIN / 2 ? now_ms - then_ms : 0;
+    return then_ms < now_ms && then_ms >= now_ms - SNAPSHOT_OLDEST_MS ? now_ms - then_ms : 0;
 }
 
 static int write_head(const struct saving *saving)

@@ -13,6 +13,8 @@
 /* Small enough to be hashed while it is still in the cache. */
 #define SNAPSHOT_STEP_BYTES ((size_t)256 << 10)
 
+#define SNAPSHOT_OLDEST_MS (INT64_MAX / 4 - 1)
+
 struct snapshot_layer {
     struct layer_spec spec; /* with no offset */
     int64_t touched_age_ms; /* at `saved_ms` */
