@@ -25,13 +25,22 @@ static int parse_id(const char *text, unsigned *id)
     return 0;
 }
 
+/* For a name that a look-up did not find. Its other errors are ways of saying just that. */
+static int take_as_number(const char *name, unsigned *id, int lookup_error)
+{
+    int error = parse_id(name, id);
+    bool undecided = lookup_error == ENOMEM || lookup_error == EIO || lookup_error == EMFILE ||
+                     lookup_error == ENFILE;
+    return error && undecided ? -lookup_error : error;
+}
+
 static int find_owner(const char *name, uid_t *id, char *buffer)
 {
     struct passwd entry;
     struct passwd *found = NULL;
-    getpwnam_r(name, &entry, buffer, ENTRY_BYTES, &found);
+    int error = getpwnam_r(name, &entry, buffer, ENTRY_BYTES, &found);
     if (!found)
-        return parse_id(name, id);
+        return take_as_number(name, id, error);
     *id = found->pw_uid;
     return 0;
 }
@@ -40,9 +49,9 @@ static int find_group(const char *name, gid_t *id, char *buffer)
 {
     struct group entry;
     struct group *found = NULL;
-    getgrnam_r(name, &entry, buffer, ENTRY_BYTES, &found);
+    int error = getgrnam_r(name, &entry, buffer, ENTRY_BYTES, &found);
     if (!found)
-        return parse_id(name, id);
+        return take_as_number(name, id, error);
     *id = found->gr_gid;
     return 0;
 }

@@ -75,7 +75,9 @@ int admin_lock(struct admin *admin, struct segment *segment, enum lock_kind kind
     if (error)
         return error;
     uint64_t word;
-    error = segment_is_current(segment) ? state_read(segment, &admin->state, &word) : -ENOENT;
+    error = segment_verify(segment);
+    if (!error)
+        error = state_read(segment, &admin->state, &word);
     if (error) {
         file_unlock(segment->file);
         return error;

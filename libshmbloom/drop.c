@@ -8,8 +8,9 @@
 static int unlink_file(const struct file *file)
 {
     struct stat status;
-    if (file_stat(file, &status) != 0)
-        return -ENOENT;
+    int error = file_stat(file, &status);
+    if (error)
+        return error;
     return unlink(file->path.text) == 0 ? 0 : -errno;
 }
 
@@ -17,15 +18,16 @@ static int drop_locked(struct admin *admin, bool only_unused)
 {
     /* /dev/shm is sticky. Ask first, so that a refused drop disturbs no worker. */
     struct stat status;
-    if (file_stat(admin->segment->file, &status) != 0)
-        return -ENOENT;
+    int error = file_stat(admin->segment->file, &status);
+    if (error)
+        return error;
     if (geteuid() != 0 && geteuid() != status.st_uid)
         return -EPERM;
 
     struct state before = admin->state;
     struct state dropped = before;
     dropped.flags |= STATE_DROPPED;
-    int error = admin_publish(admin, &dropped);
+    error = admin_publish(admin, &dropped);
     if (error)
         return error;
     fault_point("drop.published");
@@ -70,8 +72,8 @@ static int drop_named(const struct path *path, bool only_dropped)
 
 int drop_vacate(const struct path *path)
 {
-    int error = drop_named(path, true);
-    return error == 0 || error == -ENOENT ? 0 : -EEXIST;
+    struct stat status;
+    return drop_named(path, true) == 0 || lstat(path->text, &status) != 0 ? 0 : -EEXIST;
 }
 
 int shmbloom_drop(struct shmbloom *filter)

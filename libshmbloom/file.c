@@ -32,10 +32,13 @@ static bool is_same(const struct file *file, const struct stat *status)
     return file->device == status->st_dev && file->inode == status->st_ino;
 }
 
-/* A daemon may close every descriptor, and the number may then come to mean something else. */
-static bool descriptor_is_ours(const struct file *file, struct stat *status)
+/* A daemon may close every descriptor, and the number may then come to mean something else: then
+ * -ENOENT. Any other error leaves the question open. */
+static int verify_descriptor(const struct file *file, struct stat *status)
 {
-    return fstat(file->fd, status) == 0 && is_same(file, status);
+    if (fstat(file->fd, status) != 0)
+        return errno == EBADF ? -ENOENT : -errno;
+    return is_same(file, status) ? 0 : -ENOENT;
 }
 
 /* The descriptor through which this process holds the lock on the same file, if it does. */
@@ -62,12 +65,14 @@ static void close_unused(void)
     struct file **link = &open_files;
     while (*link) {
         struct file *file = *link;
-        if (file->users || locked_by_this_process(file) || pinned_by_this_process(file)) {
+        struct stat status;
+        bool used = file->users || locked_by_this_process(file) || pinned_by_this_process(file);
+        int error = used ? -EBUSY : verify_descriptor(file, &status);
+        if (error && error != -ENOENT) {
             link = &file->next;
             continue;
         }
-        struct stat status;
-        if (descriptor_is_ours(file, &status))
+        if (!error)
             close(file->fd);
         *link = file->next;
         free(file);
@@ -81,9 +86,11 @@ static struct file *find_open(const struct path *path, const struct stat *named,
         if (!is_same(file, named) || file->writable != writable ||
             strcmp(file->path.text, path->text) != 0)
             continue;
-        if (descriptor_is_ours(file, &status))
+        int error = verify_descriptor(file, &status);
+        if (!error)
             return file;
-        file->inode = 0; /* so that it never claims a new descriptor with its old number */
+        if (error == -ENOENT)
+            file->inode = 0; /* so that it never claims a new descriptor with its old number */
     }
     return NULL;
 }
@@ -153,13 +160,14 @@ void file_release(struct file *file)
 
 int file_stat(const struct file *file, struct stat *status)
 {
-    if (!descriptor_is_ours(file, status) || status->st_nlink == 0)
-        return -EIDRM;
+    int error = verify_descriptor(file, status);
+    if (error || status->st_nlink == 0)
+        return error ? error : -ENOENT;
     /* In a chroot the name leads nowhere, or to another file system; that is no replacement. */
     struct stat named;
     if (lstat(file->path.text, &named) == 0 && named.st_dev == file->device &&
         named.st_ino != file->inode)
-        return -EIDRM;
+        return -ENOENT;
     return 0;
 }
 

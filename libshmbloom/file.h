@@ -37,7 +37,7 @@ int file_path(struct path *path, const char *name);
 int file_open(struct file **out, const struct path *path, bool writable);
 void file_release(struct file *file);
 
-/* fstat(), but -EIDRM if the file was deleted, its name now leads to another, or the program has
+/* fstat(), but -ENOENT if the file was deleted, its name now leads to another, or the program has
  * closed the descriptor. */
 int file_stat(const struct file *file, struct stat *status);
 

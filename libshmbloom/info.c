@@ -115,10 +115,10 @@ static int describe(struct shmbloom_info *info, const struct segment *segment, u
     struct state state;
     struct stat status;
     int error = state_read(segment, &state, word);
+    if (!error)
+        error = state.flags & STATE_DROPPED ? -ENOENT : file_stat(segment->file, &status);
     if (error)
         return error;
-    if ((state.flags & STATE_DROPPED) || file_stat(segment->file, &status) != 0)
-        return -ENOENT;
     int64_t floor_ms = atomic_load(&segment->header->journal_floor_ms);
     *info = (struct shmbloom_info){
         .kind = kind_name(&segment->settings, &state),

@@ -16,10 +16,11 @@ int layer_map(struct layer *layer, int fd, const struct layer_spec *spec, bool w
     return layer->head ? 0 : -ENOMEM;
 }
 
-bool layer_is_present(int fd, const struct layer_spec *spec)
+int layer_verify(int fd, const struct layer_spec *spec)
 {
     uint64_t salt;
-    return file_read(fd, &salt, sizeof salt, spec->offset) == 0 && salt == spec->salt;
+    int error = file_read(fd, &salt, sizeof salt, spec->offset);
+    return !error && salt != spec->salt ? -EUCLEAN : error;
 }
 
 void layer_unmap(struct layer *layer)

@@ -16,8 +16,8 @@ int layer_create(struct layer *layer, int fd, struct layer_spec spec, uint64_t s
 
 int layer_map(struct layer *layer, int fd, const struct layer_spec *spec, bool writable);
 
-/* Whether its head still shows its salt. Faults no page in. */
-bool layer_is_present(int fd, const struct layer_spec *spec);
+/* -EUCLEAN unless its head still shows its salt. Faults no page in. */
+int layer_verify(int fd, const struct layer_spec *spec);
 
 /* Does nothing if the layer is not mapped. */
 void layer_unmap(struct layer *layer);

@@ -41,10 +41,10 @@ int pin_take(struct pin *pin, struct shmbloom *filter, bool even_unloaded)
 
 int pin_verify(const struct pin *pin)
 {
-    for (uint32_t i = 0; i < pin->state.layer_count; i++)
-        if (!layer_is_present(pin->segment->file->fd, &pin->state.layers[i]))
-            return -EAGAIN;
-    return 0;
+    int error = 0;
+    for (uint32_t i = 0; !error && i < pin->state.layer_count; i++)
+        error = layer_verify(pin->segment->file->fd, &pin->state.layers[i]);
+    return error == -EUCLEAN ? -EAGAIN : error;
 }
 
 void pin_release(struct pin *pin)

@@ -197,8 +197,9 @@ static int still_wanted(const struct shmbloom_rebuild *rebuild)
 {
     if (rebuild->cancel && *rebuild->cancel)
         return -ECANCELED;
-    if (!segment_is_current(rebuild->admin.segment))
-        return -EIDRM;
+    int error = segment_verify(rebuild->admin.segment);
+    if (error)
+        return error == -ENOENT ? -EIDRM : error;
     return admin_holds_lock(&rebuild->admin) ? 0 : -ENOLCK;
 }
 

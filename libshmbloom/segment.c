@@ -43,10 +43,11 @@ static int validate(const struct settings *settings, const struct stat *status)
 static int read_settings(const struct file *file, struct settings *settings)
 {
     struct stat status;
-    if (file_stat(file, &status) != 0)
-        return -ENOENT;
+    int error = file_stat(file, &status);
+    if (error)
+        return error;
     *settings = (struct settings){0};
-    int error = file_read(file->fd, settings, sizeof *settings, 0);
+    error = file_read(file->fd, settings, sizeof *settings, 0);
     if (error && error != -EUCLEAN)
         return error;
     if (memcmp(settings->magic, FORMAT_MAGIC, sizeof settings->magic) != 0)
@@ -54,11 +55,13 @@ static int read_settings(const struct file *file, struct settings *settings)
     return error ? error : validate(settings, &status);
 }
 
-bool segment_is_current(const struct segment *segment)
+int segment_verify(const struct segment *segment)
 {
     struct settings settings;
-    return read_settings(segment->file, &settings) == 0 &&
-           settings.checksum == segment->settings.checksum;
+    int error = read_settings(segment->file, &settings);
+    if (error == -EMEDIUMTYPE || error == -EUCLEAN || error == -EPROTONOSUPPORT)
+        return -ENOENT;
+    return !error && settings.checksum != segment->settings.checksum ? -ENOENT : error;
 }
 
 static int attach(struct segment *segment)

@@ -22,9 +22,9 @@ struct segment *segment_retain(struct segment *segment);
 /* NULL is allowed. */
 void segment_release(struct segment *segment);
 
-/* Whether it is still the filter of its name, with the settings that it was opened with. Touches no
- * mapping, so it is safe on a file that was truncated. */
-bool segment_is_current(const struct segment *segment);
+/* -ENOENT unless it is still the filter of its name, with the settings that it was opened with.
+ * Touches no mapping, so it is safe on a file that was truncated. */
+int segment_verify(const struct segment *segment);
 
 /* Give new settings their magic, version and checksum. */
 void segment_seal(struct settings *settings);

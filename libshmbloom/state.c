@@ -33,16 +33,16 @@ struct extent {
     uint64_t bytes;
 };
 
-static bool is_in_place(const struct segment *segment, const struct layer_spec *spec,
+static int verify_place(const struct segment *segment, const struct layer_spec *spec,
                         struct extent *extent)
 {
     if (!state_spec_is_valid(spec, &segment->settings) || spec->offset % PART_ALIGN_BYTES != 0 ||
         spec->offset < format_layers_offset(&segment->settings) || spec->offset >= extent->end ||
         format_layer_bytes(spec) > extent->end - spec->offset)
-        return false;
+        return -EUCLEAN;
     extent->end = spec->offset;
     extent->bytes += format_layer_bytes(spec);
-    return layer_is_present(segment->file->fd, spec);
+    return layer_verify(segment->file->fd, spec);
 }
 
 /* Layers lie in the file newest last, without overlap, and no one has cut or punched them. */
@@ -55,13 +55,13 @@ static int validate_layers(const struct segment *segment, const struct state *st
         .end = (uint64_t)status.st_size,
         .bytes = HEADER_BYTES + format_journal_bytes(segment->settings.journal_slots),
     };
-    bool valid = state->layers[0].seed == segment->settings.seed;
-    if (format_has_spare(state))
-        valid &= state->spare.seed == segment->settings.seed &&
-                 is_in_place(segment, &state->spare, &extent);
-    for (uint32_t i = 0; valid && i < state->layer_count; i++)
-        valid = is_in_place(segment, &state->layers[i], &extent);
-    return valid && (uint64_t)status.st_blocks * 512 >= extent.bytes ? 0 : -EUCLEAN;
+    uint64_t seed = segment->settings.seed;
+    if (state->layers[0].seed != seed || (format_has_spare(state) && state->spare.seed != seed))
+        return -EUCLEAN;
+    int error = format_has_spare(state) ? verify_place(segment, &state->spare, &extent) : 0;
+    for (uint32_t i = 0; !error && i < state->layer_count; i++)
+        error = verify_place(segment, &state->layers[i], &extent);
+    return !error && (uint64_t)status.st_blocks * 512 < extent.bytes ? -EUCLEAN : error;
 }
 
 static int validate(const struct segment *segment, const struct state *state, uint64_t word)

@@ -65,7 +65,7 @@ static void flush_counts(const struct shmbloom *filter, const struct view *view)
 void view_destroy(struct shmbloom *filter)
 {
     const struct view *view = atomic_load(&filter->view);
-    if (view->segment && segment_is_current(view->segment))
+    if (view->segment && segment_verify(view->segment) == 0)
         flush_counts(filter, view);
     layer_unmap(&filter->leaving);
     retire(atomic_load(&filter->view), NULL);
@@ -161,7 +161,7 @@ static void build(struct view *view, const struct shmbloom *filter, const struct
     make_empty(view, 0);
     atomic_init(&view->tick, time(NULL));
     int error = 0;
-    if (old->segment && segment_is_current(old->segment))
+    if (old->segment && segment_verify(old->segment) == 0)
         view->segment = segment_retain(old->segment);
     else
         error = segment_open(&view->segment, &filter->path, filter->writable);
