@@ -65,12 +65,19 @@ struct layer_usage layer_usage(const struct layer_head *head)
     return usage;
 }
 
-struct layer_usage layer_peek(int fd, const struct layer_spec *spec)
+int layer_read_usage(struct layer_usage *usage, int fd, const struct layer_spec *spec)
 {
     struct layer_head *head = space_map(fd, spec->offset, sizeof *head, false);
     if (!head)
-        return (struct layer_usage){.touched_ms = INT64_MAX};
-    struct layer_usage usage = layer_usage(head);
+        return -ENOMEM;
+    *usage = layer_usage(head);
     munmap(head, sizeof *head);
+    return 0;
+}
+
+struct layer_usage layer_peek(int fd, const struct layer_spec *spec)
+{
+    struct layer_usage usage = {.touched_ms = INT64_MAX};
+    layer_read_usage(&usage, fd, spec);
     return usage;
 }

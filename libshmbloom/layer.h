@@ -43,7 +43,10 @@ struct layer_usage {
 
 struct layer_usage layer_usage(const struct layer_head *head);
 
-/* The same for a layer that is not mapped. If that fails, it counts as touched for ever. */
+/* The same for a layer that is not mapped. */
+int layer_read_usage(struct layer_usage *usage, int fd, const struct layer_spec *spec);
+
+/* The same where a failure may count as touched for ever. */
 struct layer_usage layer_peek(int fd, const struct layer_spec *spec);
 
 #endif

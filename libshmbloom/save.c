@@ -58,7 +58,10 @@ static int write_head(const struct saving *saving)
     memcpy(head.magic, SNAPSHOT_MAGIC, sizeof head.magic);
     for (uint32_t i = 0; i < state->layer_count; i++) {
         const struct layer_spec *spec = &state->layers[state->layer_count - 1 - i];
-        struct layer_usage usage = layer_peek(saving->pin.segment->file->fd, spec);
+        struct layer_usage usage;
+        int error = layer_read_usage(&usage, saving->pin.segment->file->fd, spec);
+        if (error)
+            return error;
         head.layers[i] =
             (struct snapshot_layer){*spec, age_at(taken_ms, usage.touched_ms),
                                     age_at(taken_ms, usage.opened_ms), usage.keys, usage.repeats};
