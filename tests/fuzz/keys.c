@@ -74,6 +74,7 @@ static bool list_equals(struct list *a, struct list *b)
 
 struct reading {
     struct list keys;
+    struct list aliases[ALIAS_SORTS];
     bool is_text;
     bool accepted;
 };
@@ -81,16 +82,22 @@ struct reading {
 static bool take_batch(void *context, const struct batch *batch)
 {
     struct reading *reading = context;
-    require(batch->count <= BATCH_KEYS && batch->padded_count <= batch->count);
+    require(batch->count <= BATCH_KEYS);
     for (const struct shmbloom_key *key = batch->keys; key < batch->keys + batch->count; key++) {
         list_put(&reading->keys, *key);
         require(!reading->is_text || (key->len && !u8_check(key->data, key->len) &&
                                       batch_trim(key->data, key->len).len == key->len));
     }
-    for (size_t i = 0; i < batch->padded_count; i++) {
-        struct shmbloom_key trimmed = batch_trim(batch->padded[i].data, batch->padded[i].len);
-        require(batch->padded_index[i] < batch->count);
-        require(trimmed.data == batch->keys[batch->padded_index[i]].data);
+    for (int sort = 0; sort < ALIAS_SORTS; sort++) {
+        const struct aliases *aliases = &batch->aliases[sort];
+        require(reading->is_text || !aliases->count);
+        for (size_t i = 0; i < aliases->count; i++) {
+            struct shmbloom_key alias = aliases->keys[i];
+            list_put(&reading->aliases[sort], alias);
+            require(aliases->index[i] < batch->count && !u8_check(alias.data, alias.len));
+            require(sort != ALIAS_PADDED ||
+                    batch_trim(alias.data, alias.len).data == batch->keys[aliases->index[i]].data);
+        }
     }
     return true;
 }
@@ -110,6 +117,8 @@ static void read_keys(struct reading *reading, int fd, const struct choices *cho
     pieced_fd = in_pieces ? input.fd : -1;
     piece_bytes = choices->piece_bytes + 1U;
     list_open(&reading->keys);
+    for (int sort = 0; sort < ALIAS_SORTS; sort++)
+        list_open(&reading->aliases[sort]);
     reading->is_text = !options->exact && !options->nul;
     sink = (struct sink){take_batch, reading};
     fuzz_begin_messages();
@@ -117,6 +126,13 @@ static void read_keys(struct reading *reading, int fd, const struct choices *cho
     fuzz_end_messages(reading->accepted);
     pieced_fd = -1;
     input_close(&input);
+}
+
+static void forget(struct reading *reading)
+{
+    list_close(&reading->keys);
+    for (int sort = 0; sort < ALIAS_SORTS; sort++)
+        list_close(&reading->aliases[sort]);
 }
 
 static void require_plain_reading(struct reading *reading, const char *text, size_t size,
@@ -153,7 +169,7 @@ static void read_quoted(const char *text, size_t size)
               &(struct reader_options){.exact = true, .column = "sku"}, false);
     if (reading.accepted)
         require_plain_reading(&reading, text, size, '\0');
-    list_close(&reading.keys);
+    forget(&reading);
     list_close(&table);
     close(fd);
 }
@@ -173,6 +189,8 @@ static void read_twice(const struct choices *choices, const char *text, size_t s
     read_keys(&pieces, fd, choices, &options, true);
     require(whole.accepted == pieces.accepted);
     require(!whole.accepted || list_equals(&whole.keys, &pieces.keys));
+    for (int sort = 0; whole.accepted && sort < ALIAS_SORTS; sort++)
+        require(list_equals(&whole.aliases[sort], &pieces.aliases[sort]));
 
     bool is_table = options.column || options.delimiter ||
                     (whole.is_text && CHOSEN(paths, choices->path) != paths[0]);
@@ -182,8 +200,8 @@ static void read_twice(const struct choices *choices, const char *text, size_t s
         if (whole.accepted)
             require_plain_reading(&whole, text, size, options.nul ? '\0' : '\n');
     }
-    list_close(&whole.keys);
-    list_close(&pieces.keys);
+    forget(&whole);
+    forget(&pieces);
     close(fd);
 }
 
@@ -202,6 +220,7 @@ void target_run(const uint8_t *data, size_t size)
 void target_make_seeds(void)
 {
     SEED("\0\0\0\0\0\2\xef\xbb\xbf one\r\ntwo\xc2\xa0\r\rthree\n\n\xe2\x80\x8b\nfour");
+    SEED("\0\0\0\0\0\1plain\ncafe\xcc\x81\xc2\xa0x\n\xe1\x84\x80\xe1\x85\xa1\n");
     SEED("\1\0\0\0\0\0raw \xff\r\n\nbytes\n");
     SEED("\6\0\0\0\0\3one\0two\nlines\0");
     SEED("\0\1\1\0\0\5Report\r\n\r\nid,sku,name\r\n1, \"A,1\" ,x\r\n2,\"B\"\"\n2\",5\" nail\r\n");

@@ -54,7 +54,7 @@ fuzz() {
         awk -v target="$target" '$2 == "DONE" {
             printf "%-9s %9d runs, %5d edges, no finding\n", target, substr($1, 2), $4 }' "$work/log"
     else
-        grep -v "^#[0-9]" "$work/log" | tail -n 40 | cut -c 1-200
+        grep -v -e "^#[0-9]" -e "^INFO" -e " in fuzzer::" "$work/log" | tail -n 40 | cut -c 1-200
         echo "$target FAILED. To repeat it: $program FILE"
         return 1
     fi
