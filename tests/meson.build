@@ -8,18 +8,44 @@ if not check.found() or not python.found()
 endif
 
 suites = [
-  'basics', 'counting', 'damage', 'fork', 'golden', 'growing', 'lifecycle', 'model', 'races', 'rate',
-  'rebuild', 'replica', 'sizing', 'snapshots', 'space', 'stress', 'window',
+  'basics', 'counting', 'damage', 'failing', 'fork', 'golden', 'growing', 'lifecycle', 'model',
+  'races', 'rate', 'rebuild', 'replica', 'sizing', 'snapshots', 'space', 'stress', 'window',
 ]
-sources = ['library/clock.c', 'library/main.c', 'library/processes.c', 'library/support.c']
+sources = [
+  'library/calls.c', 'library/clock.c', 'library/main.c', 'library/processes.c', 'library/support.c',
+]
 foreach suite : suites
   sources += 'library' / suite + '.c'
 endforeach
+
+wraps = []
+foreach line : import('fs').read('library/calls.c').split('\n')
+  if line.startswith('CALL(')
+    wraps += '-Wl,--wrap=' + line.substring(5).split(',')[0]
+  endif
+endforeach
+test('wrapped', find_program('library/wrapped.sh'),
+  args: [files('library/calls.c'), library_parts['faults']],
+  suite: 'library',
+)
+
+tsan_help = static_library('tsan-help', 'sanitize/tsan.c',
+  c_args: library_args + ['-fno-sanitize=thread'],
+)
+for_tsan = []
+if get_option('b_sanitize') == 'thread'
+  for_tsan = declare_dependency(link_whole: tsan_help, link_args: [
+    '-Wl,--wrap=urcu_bp_read_unlock,--wrap=urcu_bp_synchronize_rcu',
+    '-Wl,--wrap=__tsan_atomic128_compare_exchange_val',
+  ])
+endif
+
 library_tests = executable('library-tests', sources,
   c_args: library_args + ['-DSHMBLOOM_FAULT_POINTS'],
   include_directories: library_include,
   link_with: library_parts['faults'],
-  dependencies: [check, library_deps],
+  link_args: wraps,
+  dependencies: [check, library_deps, for_tsan],
 )
 foreach suite : suites
   test(suite, library_tests, env: {'CK_RUN_SUITE': suite}, suite: 'library', timeout: 600)
