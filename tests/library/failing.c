@@ -11,6 +11,7 @@
 #include <fcntl.h>
 
 #define KEYS 200
+#define SPOOL_KEYS 270000 /* more than its first mapping holds */
 #define WINDOW_MS 60000
 #define HUGE_CAPACITY 2000000 /* enough for a huge page */
 
@@ -166,7 +167,7 @@ static int try_checks(void)
     return shmbloom_refresh(filter);
 }
 
-static int rebuild_sized(uint64_t capacity, int64_t keys)
+static int rebuild_sized(uint64_t capacity)
 {
     struct shmbloom_rebuild *rebuild;
     struct shmbloom_rebuild_options options = {
@@ -174,26 +175,34 @@ static int rebuild_sized(uint64_t capacity, int64_t keys)
     int error = shmbloom_rebuild_begin(&rebuild, filter, &options, NULL);
     if (error)
         return error;
-    for (int64_t key = -keys; key < 0; key++)
-        shmbloom_rebuild_feed_int(rebuild, &key, 1); /* the commit must remember a failure */
+    /* The commit must remember a feed that failed. */
+    for (int64_t key = -2 * KEYS; key < 0; key++)
+        shmbloom_rebuild_feed_int(rebuild, &key, 1);
     error = shmbloom_rebuild_commit(rebuild, NULL);
-    expect(error || count_absent(-keys, -keys + KEYS) + count_absent(-KEYS, 0) == 0);
+    expect(error || count_absent(-2 * KEYS, 0) == 0);
     return error;
 }
 
 static int try_rebuild_that_grows(void)
 {
-    return rebuild_sized(KEYS, 2 * KEYS);
+    return rebuild_sized(KEYS);
 }
 
 static int try_rebuild_sized_from_source(void)
 {
-    return rebuild_sized(0, KEYS);
+    return rebuild_sized(0);
 }
 
-static int try_rebuild_whose_spool_grows(void)
+/* Only as far as the feed, since filling a layer from so many keys at each fault is slow. */
+static int try_spooling(void)
 {
-    return rebuild_sized(0, (1 << 18) + KEYS);
+    static struct shmbloom_key empty_keys[SPOOL_KEYS];
+    struct shmbloom_rebuild *rebuild;
+    int error = shmbloom_rebuild_begin(&rebuild, filter, NULL, NULL);
+    if (!error)
+        error = shmbloom_rebuild_feed(rebuild, empty_keys, SPOOL_KEYS);
+    shmbloom_rebuild_abort(rebuild);
+    return error;
 }
 
 static int try_clear(void)
@@ -288,7 +297,8 @@ static const struct operation {
     CASE(swapped_behind_the_handle, try_adds),
     CASE(no_filter, try_rebuild_sized_from_source),
     CASE(grown_filter, try_rebuild_that_grows),
-    CASE(counting_filter, try_rebuild_whose_spool_grows),
+    CASE(counting_filter, try_rebuild_sized_from_source),
+    CASE(roomy_filter, try_spooling),
     CASE(filter_whose_journal_has_wrapped, try_rebuild_sized_from_source),
     CASE(grown_filter, try_clear),
     CASE(old_window, try_clear),

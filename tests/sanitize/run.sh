@@ -1,0 +1,62 @@
+#!/usr/bin/env bash
+# Usage: tests/sanitize/run.sh [address|thread [TEST...]]
+#
+# Run the library's suites under ASan with UBSan and under TSan, and the tool's under the first.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+# shellcheck source=tests/sanitize/variant.sh
+. tests/sanitize/variant.sh
+
+# A report may come from a child that its test expects to fail, so each goes to a file, and any file
+# fails the run. Some children are other users.
+reports=$(mktemp -d)
+trap 'rm -rf "$reports"' EXIT
+chmod 1777 "$reports"
+export ASAN_OPTIONS=log_path=$reports/report:abort_on_error=1
+export UBSAN_OPTIONS=$ASAN_OPTIONS:print_stacktrace=1
+export TSAN_OPTIONS=$ASAN_OPTIONS:halt_on_error=1
+
+# run_tests FOLDER TEST...: by default, every suite of the library but for `rate`.
+run_tests() {
+    local tests=("${@:2}") status=0
+    ((${#tests[@]})) || mapfile -t tests < <(meson test -C "$1" --no-rebuild --list --suite library |
+        sed -n '/ rate$/d; s|.* / ||p')
+    meson test -C "$1" --no-rebuild --print-errorlogs "${tests[@]}" || status=1
+    if compgen -G "$reports/*" >/dev/null; then
+        cat "$reports"/* >&2
+        status=1
+    fi
+    return $status
+}
+
+address() {
+    local build=$variants/address
+    CC=clang configure_variant "$build" -Db_sanitize=address,undefined -Db_lundef=false \
+        -Dc_args=-fno-sanitize-recover=all
+    build_variant "$build" tests/library-tests tools/shmbloom tools/demo/shmbloom-demo
+    # Those link a program of their own, with no sanitizer, against the installed libraries.
+    export PYTEST_ADDOPTS="--ignore=$PWD/tests/tool/test_install.py"
+    run_tests "$build" "$@"
+    (($#)) || run_tests "$build" tool
+}
+
+thread() {
+    local build=$variants/thread
+    CC=clang configure_variant "$build" -Db_sanitize=thread -Db_lundef=false
+    build_variant "$build" tests/library-tests
+    # The vector probes read a whole line without atomics.
+    SHMBLOOM_PROBE=portable run_tests "$build" "$@"
+}
+
+case ${1:-} in
+address) address "${@:2}" ;;
+thread) thread "${@:2}" ;;
+'')
+    address
+    thread
+    ;;
+*)
+    echo "Usage: $0 [address|thread [TEST...]]" >&2
+    exit 2
+    ;;
+esac
