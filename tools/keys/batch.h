@@ -5,7 +5,9 @@
 #include <shmbloom.h>
 
 #define BATCH_KEYS 1024
+#ifndef BATCH_LONGEST_KEY /* the fuzzer lowers it, so that its short inputs reach the limits */
 #define BATCH_LONGEST_KEY ((size_t)1 << 20)
+#endif
 
 /* Other spellings of some of a batch's keys. */
 struct aliases {

@@ -1,7 +1,5 @@
 #include "rows.h"
 
-#include "batch.h"
-
 #include <string.h>
 
 struct rows *rows_new(char delimiter)

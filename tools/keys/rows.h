@@ -2,10 +2,11 @@
 #ifndef KEYS_ROWS_H
 #define KEYS_ROWS_H
 
-#include <csv.h>
-#include <shmbloom.h>
+#include "batch.h"
 
-#define ROWS_MOST_BYTES ((size_t)16 << 20)
+#include <csv.h>
+
+#define ROWS_MOST_BYTES (16 * BATCH_LONGEST_KEY)
 #define ROWS_MOST_CELLS 16384 /* as many as a spreadsheet has */
 
 struct row {
