@@ -166,6 +166,11 @@ def test_value_equal_to_the_columns_name_is_only_a_value(read):
     assert read("type,email\nemail,a\nphone,email\n", "--column", "email") == ["a", "email"]
 
 
+def test_table_within_a_cell_is_not_taken_for_the_table(read):
+    data = 'id,sku\n7,"a;sku\n0;1"\n8,"b;sku\n0;2"\n'
+    assert "not clear what separates" in read(data, "--column", "sku", status=2)
+
+
 def test_long_table(read):
     keys = [f"key-{i}" * 9 for i in range(50000)]
     assert read("n;k\n" + "".join(f"1,5;{key}\n" for key in keys), "--column", "k") == keys

@@ -148,6 +148,18 @@ static size_t merit(const struct survey *survey, const struct layout_question *q
     return by_header * (question->line_count + 1) + by_rows;
 }
 
+static bool refuse_delimiter(struct layout *layout)
+{
+    return refuse(layout, "it is not clear what separates the columns.\n"
+                          "Say so with --delimiter , or --delimiter ';' or --delimiter tab.");
+}
+
+/* Where the delimiter finds the name among several columns, if it does. */
+static uint64_t wide_header_line(const struct survey *survey)
+{
+    return survey->header.width > 1 ? survey->header.line : UINT64_MAX;
+}
+
 static bool by_name(struct layout *layout, const struct survey *survey, const char *name)
 {
     if (!survey->header.line)
@@ -175,8 +187,7 @@ static bool by_number(struct layout *layout, const struct survey *survey, uint64
                       "Choose one with --column NAME or --column N.",
                       survey->columns);
     if (!delimiter_is_clear)
-        return refuse(layout, "it is not clear what separates the columns.\n"
-                              "Say so with --delimiter , or --delimiter ';' or --delimiter tab.");
+        return refuse_delimiter(layout);
     if (number > survey->usual_width)
         return refuse(layout, "there is no column %zu; the columns are %s.", (size_t)number,
                       survey->columns);
@@ -199,11 +210,14 @@ bool layout_find(struct layout *layout, const struct layout_question *question)
     if (!take_survey(&best, question, first, name))
         return refuse(layout, "out of memory.");
     bool tied = false;
+    uint64_t earliest_header = wide_header_line(&best);
     for (size_t i = 0; !question->delimiter && i < DELIMITER_COUNT; i++) {
         if (DELIMITERS[i] == first)
             continue;
         if (!take_survey(&other, question, DELIMITERS[i], name))
             return refuse(layout, "out of memory.");
+        if (wide_header_line(&other) < earliest_header)
+            earliest_header = wide_header_line(&other);
         if (merit(&other, question) >= merit(&best, question))
             tied = merit(&other, question) == merit(&best, question);
         if (merit(&other, question) > merit(&best, question))
@@ -212,6 +226,9 @@ bool layout_find(struct layout *layout, const struct layout_question *question)
     layout->delimiter = best.delimiter;
     if (best.rows == 0)
         return true;
+    /* Below another delimiter's header, this one's may be only the text of a cell. */
+    if (earliest_header < wide_header_line(&best))
+        return refuse_delimiter(layout);
     if (name)
         return by_name(layout, &best, name);
     /* In a .tsv file, commas in every row are no rival to the tabs. */
