@@ -85,6 +85,7 @@ static bool take_batch(void *context, const struct batch *batch)
     require(batch->count <= BATCH_KEYS);
     for (const struct shmbloom_key *key = batch->keys; key < batch->keys + batch->count; key++) {
         list_put(&reading->keys, *key);
+        require(key->len <= BATCH_LONGEST_KEY);
         require(!reading->is_text || (key->len && !u8_check(key->data, key->len) &&
                                       batch_trim(key->data, key->len).len == key->len));
     }
@@ -196,7 +197,8 @@ static void read_twice(const struct choices *choices, const char *text, size_t s
                     (whole.is_text && CHOSEN(paths, choices->path) != paths[0]);
     if (!is_table && !CHOSEN(encodings, choices->encoding)) {
         bool is_utf8 = !u8_check((const uint8_t *)text, size) && !memchr(text, '\0', size);
-        require(options.whole_lines || whole.accepted == (is_utf8 || !whole.is_text));
+        require(options.whole_lines || size > BATCH_LONGEST_KEY ||
+                whole.accepted == (is_utf8 || !whole.is_text));
         if (whole.accepted)
             require_plain_reading(&whole, text, size, options.nul ? '\0' : '\n');
     }

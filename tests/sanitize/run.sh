@@ -16,11 +16,11 @@ export ASAN_OPTIONS=log_path=$reports/report:abort_on_error=1
 export UBSAN_OPTIONS=$ASAN_OPTIONS:print_stacktrace=1
 export TSAN_OPTIONS=$ASAN_OPTIONS:halt_on_error=1
 
-# run_tests FOLDER TEST...: by default, every suite of the library but for `rate`.
+# run_tests FOLDER LEFT_OUT TEST...: by default, every suite of the library but those left out.
 run_tests() {
-    local tests=("${@:2}") status=0
+    local tests=("${@:3}") status=0
     ((${#tests[@]})) || mapfile -t tests < <(meson test -C "$1" --no-rebuild --list --suite library |
-        sed -n '/ rate$/d; s|.* / ||p')
+        sed -n 's|.* / ||p' | grep -vxE "$2")
     meson test -C "$1" --no-rebuild --print-errorlogs "${tests[@]}" || status=1
     if compgen -G "$reports/*" >/dev/null; then
         cat "$reports"/* >&2
@@ -36,16 +36,17 @@ address() {
     build_variant "$build" tests/library-tests tools/shmbloom tools/demo/shmbloom-demo
     # Those link a program of their own, with no sanitizer, against the installed libraries.
     export PYTEST_ADDOPTS="--ignore=$PWD/tests/tool/test_install.py"
-    run_tests "$build" "$@"
-    (($#)) || run_tests "$build" tool
+    run_tests "$build" 'rate|stress' "$@"
+    (($#)) || run_tests "$build" '' tool
 }
 
 thread() {
     local build=$variants/thread
     CC=clang configure_variant "$build" -Db_sanitize=thread -Db_lundef=false
     build_variant "$build" tests/library-tests
-    # The vector probes read a whole line without atomics.
-    SHMBLOOM_PROBE=portable run_tests "$build" "$@"
+    # The vector probes read a whole line without atomics. The suites that are left out are slow
+    # here, and have one thread in each process, where TSan can find nothing.
+    SHMBLOOM_PROBE=portable run_tests "$build" 'failing|growing|model|rate|stress|window' "$@"
 }
 
 case ${1:-} in
