@@ -53,6 +53,7 @@ endforeach
 
 subdir('fuzz')
 
+subdir('soak')
 foreach folder : end_to_end_tests
   test(folder, python,
     args: ['-B', '-m', 'pytest', '-q', '-rs', '-p', 'no:cacheprovider', meson.current_source_dir() / folder],

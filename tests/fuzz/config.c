@@ -3,11 +3,11 @@
 #include "serve/config.h"
 #include "fuzz.h"
 
-#define FORBID(symbol)                              \
-    void forbid_##symbol(void) IN_PLACE_OF(symbol); \
-    void forbid_##symbol(void)                      \
-    {                                               \
-        require(!"a call of " #symbol);             \
+#define FORBID(symbol)                                        \
+    void forbid_##symbol(void) IN_PLACE_OF(symbol);           \
+    void forbid_##symbol(void)                                \
+    {                                                         \
+        fuzz_fail("no call of " #symbol, __FILE__, __LINE__); \
     }
 
 FORBID(child_start)

@@ -232,7 +232,7 @@ static int try_info(void)
     struct shmbloom_info info;
     bool seen = false;
     int error = shmbloom_info(filter, &info);
-    expect(error || (info.count > KEYS * 0.9 && info.count <= KEYS && info.grown));
+    expect(error || (info.count > KEYS * 9 / 10 && info.count <= KEYS && info.grown));
     if (!error)
         error = shmbloom_list(note_if_ours, &seen);
     expect(error || seen);
