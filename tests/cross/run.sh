@@ -41,5 +41,5 @@ for snapshot in tests/fixtures/*.snap; do
     found="$(present 0 999) of its 1000 keys, and $(present 1000 1999) of 1000 others"
     echo "$snapshot: $found"
     [[ $found == "1000 of its 1000 keys, and 0 of 1000 others" ]]
-    tool drop "$name" --quiet
+    tool drop "$name" >/dev/null
 done
