@@ -18,10 +18,11 @@ int layer_map(struct layer *layer, int fd, const struct layer_spec *spec, bool w
     return layer->head ? 0 : -ENOMEM;
 }
 
-bool layer_is_present(int fd, const struct layer_spec *spec)
+int layer_verify(int fd, const struct layer_spec *spec)
 {
     uint64_t salt;
-    return file_read(fd, &salt, sizeof salt, spec->offset) == 0 && salt == spec->salt;
+    int error = file_read(fd, &salt, sizeof salt, spec->offset);
+    return !error && salt != spec->salt ? -EUCLEAN : error;
 }
 
 void layer_unmap(struct layer *layer)
@@ -66,12 +67,19 @@ struct layer_usage layer_usage(const struct layer_head *head)
     return usage;
 }
 
-struct layer_usage layer_peek(int fd, const struct layer_spec *spec)
+int layer_read_usage(struct layer_usage *usage, int fd, const struct layer_spec *spec)
 {
     struct layer_head *head = space_map(fd, spec->offset, sizeof *head, false);
     if (!head)
-        return (struct layer_usage){.touched_ms = INT64_MAX};
-    struct layer_usage usage = layer_usage(head);
+        return -ENOMEM;
+    *usage = layer_usage(head);
     munmap(head, sizeof *head);
+    return 0;
+}
+
+struct layer_usage layer_peek(int fd, const struct layer_spec *spec)
+{
+    struct layer_usage usage = {.touched_ms = INT64_MAX};
+    layer_read_usage(&usage, fd, spec);
     return usage;
 }

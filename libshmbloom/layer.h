@@ -19,8 +19,8 @@ int layer_create(struct layer *layer, int fd, struct layer_spec spec, uint64_t s
 
 int layer_map(struct layer *layer, int fd, const struct layer_spec *spec, bool writable);
 
-/* Whether its head still shows its salt. Faults no page in. */
-bool layer_is_present(int fd, const struct layer_spec *spec);
+/* -EUCLEAN unless its head still shows its salt. Faults no page in. */
+int layer_verify(int fd, const struct layer_spec *spec);
 
 /* Does nothing if the layer is not mapped. */
 void layer_unmap(struct layer *layer);
@@ -46,7 +46,10 @@ struct layer_usage {
 
 struct layer_usage layer_usage(const struct layer_head *head);
 
-/* The same for a layer that is not mapped. If that fails, it counts as touched for ever. */
+/* The same for a layer that is not mapped. */
+int layer_read_usage(struct layer_usage *usage, int fd, const struct layer_spec *spec);
+
+/* The same where a failure may count as touched for ever. */
 struct layer_usage layer_peek(int fd, const struct layer_spec *spec);
 
 #endif

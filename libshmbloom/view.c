@@ -67,7 +67,7 @@ static void flush_counts(struct shmbloom *filter, const struct view *view)
 void view_destroy(struct shmbloom *filter)
 {
     const struct view *view = atomic_load(&filter->view);
-    if (view->segment && segment_is_current(view->segment))
+    if (view->segment && segment_verify(view->segment) == 0)
         flush_counts(filter, view);
     process_stop_wiping(&filter->wiped);
     layer_unmap(&filter->leaving);
@@ -164,7 +164,7 @@ static void build(struct view *view, const struct shmbloom *filter, const struct
     make_empty(view, 0);
     atomic_init(&view->tick, time(NULL));
     int error = 0;
-    if (old->segment && segment_is_current(old->segment))
+    if (old->segment && segment_verify(old->segment) == 0)
         view->segment = segment_retain(old->segment);
     else
         error = segment_open(&view->segment, &filter->path, filter->writable);
