@@ -150,6 +150,7 @@ static int load_state(struct view *view, const struct view *old)
     view->word_seen = word;
     if (state.flags & STATE_DROPPED)
         return -ENOENT;
+    fault_point("view.mapping");
     error = map_layers(view, &state, old);
     if (!error)
         derive(view, &state);

@@ -39,6 +39,7 @@ HOT_INLINE bool insert(const struct layer *layer, uint64_t hash)
     unsigned last_missing = line_missing(last.line, last.pattern);
     uint64_t from = last.pattern;
     for (uint64_t part = 1; unlikely(part < layer->spec.lines_per_key); part++) {
+        fault_point("add.next_line");
         struct spot spot = spot_in(layer, part, from);
         unsigned missing = line_missing(spot.line, spot.pattern);
         from = spot.pattern;

@@ -1,17 +1,17 @@
 /* A process is stopped or killed at each fault point, while others go on. */
 #include "support.h"
 
+#include <sys/mman.h>
+
 #define KEY 777777
+#define HOUR_MS INT64_C(3600000)
 
 static const char *const rebuild_points[] = {
     "rebuild.locked", "rebuild.allocated", "rebuild.filled", "state.slot_written",
     "swap.published", "swap.replaying",    "swap.replayed",  "swap.finished",
 };
 static const char *const add_points[] = {
-    "journal.floor_raised",
-    "add.journalled",
-    "add.last_word",
-    "add.written",
+    "journal.floor_raised", "add.journalled", "add.next_line", "add.last_word", "add.written",
 };
 
 static void create_exact(bool tiny_journal)
@@ -144,18 +144,96 @@ START_TEST(at_most_one_hears_new_at_any_step_of_a_swap)
 }
 END_TEST
 
-START_TEST(reader_stalled_over_a_punched_layer_does_not_say_absent)
+START_TEST(adder_that_lost_the_race_is_not_new_in_the_next_layer)
 {
     create_exact(false);
-    ck_assert_int_eq(rebuild_from(5000, 6000), 0);
-    const char *const points[] = {"check.entered", "check.prefetched", "state.word_loaded"};
-    if (_i < 2)
+    pid_t adder = stopped_at("add.journalled", add_key);
+    ck_assert_int_eq(add_key(), 1);
+    pid_t rebuilder = stopped_at("swap.published", rebuild_from_other_keys);
+    ck_assert_int_eq(resume(adder), 0);
+    ck_assert_int_eq(resume(rebuilder), 0);
+}
+END_TEST
+
+START_TEST(key_of_a_layer_punched_in_mid_add_is_not_new)
+{
+    create_exact(false);
+    ck_assert_int_eq(add_key(), 1);
+    pid_t rebuilder = stopped_at("swap.published", rebuild_from_other_keys);
+    pid_t adder = stopped_at(add_points[_i], add_key);
+    ck_assert_int_eq(resume(rebuilder), 0);
+    ck_assert_int_eq(resume(adder), 0);
+}
+END_TEST
+
+START_TEST(key_added_again_after_the_replay_outlasts_its_old_layer)
+{
+    create_exact(false);
+    ck_assert_int_eq(add_key(), 1);
+    pass_time(HOUR_MS);
+    pid_t rebuilder = stopped_at("swap.replayed", rebuild_from_other_keys);
+    ck_assert_int_eq(add_key(), 0);
+    ck_assert_int_eq(resume(rebuilder), 0);
+    ck_assert(get_info().layer_count == 1 && get_info().last_rebuild.carried_adds == 0);
+    ck_assert_int_eq(shmbloom_check_int(filter, KEY), SHMBLOOM_MAYBE);
+}
+END_TEST
+
+START_TEST(adder_killed_as_it_overwrites_an_entry_loses_no_key)
+{
+    create_exact(true);
+    add_keys(0, 64);
+    ck_assert_int_eq(get_info().journal_reach_ms, -1);
+    kill_at("journal.floor_raised", add_key);
+    ck_assert_int_eq(rebuild_from_other_keys(), 0);
+    ck_assert_uint_eq(count_absent(0, 64), 0);
+    ck_assert_uint_eq(report.kept_layers, 1);
+}
+END_TEST
+
+START_TEST(journal_that_wraps_during_the_replay_loses_no_key)
+{
+    create_exact(true);
+    add_keys(0, 50);
+    ck_assert_int_eq(get_info().journal_reach_ms, -1);
+    pid_t rebuilder = stopped_at("swap.replaying", rebuild_from_other_keys);
+    add_keys(50, 250);
+    ck_assert_int_eq(resume(rebuilder), 0);
+    ck_assert_uint_eq(count_absent(0, 250), 0);
+}
+END_TEST
+
+/* The first rebuild's layer is made before the second's cut-off, and only the replay writes it. */
+START_TEST(layer_is_kept_for_an_add_that_was_replayed_into_it)
+{
+    create_exact(true);
+    pid_t rebuilder = stopped_at("rebuild.filled", rebuild_from_other_keys);
+    pass_time(HOUR_MS);
+    ck_assert_int_eq(add_key(), 1);
+    ck_assert(resume(rebuilder) == 0 && get_info().layer_count == 1);
+    rebuilder = stopped_at("swap.published", rebuild_from_other_keys);
+    add_keys(0, 200);
+    ck_assert_int_eq(resume(rebuilder), 0);
+    ck_assert_int_eq(shmbloom_check_int(filter, KEY), SHMBLOOM_MAYBE);
+}
+END_TEST
+
+/* Keys of one line and of several take different paths through a batch. */
+START_TEST(reader_stalled_over_a_punched_layer_does_not_say_absent)
+{
+    static const char *const points[] = {"check.entered", "check.prefetched", "state.word_loaded",
+                                         "view.mapping"};
+    int point = _i / 2;
+    struct shmbloom_rebuild_options options = {{100000, _i % 2 ? 1e-2 : 1e-9}};
+    create_exact(false);
+    ck_assert_int_eq(rebuild_with(5000, 6000, options), 0);
+    if (point < 2)
         ck_assert_int_eq(shmbloom_refresh(filter), 0);
-    pid_t reader = stopped_at(points[_i], _i == 1 ? check_keys : check_key);
-    ck_assert_int_eq(rebuild_from(5000, 6000), 0);
+    pid_t reader = stopped_at(points[point], point == 1 ? check_keys : check_key);
+    ck_assert_int_eq(rebuild_with(5000, 6000, options), 0);
     ck_assert_int_eq(resume(reader), SHMBLOOM_MAYBE);
     /* A batch faults nothing back in; a single check, one page. */
-    ck_assert_int_le(stray_bytes(), _i ? 0 : sysconf(_SC_PAGESIZE));
+    ck_assert_int_le(stray_bytes(), point % 3 ? 0 : sysconf(_SC_PAGESIZE));
 }
 END_TEST
 
@@ -186,6 +264,201 @@ START_TEST(memory_returns_to_one_layer_under_an_idle_and_a_stopped_worker)
 }
 END_TEST
 
+/* ---- Every operation, at every point that it passes ----
+ *
+ * Keys 0 to 1000 are added before it, and 1000 to 2000 while it is stopped. One that brings keys
+ * brings 2000 to 3000. Each returns 0, and may be run again after it was killed. */
+
+static char other_name[80];
+static struct shmbloom *other;
+static int snapshot;
+static char snapshot_path[160];
+static pid_t lock_holder;
+
+static void add_first_keys(void)
+{
+    add_keys(0, 1000);
+}
+
+static int bring_keys(void)
+{
+    add_keys(2000, 3000);
+    return 0;
+}
+
+static int check_first_keys(void)
+{
+    require(shmbloom_refresh(filter) == 0 && shmbloom_check_int(filter, 0) == SHMBLOOM_MAYBE);
+    return count_absent(0, 1000) != 0;
+}
+
+/* The next add finds one slice expired, and that of the first keys over. */
+static void age_a_window(void)
+{
+    add_keys(-1, 0);
+    pass_time(20 * HOUR_MS);
+    add_first_keys();
+    pass_time(9 * HOUR_MS);
+}
+
+static void add_key_twice(void)
+{
+    add_first_keys();
+    require(add_key() == 1);
+    require(add_key() == 0);
+}
+
+static int remove_key_once(void)
+{
+    return remove_key(KEY) != 1;
+}
+
+static int rebuild_from_brought_keys(void)
+{
+    return -rebuild_from(2000, 3000);
+}
+
+static void stop_a_grower(void)
+{
+    add_first_keys();
+    lock_holder = stopped_at("tend.allocated", bring_keys);
+}
+
+static void take_snapshot(void)
+{
+    snapshot = memfd_create("snapshot", 0);
+    require(shmbloom_save_fd(filter, snapshot) == 0);
+}
+
+static void save_first_keys(void)
+{
+    add_first_keys();
+    take_snapshot();
+}
+
+static int restore_snapshot(void)
+{
+    require(lseek(snapshot, 0, SEEK_SET) == 0);
+    return -shmbloom_restore(filter, snapshot, NULL, NULL);
+}
+
+static int save_to_file(void)
+{
+    int error = shmbloom_save(filter, snapshot_path);
+    return error ? -error : remove(snapshot_path);
+}
+
+static int create_other(void)
+{
+    return -shmbloom_create_like(other_name, filter, NULL);
+}
+
+/* It grows, so that a merge combines one layer and copies another. */
+static void fill_other(void)
+{
+    struct shmbloom *first = filter;
+    add_first_keys();
+    require(create_other() == 0 && shmbloom_open(&other, other_name, 0) == 0);
+    filter = other;
+    add_keys(2000, 4000);
+    filter = first;
+}
+
+static int merge_other(void)
+{
+    return -shmbloom_merge(filter, other);
+}
+
+static int drop_other(void)
+{
+    return -shmbloom_drop(other);
+}
+
+/* clang-format off */
+#define GROWING {1500, 1e-9}
+#define COUNTING {5000, 1e-9, .kind = SHMBLOOM_COUNTING}
+#define WINDOW {15000, 1e-9, .window_ms = 24 * HOUR_MS}
+#define MOST_POINTS 10
+
+/* tests/prove/test_points.py fails if the library has a point that is not here. */
+static const struct operation {
+    struct shmbloom_options options;
+    void (*prepare)(void);
+    work_fn *work;
+    bool brings_keys;
+    const char *points[MOST_POINTS];
+} operations[] = {
+    {GROWING, add_first_keys, check_first_keys, false,
+     {"state.word_loaded", "view.mapping", "check.entered", "check.prefetched"}},
+    {COUNTING, add_first_keys, check_first_keys, false, {"check.entered"}},
+    {GROWING, add_first_keys, bring_keys, true,
+     {"journal.floor_raised", "add.journalled", "add.next_line", "add.last_word", "add.written",
+      "tend.locked", "tend.allocated", "state.slot_written", "tend.opening"}},
+    {COUNTING, add_first_keys, bring_keys, true,
+     {"journal.floor_raised", "add.journalled", "add.last_word", "add.written"}},
+    {WINDOW, age_a_window, bring_keys, true,
+     {"tend.opening", "tend.locked", "state.slot_written", "tend.dropped", "tend.allocated",
+      "add.journalled", "add.written"}},
+    {COUNTING, add_key_twice, remove_key_once, false, {"remove.entered", "remove.lowering"}},
+    {GROWING, add_first_keys, rebuild_from_brought_keys, true,
+     {"rebuild.locked", "rebuild.allocated", "rebuild.filled", "state.slot_written",
+      "swap.published", "swap.replaying", "swap.replayed", "swap.finished"}},
+    {GROWING, stop_a_grower, rebuild_from_brought_keys, true, {"admin.waiting"}},
+    {GROWING, add_first_keys, save_to_file, false,
+     {"pin.state_read", "save.copying", "save.written", "save.synced"}},
+    {GROWING, save_first_keys, restore_snapshot, false,
+     {"rebuild.locked", "restore.reading", "rebuild.filled", "state.slot_written",
+      "swap.published", "swap.replaying", "swap.replayed", "swap.finished"}},
+    {WINDOW, save_first_keys, restore_snapshot, false,
+     {"restore.reading", "tend.opening", "swap.published", "swap.replaying", "swap.finished"}},
+    {GROWING, fill_other, merge_other, true,
+     {"pin.state_read", "merge.combined", "state.slot_written"}},
+    {GROWING, add_first_keys, create_other, false, {"create.built"}},
+    {GROWING, fill_other, drop_other, false, {"drop.published"}},
+};
+/* clang-format on */
+
+static void require_keys_up_to(int64_t end)
+{
+    ck_assert_uint_eq(count_answers(0, end, SHMBLOOM_MAYBE), (uint64_t)end);
+}
+
+static void interrupt(const struct operation *operation, const char *point, bool killed)
+{
+    pid_t pid = stopped_at(point, operation->work);
+    add_keys(1000, 2000);
+    require_keys_up_to(2000);
+    if (lock_holder)
+        ck_assert_int_eq(resume(lock_holder), 0);
+    if (killed)
+        kill(pid, SIGKILL);
+    ck_assert_int_eq(resume(pid), killed ? 128 + SIGKILL : 0);
+    require_keys_up_to(2000);
+}
+
+START_TEST(operation_killed_or_stopped_at_any_point_leaves_nothing_to_mend)
+{
+    const struct operation *operation = &operations[_i / 2 / MOST_POINTS];
+    bool killed = _i % 2;
+    int64_t end = operation->brings_keys ? 3000 : 2000;
+    snprintf(other_name, sizeof other_name, "%s-other", name);
+    snprintf(snapshot_path, sizeof snapshot_path, "%s-snapshot", path);
+    create_filter_with(operation->options);
+    operation->prepare();
+    interrupt(operation, operation->points[_i / 2 % MOST_POINTS], killed);
+    if (killed)
+        ck_assert_int_eq(operation->work(), 0);
+    require_keys_up_to(end);
+
+    /* A restore is the admin command that every kind takes. */
+    take_snapshot();
+    ck_assert_int_eq(restore_snapshot(), 0);
+    require_keys_up_to(end);
+    ck_assert_int_eq(stray_bytes(), 0);
+    shmbloom_close(other);
+}
+END_TEST
+
 SUITE(races)
 {
     int rebuilds = COUNT_OF(rebuild_points);
@@ -198,6 +471,17 @@ SUITE(races)
     tcase_add_loop_test(tests, killed_adder_harms_no_other, 0, adds);
     tcase_add_loop_test(tests, exactly_one_of_two_racing_adders_hears_new, 0, adds);
     tcase_add_loop_test(tests, at_most_one_hears_new_at_any_step_of_a_swap, 0, adds * rebuilds);
-    tcase_add_loop_test(tests, reader_stalled_over_a_punched_layer_does_not_say_absent, 0, 3);
+    tcase_add_test(tests, adder_that_lost_the_race_is_not_new_in_the_next_layer);
+    tcase_add_loop_test(tests, key_of_a_layer_punched_in_mid_add_is_not_new, 0, adds);
+    tcase_add_test(tests, key_added_again_after_the_replay_outlasts_its_old_layer);
+    tcase_add_test(tests, adder_killed_as_it_overwrites_an_entry_loses_no_key);
+    tcase_add_test(tests, journal_that_wraps_during_the_replay_loses_no_key);
+    tcase_add_test(tests, layer_is_kept_for_an_add_that_was_replayed_into_it);
+    tcase_add_loop_test(tests, reader_stalled_over_a_punched_layer_does_not_say_absent, 0, 8);
     tcase_add_test(tests, memory_returns_to_one_layer_under_an_idle_and_a_stopped_worker);
+    for (int i = 0; i < COUNT_OF(operations) * MOST_POINTS; i++)
+        if (operations[i / MOST_POINTS].points[i % MOST_POINTS])
+            tcase_add_loop_test(tests,
+                                operation_killed_or_stopped_at_any_point_leaves_nothing_to_mend,
+                                2 * i, 2 * i + 2);
 }
