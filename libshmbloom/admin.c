@@ -36,19 +36,26 @@ static uint64_t punch_after(const struct file *file, const struct layer_spec *sp
     return spec->offset;
 }
 
+/* Idle workers keep the file open, and should not keep its memory. */
+static void punch_if_unlinked(const struct file *file)
+{
+    struct stat status;
+    if (fstat(file->fd, &status) == 0 && status.st_nlink == 0)
+        punch_unpinned(file, JOURNAL_OFFSET,
+                       round_up((uint64_t)status.st_size, SPACE_HUGE_PAGE_BYTES));
+}
+
 void admin_sweep(const struct admin *admin)
 {
     const struct file *file = admin->segment->file;
     struct stat status;
     if (!admin_holds_lock(admin) || fstat(file->fd, &status) != 0)
         return;
-    uint64_t end = round_up((uint64_t)status.st_size, SPACE_HUGE_PAGE_BYTES);
     if (admin->state.flags & STATE_DROPPED) {
-        /* Idle workers keep the file open, and should not keep its memory. */
-        if (status.st_nlink == 0)
-            punch_unpinned(file, JOURNAL_OFFSET, end);
+        punch_if_unlinked(file);
         return;
     }
+    uint64_t end = round_up((uint64_t)status.st_size, SPACE_HUGE_PAGE_BYTES);
     if (format_has_spare(&admin->state))
         end = punch_after(file, &admin->state.spare, end);
     for (uint32_t i = 0; i < admin->state.layer_count; i++)
@@ -124,4 +131,14 @@ void admin_unlock(struct admin *admin)
         file_unlock(admin->segment->file);
     }
     segment_release(admin->segment);
+}
+
+void admin_try_sweep(struct segment *segment)
+{
+    struct admin admin;
+    uint64_t word;
+    if (admin_lock(&admin, segment, LOCK_BRIEF) == 0)
+        admin_unlock(&admin);
+    else if (state_read(segment, &admin.state, &word) == 0 && (admin.state.flags & STATE_DROPPED))
+        punch_if_unlinked(segment->file);
 }

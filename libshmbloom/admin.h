@@ -33,4 +33,7 @@ void admin_sweep(const struct admin *admin);
 
 void admin_unlock(struct admin *admin);
 
+/* Sweep if the lock is free, or if the filter was dropped and unlinked, which needs no lock. */
+void admin_try_sweep(struct segment *segment);
+
 #endif

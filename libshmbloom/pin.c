@@ -50,12 +50,10 @@ int pin_verify(const struct pin *pin)
 void pin_release(struct pin *pin)
 {
     struct segment *segment = pin->segment;
-    struct admin admin;
     file_unpin(segment->file);
-    /* If a swap has left the layers for a later sweep, try to be that sweep. */
+    /* If a swap or a drop has left the layers for a later sweep, try to be that sweep. */
     if (segment->file->writable &&
-        format_epoch(atomic_load(&segment->header->state_word)) != pin->state.epoch &&
-        admin_lock(&admin, segment, LOCK_BRIEF) == 0)
-        admin_unlock(&admin);
+        format_epoch(atomic_load(&segment->header->state_word)) != pin->state.epoch)
+        admin_try_sweep(segment);
     segment_release(segment);
 }

@@ -121,6 +121,21 @@ START_TEST(save_across_swaps_holds_every_earlier_add_and_then_frees_the_layers)
 }
 END_TEST
 
+/* The descriptor stands for an idle worker's, which keeps the file for as long as it likes. */
+START_TEST(save_across_a_drop_is_whole_and_then_frees_the_layers)
+{
+    save_2000_keys((struct shmbloom_options){1000000, 1e-9});
+    int idle = open(path, O_RDONLY);
+    pid_t saver = stopped_at("save.copying", save);
+    ck_assert_int_eq(shmbloom_drop(filter), 0);
+    ck_assert_int_eq(resume(saver), 0);
+    struct stat status;
+    ck_assert_int_eq(fstat(idle, &status), 0);
+    ck_assert_int_le(status.st_blocks * 512, 65536);
+    ck_assert(restore() == 0 && count_answers(0, 3000, SHMBLOOM_MAYBE) == 2000);
+}
+END_TEST
+
 static int add_key(void)
 {
     return shmbloom_add_int(filter, -1);
@@ -285,6 +300,7 @@ SUITE(snapshots)
     tcase_add_test(tests, downtime_ages_a_window);
     tcase_add_loop_test(tests, save_across_swaps_holds_every_earlier_add_and_then_frees_the_layers,
                         0, 2);
+    tcase_add_test(tests, save_across_a_drop_is_whole_and_then_frees_the_layers);
     tcase_add_test(tests, adder_stalled_across_a_restore_of_its_own_layer_still_stores_its_key);
     tcase_add_test(tests, every_flipped_byte_and_every_cut_is_refused);
     tcase_add_test(tests, snapshot_of_another_kind_or_too_old_is_refused);
