@@ -17,8 +17,11 @@ struct feeding {
 static bool feed_batch(void *context, const struct batch *batch)
 {
     const struct feeding *feeding = context;
-    if (shmbloom_rebuild_feed(feeding->rebuild, batch->keys, batch->count) == 0 &&
-        shmbloom_rebuild_feed_aliases(feeding->rebuild, batch->padded, batch->padded_count) == 0)
+    int error = shmbloom_rebuild_feed(feeding->rebuild, batch->keys, batch->count);
+    for (int sort = 0; !error && sort < ALIAS_SORTS; sort++)
+        error = shmbloom_rebuild_feed_aliases(feeding->rebuild, batch->aliases[sort].keys,
+                                              batch->aliases[sort].count);
+    if (!error)
         return true;
     return complain("%s: out of memory while holding the source's keys.\n"
                     "Give -n: a rebuild that knows its size holds none.",
@@ -111,8 +114,8 @@ static void report_success(struct shmbloom *filter, const struct options *option
                human_many(report->capacity, "key").text, human_rate(report->error_rate).text);
     fflush(stdout);
     if (report->kept_layers)
-        complain("%s: kept %s, because more keys were added within the carry than the journal "
-                 "holds.\nNo key is lost. Memory and error rate are higher until a rebuild after "
+        complain("%s: kept %s, since the journal does not hold every add made within the "
+                 "carry.\nNo key is lost. Memory and error rate are higher until a rebuild after "
                  "the carry has passed.",
                  name, human_many(report->kept_layers, "old layer").text);
     if (report->keys + report->carried_adds > report->capacity)
