@@ -13,7 +13,8 @@
  *   - when the last rebuild ends, no unlisted layer is left unpunched.
  *
  * steps.toml sets the sizes below for each scenario, and REMOVED to take one step out. Memory is
- * sequentially consistent here, so taking out a fence means making the reordering that it forbids. */
+ * sequentially consistent here, so to take out a fence is to make a reordering that it forbids.
+ * Windows, counters, pins and the replicator's reading of the journal are not modelled. */
 
 #ifndef ADDERS
 #define ADDERS 0 /* of the key */
@@ -49,7 +50,7 @@
 #define BORN_LOADED 1
 #endif
 #ifndef BORN_WITH
-#define BORN_WITH 0 /* the key's words that other keys have set: 1 the first, 2 the second, 3 both */
+#define BORN_WITH 0 /* the key's words that other keys have set, as a mask */
 #endif
 #ifndef REMOVED
 #define REMOVED nothing
@@ -70,6 +71,8 @@ mtype = {
 #define NEVER 255
 #define BIT(layer) (1 << (layer))
 #define FIRST(set) ((set) >= 8 -> 3 : ((set) >= 4 -> 2 : ((set) >= 2 -> 1 : 0)))
+
+/* Locals are zeroed once they are dead, so that states which differ only in them count as one. */
 
 /* ---- The segment ---- */
 
@@ -96,7 +99,7 @@ byte time_now = 1;
 /* ---- What the promises are judged by ---- */
 
 bit acknowledged;
-byte begun = NEVER; /* the key's first add. A source holds the key only if that is before its cut-off. */
+byte begun = NEVER; /* the key's first add; a source has it only if that is before the cut-off */
 byte heard_new;
 
 inline note_beginning()
@@ -107,7 +110,10 @@ inline note_beginning()
 proctype observer()
 {
     bit lost;
-    atomic { acknowledged && STATE(word).loaded && !HOLDS(LISTED(word)) -> lost = true; assert(!lost) }
+    atomic {
+        acknowledged && STATE(word).loaded && !HOLDS(LISTED(word)) -> lost = true;
+        assert(!lost)
+    }
 }
 
 proctype ticker()
@@ -130,7 +136,8 @@ inline append(ours)
     do
     :: atomic {
            if
-           :: left == 0 && head < MOST_POSITIONS -> position = head; head = head + RUN; left = RUN - 1
+           :: left == 0 && head < MOST_POSITIONS ->
+               position = head; head = head + RUN; left = RUN - 1
            :: left > 0 -> position++; left--
            fi
        }
@@ -165,14 +172,21 @@ inline ask_older_layers()
 {
     older = (WITHOUT(ask_older) -> 0 : listed & ~BIT(first) & ~wrote);
     do
-    :: atomic { older -> repeat = repeat || HOLDS(BIT(FIRST(older))); older = older & ~BIT(FIRST(older)) }
+    :: atomic {
+           older ->
+           repeat = repeat || HOLDS(BIT(FIRST(older)));
+           older = older & ~BIT(FIRST(older))
+       }
     :: !older -> break
     od
 }
 
 inline fetch_or(words)
 {
-    atomic { completed = !(words & BIT(first)) || WITHOUT(own_fetch_or); words = words | BIT(first) }
+    atomic {
+        completed = !(words & BIT(first)) || WITHOUT(own_fetch_or);
+        words = words | BIT(first)
+    }
 }
 
 inline insert()
@@ -458,7 +472,10 @@ proctype admin()
     publish(1, 2, true);
 #endif
 next_rebuild:
-    atomic { cutoff = 0; fresh = 0; used = 0; stamp = 0; i = 0; complete = false; listed = LISTED(word) }
+    atomic {
+        cutoff = 0; fresh = 0; used = 0; stamp = 0; i = 0; complete = false;
+        listed = LISTED(word)
+    }
     if
     :: round < REBUILDS ->
         sweep();

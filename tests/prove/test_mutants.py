@@ -17,7 +17,7 @@ def suite_of(step):
 class Scratch:
     def __init__(self, folder):
         self.folder = folder
-        self.environment = os.environ | {"CC": "ccache cc", "CCACHE_DIR": str(folder / "cache")}
+        self.environment = os.environ | {"CC": "ccache cc"}
         listed = subprocess.check_output(
             ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"], cwd=ROOT)
         for file in map(os.fsdecode, listed.split(b"\0")):
