@@ -141,7 +141,7 @@ START_TEST(full_list_of_kept_layers_refuses_and_loses_nothing)
     create_exact(64);
     int error = 0;
     int64_t added = 0;
-    while (!error) {
+    for (int round = 0; !error && round <= SHMBLOOM_MAX_LAYERS; round++) {
         add_keys(added, added + 100);
         added += 100;
         error = rebuild_from(-10, 0);
