@@ -2,6 +2,7 @@
 
 #include "access.h"
 #include "drop.h"
+#include "hash.h"
 #include "layer.h"
 #include "pin.h"
 #include "random.h"
@@ -60,9 +61,12 @@ static int build(int fd, const struct shmbloom_options *options, const struct la
         error =
             space_allocate(fd, JOURNAL_OFFSET, format_journal_bytes(recipe.settings.journal_slots),
                            SPACE_SPARE_BYTES);
+    struct layer_spec spec = model ? *model : first_layer(&recipe, !options->unloaded);
+    /* Replicas start alike, so that they merge without gaining layers. */
+    if (options->replicated && !model && !options->window_ms)
+        spec.salt = hash_long("", 0, recipe.settings.seed) | 1;
     if (!error)
-        error = layer_create(&layer, fd, model ? *model : first_layer(&recipe, !options->unloaded),
-                             SPACE_SPARE_BYTES);
+        error = layer_create(&layer, fd, spec, SPACE_SPARE_BYTES);
     if (error)
         return error;
     recipe.state.flags |= options->unloaded ? 0 : STATE_LOADED;
