@@ -120,18 +120,48 @@ static int check_fit(const struct admin *admin, const struct pin *other)
     return copies && space_measure(admin->segment->file->fd).free_bytes < bytes ? -ENOSPC : 0;
 }
 
+static bool is_empty(const struct segment *segment, const struct layer_spec *spec)
+{
+    struct layer layer;
+    if (layer_map(&layer, segment->file->fd, spec, false) != 0)
+        return false;
+    uint64_t left = (format_layer_bytes(spec) - sizeof *layer.head) / sizeof(uint64_t);
+    while (left && !atomic_load_explicit(&layer_words(&layer)[left - 1], memory_order_relaxed))
+        left--;
+    layer_unmap(&layer);
+    return !left;
+}
+
+/* Each restore or merge of a window opens a slice, and those would use up the layers. */
+static void omit_empty_slices(struct state *state, const struct segment *segment, uint32_t from)
+{
+    if (!segment->settings.window_ms)
+        return;
+    uint32_t count = from;
+    for (uint32_t i = from; i < state->layer_count; i++)
+        if (!is_empty(segment, &state->layers[i]))
+            state->layers[count++] = state->layers[i];
+    state->layer_count = count;
+}
+
 static int merge_locked(struct admin *admin, const struct pin *other)
 {
     int error = admin->state.flags & STATE_DROPPED ? -ENOENT : check_fit(admin, other);
     if (!error)
         error = admin_settle(admin);
     struct state next = admin->state;
+    /* No add that counts will write a slice that is no longer first. */
+    omit_empty_slices(&next, admin->segment, 1);
     for (uint32_t i = other->state.layer_count; !error && i-- > 0;)
         error = merge_layer(admin, &next, other, other->state.layers[i]);
     if (!error)
         error = pin_verify(other);
-    return error || next.layer_count == admin->state.layer_count ? error
-                                                                 : admin_publish(admin, &next);
+    if (error || (next.layer_count == admin->state.layer_count &&
+                  next.layers[0].offset == admin->state.layers[0].offset))
+        return error;
+    error = admin_publish(admin, &next);
+    admin_sweep(admin);
+    return error;
 }
 
 int shmbloom_merge(struct shmbloom *filter, struct shmbloom *other)
@@ -148,6 +178,7 @@ int shmbloom_merge(struct shmbloom *filter, struct shmbloom *other)
         return error;
     error = pin_take(&pin, other, false);
     if (!error) {
+        omit_empty_slices(&pin.state, pin.segment, 0);
         error = merge_locked(&admin, &pin);
         pin_release(&pin);
     }
