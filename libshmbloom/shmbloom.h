@@ -525,7 +525,7 @@ struct shmbloom_replica_state {
     uint64_t reserved[4];
 };
 
-#define SHMBLOOM_REPLICA_NOTE_BYTES 57000
+#define SHMBLOOM_REPLICA_NOTE_BYTES 57300
 
 /** The handle must outlive the replica. @return 0, or an error of shmbloom_open(). */
 int shmbloom_replica_open(struct shmbloom_replica **out, struct shmbloom *filter);
