@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import threading
@@ -13,9 +14,15 @@ import redis
 NAME = "skus"
 DEADLINE_SECONDS = 2
 HOSTS = "abcd"
+LOW_RATE = "error-rate = 1e-6\n"
+NO_SOURCE = "capacity = 1000\n" + LOW_RATE
+
+# Hosts get only the commands that the manual says they need.
+MANUAL = Path(__file__).parents[2] / "docs" / "fleet.md"
+RULES = " ".join(re.search(r"ACL SETUSER shmbloom on >\S+([^`]*)", MANUAL.read_text())[1].split())
 
 
-def until(condition, limit=90):
+def until(condition, limit=60):
     end = time.monotonic() + limit
     while not (result := condition()):
         assert time.monotonic() < end, "the condition never came true"
@@ -33,7 +40,7 @@ class Redis:
         self.start()
 
     def start(self):
-        users = [f"user {host} on >secret-{host} ~shmbloom:* +@all" for host in HOSTS]
+        users = [f"user {host} on >secret-{host} {RULES}" for host in HOSTS]
         config = self.folder / "redis.conf"
         config.write_text("\n".join([
             "port 0", f"unixsocket {self.socket}", f"dir {self.folder}", 'save ""', *users, "",
@@ -50,6 +57,14 @@ class Redis:
     def stop(self):
         self.process.kill()
         self.process.wait()
+
+    def restart(self):
+        """With what it last saved, if anything."""
+        self.stop()
+        self.start()
+
+    def blobs(self):
+        return self.client.keys(self.key("blob:*"))
 
     def cut_off(self, host):
         self.client.execute_command("ACL", "SETUSER", host.name, "off")
@@ -68,6 +83,8 @@ class Host:
         self.fleet, self.name, self.serve = fleet, name, None
         self.log = fleet.folder / f"{name}.log"
         self.config = fleet.folder / f"{name}.conf"
+        self.faults = fleet.folder / f"{name}.faults"
+        self.faults.mkdir()
         password = fleet.folder / f"{name}.password"
         password.write_text(f"secret-{name}\n")
         self.config.write_text(
@@ -95,10 +112,28 @@ class Host:
     def start(self):
         with self.log.open("a") as log:
             self.serve = subprocess.Popen(
-                self.inside(self.fleet.tool, "serve", self.config),
+                self.inside(f"{self.fleet.tool}-faults", "serve", self.config),
+                env={**os.environ, "SHMBLOOM_FAULTS": str(self.faults)},
                 stdout=log, stderr=log, start_new_session=True,
             )
         return self
+
+    def arm(self, point):
+        (self.faults / point).touch()
+
+    def stopped_pid(self):
+        """Wait for a process to stop at the armed point."""
+        [note] = until(lambda: list(self.faults.glob("stopped-*")))
+        note.unlink()
+        pid = int(note.name.split("-")[1])
+        until(lambda: ") T " in Path(f"/proc/{pid}/stat").read_text())
+        return pid
+
+    def segments(self):
+        return subprocess.check_output(self.inside("ls", "/dev/shm"), text=True).split()
+
+    def evict(self, other):
+        until(lambda: self.run("evict", other.name, "--timeout", 60).returncode == 0)
 
     def send(self, number):
         os.killpg(self.serve.pid, number)
@@ -129,7 +164,7 @@ class Host:
         keys = self.fleet.new_keys(count)
         result = self.run("add", *["--wait", "--timeout", 60] * wait, keys=keys)
         assert result.returncode == 0, result.stderr
-        self.fleet.promise(keys, 0 if wait else self.fleet.deadline)
+        self.fleet.promise(keys, 0 if wait else self.fleet.deadline, None if wait else self)
         return keys
 
 
@@ -144,7 +179,7 @@ class Fleet:
         self.scans = self.folder / "scans"
         self.scans.touch()
         self.hosts, self.promises, self.wrong, self.serial = [], [], [], 0
-        self.closing = threading.Event()
+        self.closing, self.judging = threading.Event(), threading.Lock()
         self.judge = threading.Thread(target=self.keep_judging)
 
     def source(self, before=":"):
@@ -168,16 +203,25 @@ class Fleet:
         self.serial += 1
         return [f"key-{self.serial}-{i}" for i in range(count)]
 
-    def promise(self, keys, delay):
-        self.promises.append((time.monotonic() + delay, keys[:: 1 + len(keys) // 200]))
+    def promise(self, keys, delay, unconfirmed_at=None):
+        self.promises.append(
+            (time.monotonic() + delay, keys[:: 1 + len(keys) // 200], unconfirmed_at)
+        )
+
+    def excuse(self, host):
+        """Adds that no one waited for may go with a host that reboots or is evicted."""
+        with self.judging:
+            self.promises = [each for each in self.promises if each[2] is not host]
 
     def due(self, by):
-        return [key for due, keys in list(self.promises) if due <= by for key in keys]
+        return [key for due, keys, _ in list(self.promises) if due <= by for key in keys]
 
     def keep_judging(self):
-        while not self.closing.wait(0.05):
+        while not self.closing.wait(0.1):
             for host in list(self.hosts):
-                absent = host.run("check", "--only", "absent", keys=self.due(time.monotonic()))
+                with self.judging:
+                    keys = self.due(time.monotonic())
+                    absent = host.run("check", "--only", "absent", keys=keys)
                 self.wrong += [(host.name, key) for key in absent.stdout.split()[:3]]
 
     def await_ready(self, *hosts):

@@ -4,16 +4,10 @@ The `fleet` fixture judges that throughout. Each test shows that its fault took 
 hosts then answer again with every key.
 """
 
-import os
-import random
 import signal
-import time
 
 import pytest
-from fleet_rig import until
-
-LOW_RATE = "error-rate = 1e-6\n"
-NO_SOURCE = "capacity = 1000\n" + LOW_RATE
+from fleet_rig import LOW_RATE, NO_SOURCE, until
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP, signal.SIGTERM])
@@ -77,8 +71,7 @@ def test_failover_loses_entries_that_were_confirmed_and_others_that_were_not(fle
     c.send(signal.SIGSTOP)
     keys = a.add()
     until(lambda: b.answers(keys) != {"absent"})
-    fleet.redis.stop()
-    fleet.redis.start()
+    fleet.redis.restart()
     c.send(signal.SIGCONT)
     d = fleet.host(NO_SOURCE).start()
     fleet.await_ready(a, b, c, d)
@@ -120,7 +113,7 @@ def test_rebuilding_host_is_killed_and_evicted(fleet):
     fleet.promise(["never sent"], fleet.deadline)
     gate.unlink()
     fleet.await_stale(a, b)
-    until(lambda: "evicted" in a.run("evict", victim.name, "--timeout", 60).stdout)
+    a.evict(victim)
     fleet.await_ready(a, b)
 
     a.add(wait=True)
@@ -162,47 +155,122 @@ def test_fleets_that_were_founded_apart_become_one(fleet):
     fleet.await_ready(a, b)
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SHMBLOOM_FLEET_SEEDS", 2))))
-def test_faults_at_random_moments(fleet, seed):
-    """Faults follow one another too fast for repairs to end, so they land in every step of one."""
-    rng = random.Random(seed)
-    kind = fleet.source() + "rebuild-every = 2s\n" if seed % 2 else "capacity = 1000\n"
-    hosts = fleet.boot(kind + LOW_RATE + "journal = 4096\ncarry = 1h")
+def test_evicted_host_that_returned_is_waited_for_at_the_next_rebuild(fleet):
+    section = fleet.source() + LOW_RATE
+    [a] = fleet.boot(section, 1)
+    b = fleet.host(section + "rebuild-every = 2s")
+    fleet.await_ready(a, b.start())
+    b.stop()
+    a.evict(b)
+    fleet.await_ready(a, b.start())
+    a.arm("transfer.downloading")
+    a.stopped_pid()
+    b.stop()
+    b.add()
+    fleet.await_stale(a)
+    restores = a.log.read_text().count("restored the fleet's")
+    a.send(signal.SIGCONT)
+    until(lambda: a.log.read_text().count("restored the fleet's") > restores)
+    assert a.members() == ["a", "b"]
+    fleet.await_ready(a, b.start())
 
-    def restart_redis():
-        fleet.redis.stop()
-        fleet.redis.start()
 
-    def pause(host):
-        host.send(signal.SIGSTOP)
-        time.sleep(rng.random())
-        host.send(signal.SIGCONT)
+def test_host_that_missed_an_eviction_does_not_wait_for_that_member(fleet):
+    a, b, c, d = fleet.boot(NO_SOURCE, 4)
+    for host in b, c, d:
+        host.stop()
+        a.evict(host)
+    fleet.await_ready(a, b.start())
 
-    def cut(host):
-        fleet.redis.cut_off(host)
-        time.sleep(rng.random())
-        fleet.redis.let_in(host)
 
-    faults = [
-        lambda host: (host.stop(), host.start()),
-        lambda host: restart_redis(),
-        lambda host: fleet.redis.client.save(),
-        lambda host: fleet.redis.client.flushall(),
-        lambda host: fleet.redis.client.xtrim(fleet.redis.key("stream"), 0, approximate=False),
-        lambda host: host.add(rng.choice([100, 5000])),
-        pause,
-        cut,
-    ]
-    for step in range(30):
-        if step == 10:
-            hosts.append(fleet.host(kind + LOW_RATE + "journal = 4096\ncarry = 1h").start())
-            until(lambda: all(len(host.members()) == 4 for host in hosts))
-        host = rng.choice(hosts)
-        keys = fleet.new_keys(3)
-        waited = host.run("add", "--wait", "--timeout", "100ms", *keys)
-        fleet.promise(keys, 0 if waited.returncode == 0 else fleet.deadline)
-        fault, victim = rng.randrange(len(faults)), rng.choice(hosts)
-        print(keys[0], "at", host.name, "waited:", not waited.returncode, fault, victim.name)
-        faults[fault](victim)
-        time.sleep(rng.random() / 3)
-    fleet.await_ready(*hosts)
+def test_host_that_missed_an_eviction_joins_after_a_gap(fleet):
+    a, b, c = fleet.boot(NO_SOURCE)
+    for host in b, c:
+        host.stop()
+        a.evict(host)
+    a.add(wait=True)
+    fleet.redis.client.xtrim(fleet.redis.key("stream"), 0, approximate=False)
+    fleet.await_ready(a, b.start())
+
+
+def test_eviction_that_redis_lost_is_not_taken_for_the_next(fleet):
+    a, b, c = fleet.boot(NO_SOURCE)
+    c.stop()
+    until(lambda: "silent" in a.run("info").stdout)
+    for host in a, b:
+        host.arm("duties.adopting")
+    until(lambda: a.run("evict", "c", "--timeout", "1s") and not any(
+        (host.faults / "duties.adopting").exists() for host in (a, b)))
+    a.stopped_pid()
+    a.stop()
+    b.send(signal.SIGCONT)
+    until(lambda: b.members() == ["a", "b"])
+    b.stop()
+    fleet.redis.restart()
+    a.start().evict(b)
+    until(lambda: a.run("evict", "c") and a.members() == ["a"])
+    a.add(wait=True)
+    fleet.redis.restart()
+    fleet.await_ready(a, b.start())
+
+
+def test_host_reboots_while_redis_forgets_its_former_self(fleet):
+    a, b = fleet.boot(NO_SOURCE, 2)
+    b.add(wait=True)
+    b.reboot()
+    fleet.redis.restart()
+    fleet.await_ready(a, b.start())
+
+
+def test_rollback_brings_back_the_entries_of_a_former_self(fleet):
+    a, b = fleet.boot(NO_SOURCE, 2)
+    for _ in range(100):
+        b.add(1, wait=True)
+    fleet.redis.client.save()
+    saved = (fleet.folder / "dump.rdb").read_bytes()
+    b.reboot()
+    fleet.redis.client.flushall()
+    fleet.await_ready(a, b.start())
+    (fleet.folder / "dump.rdb").write_bytes(saved)
+    fleet.redis.restart()
+    fleet.await_stale(a, b)
+    fleet.await_ready(a, b)
+
+
+def test_seed_is_put_back(fleet):
+    fleet.boot(NO_SOURCE + "seed = 7", 1)
+    fleet.redis.client.delete(fleet.redis.key("seed"))
+    assert until(lambda: fleet.redis.client.get(fleet.redis.key("seed"))) == b"7"
+
+
+def test_host_can_join_while_the_source_keeps_failing(fleet):
+    section = fleet.source() + "rebuild-every = 1s"
+    [a] = fleet.boot(section, 1)
+    fleet.database.unlink()
+    until(lambda: "trying again" in a.log.read_text())
+    fleet.redis.restart()
+    fleet.await_ready(a, fleet.host(section).start())
+
+
+@pytest.mark.parametrize("kind, most", [("", 1), ("window = 1h", 6)])
+def test_layers_do_not_pile_up_as_hosts_come_and_go(fleet, kind, most):
+    a, b = fleet.boot(f"capacity = 100k\njournal = 64\n{kind}", 2)
+    for host in a, b, a, b:
+        host.add(1000, wait=True)
+        assert host.run("leave").returncode == 0
+        host.stop()
+        fleet.await_ready(*{a, b} - {host}, host.start())
+    assert len(a.info()["layers"]) <= most and len(b.info()["layers"]) <= most, a.run("info").stdout
+
+
+def test_stream_is_trimmed_while_a_member_is_silent(fleet):
+    a, b = fleet.boot("capacity = 100k", 2)
+    b.stop()
+    fleet.await_stale(a)
+    a.add()
+    stream = fleet.redis.key("stream")
+    first = fleet.redis.client.xrange(stream, count=1)
+    until(lambda: a.run("add", keys=["again\n" * 300_000])
+          and fleet.redis.client.xrange(stream, count=1) != first)
+    until(lambda: fleet.redis.client.memory_usage(stream, samples=0) < 1 << 20)
+    fleet.await_ready(a, b.start())

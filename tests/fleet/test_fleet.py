@@ -6,9 +6,7 @@ import socket
 import subprocess
 
 import pytest
-from fleet_rig import until
-
-NO_SOURCE = "capacity = 1000\nerror-rate = 1e-6\n"
+from fleet_rig import NO_SOURCE, until
 
 
 @pytest.mark.parametrize("kind", ["", "fixed = yes\ncapacity = 50k", "window = 1h\ncapacity = 50k"])
@@ -28,7 +26,7 @@ def test_each_host_has_the_others_keys_after_their_wait(fleet, kind):
 
 def test_one_host_scans_and_the_others_restore_its_chunks(fleet):
     hosts = fleet.boot(fleet.source() + "capacity = 10M\nrebuild-every = 4s")
-    assert len(fleet.redis.client.keys(fleet.redis.key("chunk:*"))) >= 4
+    assert until(lambda: fleet.redis.client.hlen(fleet.redis.key("current"))) >= 4
     hosts[0].add(wait=True)
     until(lambda: sum("restored the fleet's rebuild" in h.log.read_text() for h in hosts) >= 2)
     published = sum(host.log.read_text().count("rebuilt in") for host in hosts)

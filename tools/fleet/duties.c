@@ -10,6 +10,9 @@
 /* Publish, and so trim the stream, once that is larger than both this and the filter. */
 #define LEAST_STREAM_BYTES_TO_TRIM ((uint64_t)16 << 20)
 
+/* While no one can publish, it is trimmed all the same at this many times that size. */
+#define STUCK_STREAM_FACTOR 4
+
 static bool holds_lease(const struct fleet *fleet)
 {
     return fleet->duty == DUTY_FOUNDING || fleet->duty >= DUTY_REBUILDING;
@@ -34,12 +37,14 @@ static void begin(struct fleet *fleet, enum duty duty, int (*work)(const void *c
 static void end(struct fleet *fleet)
 {
     job_stop(&fleet->working);
+    if (fleet->duty == DUTY_UPLOADING)
+        store_discard_blob(&fleet->writer, fleet->uploads[1].id);
     if (holds_lease(fleet))
         store_release_lease(&fleet->writer, fleet->ledger.id);
     fleet->duty = DUTY_NONE;
 }
 
-static void stand_down(struct fleet *fleet, bool other_lineage)
+static void stand_down(struct fleet *fleet, bool other_lineage, bool was_apart)
 {
     complain("%s: %s, so this host joins again.", fleet->options->name,
              other_lineage ? "an older fleet has this name"
@@ -50,12 +55,13 @@ static void stand_down(struct fleet *fleet, bool other_lineage)
     fleet->ledger.evicted = (struct evicted){0};
     fleet->ledger.covered_ms = 0;
     /* What was confirmed in the other fleet is news to this one. */
-    if (other_lineage) {
+    if (was_apart) {
         fleet->ledger.owes_patch = true;
         fleet->state.confirmed = 0;
         shmbloom_replica_confirm(fleet->replica, 0);
     }
     sender_owe(fleet, ENTRY_RESEND);
+    fault_point("duties.standing_down");
     roster_save(fleet);
 }
 
@@ -65,26 +71,31 @@ bool duties_meet(struct fleet *fleet, struct standing standing)
         fleet->duty == DUTY_JOINING ? fleet->subject.standing : fleet->ledger.standing;
     if (!standing.lineage || !own.lineage)
         return true;
-    /* One era ahead may be an eviction that this host is about to hear of. */
-    bool prevails = standing.lineage < own.lineage ||
-                    (standing.lineage == own.lineage && standing.era > own.era + 1);
-    if (prevails && fleet_is_whole(fleet))
-        stand_down(fleet, standing.lineage != own.lineage);
-    return standing.lineage == own.lineage && standing.era <= own.era;
+    if (standing.lineage != own.lineage) {
+        if (standing.lineage < own.lineage && fleet_is_whole(fleet))
+            stand_down(fleet, true, true);
+        return false;
+    }
+    /* One eviction ahead may be one that this host is about to hear of. */
+    bool is_rival = wire_evictions(standing) == wire_evictions(own) && standing.era > own.era;
+    if ((is_rival || wire_evictions(standing) > wire_evictions(own) + 1) && fleet_is_whole(fleet))
+        stand_down(fleet, false, is_rival);
+    return standing.era == own.era || wire_evictions(standing) < wire_evictions(own);
 }
 
-/* Take the standing of the subject, whose keys this host now has. */
+/* Take the standing of the subject, whose keys this host now has. Those that an era evicted may
+ * have returned since it began, so they are dropped only then. */
 static void adopt(struct fleet *fleet)
 {
     struct ledger *ledger = &fleet->ledger;
-    ledger->standing = fleet->subject.standing;
-    ledger->evicted = fleet->subject.evicted;
-    if (ledger->base < fleet->subject.base || fleet->duty == DUTY_JOINING)
-        ledger->base = fleet->subject.base;
-    for (uint32_t i = ledger->member_count; i-- > 0;)
-        if (wire_lists(&ledger->evicted, ledger->members[i].id) &&
-            input_now_ms() - ledger->members[i].heard_ms > fleet_span_ms(fleet) / 2)
-            roster_drop(fleet, (int)i);
+    const struct announcement *subject = &fleet->subject;
+    fault_point("duties.adopting");
+    if (subject->standing.era != ledger->standing.era &&
+        !roster_drop_evicted(fleet, &subject->evicted))
+        return;
+    ledger->standing = subject->standing;
+    ledger->evicted = subject->evicted;
+    ledger->base = subject->base;
     roster_save(fleet);
 }
 
@@ -98,7 +109,7 @@ static const struct mark *recent_cover(const struct fleet *fleet)
 static bool hears_whole_member(const struct fleet *fleet)
 {
     for (uint32_t i = 0; i < fleet->ledger.member_count; i++)
-        if (fleet->peers[i].is_whole && !roster_is_evictable(fleet, i))
+        if (fleet->peers[i].standing.lineage && !roster_is_evictable(fleet, i))
             return true;
     return false;
 }
@@ -119,7 +130,8 @@ static bool plan_announcement(struct fleet *fleet)
         if (roster_is_evictable(fleet, i))
             subject->evicted.members[evicting++] = fleet->ledger.members[i].id;
     if (evicting)
-        subject->standing.era++;
+        subject->standing.era = (wire_evictions(subject->standing) + 1) << WIRE_ERA_TIME_BITS |
+                                (uint64_t)input_wall_ms();
     else
         subject->evicted = fleet->ledger.evicted;
     return evicting;
@@ -131,8 +143,10 @@ static void join_or_found(struct fleet *fleet)
     const struct announcement *announced = &fleet->receipt.announcement;
     if (is_usable(fleet, announced) && announced->blob.id != fleet->useless_snapshot) {
         fleet->subject = *announced;
+        /* Said again, an earlier try's gap would spoil this one, and so on for ever. */
+        fleet->ledger.unsettled_flags &= (uint8_t)~ENTRY_BROKE;
         receiver_move_to(fleet, announced->place);
-        begin(fleet, DUTY_JOINING, transfer_restore,
+        begin(fleet, DUTY_JOINING, transfer_join,
               &(struct transfer){options, &fleet->subject.blob});
         return;
     }
@@ -160,10 +174,12 @@ static bool follow(struct fleet *fleet)
     bool new_era = announced->standing.era > ledger->standing.era;
     duties_meet(fleet, announced->standing);
     if (fleet_is_whole(fleet) && new_era && wire_lists(&announced->evicted, ledger->id))
-        stand_down(fleet, false);
+        stand_down(fleet, false, false);
     if (!fleet_is_whole(fleet))
         return true;
-    bool new_base = announced->base > ledger->base && announced->blob.id != fleet->useless_snapshot;
+    /* Whichever clock is ahead, an eviction needs the very rebuild that covered it. */
+    bool other_base = new_era ? announced->base != ledger->base : announced->base > ledger->base;
+    bool new_base = other_base && announced->blob.id != fleet->useless_snapshot;
     if (announced->standing.era < ledger->standing.era || (!new_era && !new_base))
         return false;
 
@@ -173,9 +189,36 @@ static bool follow(struct fleet *fleet)
         begin(fleet, DUTY_ADOPTING, transfer_restore,
               &(struct transfer){fleet->options, &fleet->subject.blob,
                                  included ? included->written_ms : 0, true});
-    else if (announced->base <= ledger->base)
+    else if (!other_base)
         adopt(fleet);
     return true;
+}
+
+static bool stream_exceeds(const struct fleet *fleet, const struct shmbloom_info *info,
+                           uint64_t factor)
+{
+    uint64_t bytes = fleet->receipt.stream_bytes / factor;
+    return bytes > LEAST_STREAM_BYTES_TO_TRIM && bytes > info->filter_bytes;
+}
+
+/* A silent member, or a source that fails, can stop all publishing for good. Members that have not
+ * read what goes will find a gap. */
+static void trim_if_stuck(struct fleet *fleet)
+{
+    struct shmbloom_info info;
+    bool is_stuck = fleet_is_whole(fleet)
+                        ? input_now_ms() - fleet->ledger.covered_ms > fleet_span_ms(fleet)
+                        : !hears_whole_member(fleet);
+    if (!is_stuck || fleet->receipt.stream_bytes < LEAST_STREAM_BYTES_TO_TRIM ||
+        shmbloom_info(fleet->filter, &info) != 0 ||
+        !stream_exceeds(fleet, &info, STUCK_STREAM_FACTOR))
+        return;
+    uint64_t index = fleet->place.index;
+    for (uint32_t i = 0; i < fleet->ledger.member_count; i++)
+        if (fleet->peers[i].acked_index < index && !fleet->peers[i].is_foreign &&
+            !roster_is_silent(fleet, i))
+            index = fleet->peers[i].acked_index;
+    store_trim(&fleet->writer, index);
 }
 
 static bool should_publish(const struct fleet *fleet, const struct shmbloom_info *info)
@@ -191,8 +234,7 @@ static bool should_publish(const struct fleet *fleet, const struct shmbloom_info
            announced->standing.era < ledger->standing.era || announced->base < ledger->base ||
            (announced->blob.id == fleet->snapshot_complained_of &&
             announced->base == ledger->base) ||
-           (fleet->stream_bytes > LEAST_STREAM_BYTES_TO_TRIM &&
-            fleet->stream_bytes > info->filter_bytes);
+           stream_exceeds(fleet, info, 1);
 }
 
 static void lead(struct fleet *fleet)
@@ -202,9 +244,11 @@ static void lead(struct fleet *fleet)
         shmbloom_info(fleet->filter, &info) != 0)
         return;
     bool evicting = plan_announcement(fleet);
+    /* Publishing comes first, or a source that keeps failing would keep joiners out. */
+    bool publishes = should_publish(fleet, &info);
     bool rebuilds = schedule_has_source(fleet->options) &&
-                    (evicting || schedule_rebuild_is_due(fleet->options, &info));
-    if ((rebuilds || evicting || should_publish(fleet, &info)) && take_lease(fleet))
+                    (evicting || (!publishes && schedule_rebuild_is_due(fleet->options, &info)));
+    if ((rebuilds || evicting || publishes) && take_lease(fleet))
         begin(fleet, rebuilds ? DUTY_REBUILDING : DUTY_COVERING, rebuilds ? schedule_rebuild : NULL,
               fleet->options);
 }
@@ -217,15 +261,19 @@ static void go_on_joining(struct fleet *fleet)
     if (fleet->duty_is_spoilt ||
         memcmp(&announced, &fleet->subject.standing, sizeof announced) != 0) {
         end(fleet);
-    } else if (recent_cover(fleet)) {
+    } else if (marks_at_or_before(fleet, UINT64_MAX) && roster_drop_evicted(fleet, NULL) &&
+               recent_cover(fleet)) {
+        /* The stream is unbroken from the snapshot to a mark, so Redis has lost no member since. */
         adopt(fleet);
         end(fleet);
-        printf("%s: this host has joined the fleet.\n", fleet->options->name);
+        if (fleet_is_whole(fleet))
+            printf("%s: this host has joined the fleet.\n", fleet->options->name);
     }
 }
 
 static void note_rebuild(struct fleet *fleet)
 {
+    fault_point("duties.rebuilt");
     uint64_t now_ms = (uint64_t)input_wall_ms();
     uint64_t latest = fleet->receipt.announcement.base > fleet->ledger.base
                           ? fleet->receipt.announcement.base
@@ -277,17 +325,17 @@ static void finish_founding(struct fleet *fleet)
 
 static void publish(struct fleet *fleet)
 {
-    struct link *link = &fleet->writer;
-    struct blob replaced = fleet->receipt.announcement.blob;
+    struct announcement *subject = &fleet->subject;
     bool published = false;
-    fleet->subject.blob = fleet->uploads[1];
-    if (!fleet->duty_is_spoilt && evicts_those_it_ignores(fleet) &&
-        store_keep_chunks(link, fleet->subject.blob, true))
-        store_publish(link, fleet->ledger.id, fleet->latest_nonce, &fleet->subject, &published);
-    store_keep_chunks(link, published ? replaced : fleet->subject.blob, false);
+    subject->blob = fleet->uploads[1];
+    fault_point("duties.uploaded");
+    if (!fleet->duty_is_spoilt && evicts_those_it_ignores(fleet))
+        store_publish(&fleet->writer, fleet->ledger.id, fleet->latest_nonce, subject,
+                      subject->standing.era > fleet->ledger.standing.era, &published);
     if (published) {
-        fleet->receipt.announcement = fleet->subject;
-        fleet->stream_bytes = 0;
+        fault_point("duties.published");
+        fleet->receipt.announcement = *subject;
+        fleet->receipt.stream_bytes = 0;
         fleet->announced_ms = input_now_ms();
         adopt(fleet);
         printf("%s: published a snapshot.\n", fleet->options->name);
@@ -349,6 +397,7 @@ void duties_step(struct fleet *fleet)
     if (result == JOB_NO_NEWS && input_now_ms() < fleet->look_ms)
         return;
     fleet->look_ms = input_now_ms() + fleet_span_ms(fleet) / 10;
+    trim_if_stuck(fleet);
     if (holds_lease(fleet) && !take_lease(fleet))
         end(fleet);
     else if (!fleet->working.pid)

@@ -16,7 +16,11 @@
  *
  * Joining. Confirmed adds are not sent again, so a host is *whole* only if it has been a member
  * since it restored a snapshot and read an unbroken stream from there. Only a whole host confirms,
- * publishes snapshots or answers. If no member is whole, one founds the fleet from the source. */
+ * publishes snapshots or answers. If no member is whole, one founds the fleet from the source.
+ *
+ * Eviction. A snapshot that gives up on some members begins an *era*. The answers of a host in a
+ * later era prove nothing to one in an earlier, which must first adopt that snapshot or, if it was
+ * evicted or has missed an era, join again. */
 #ifndef FLEET_FLEET_H
 #define FLEET_FLEET_H
 
@@ -24,6 +28,8 @@
 #include "ledger.h"
 #include "store.h"
 #include "transfer.h"
+
+#include <fault.h>
 
 #define FLEET_MARKS 65536
 #define FLEET_RECENT_PLACES 65536
@@ -40,9 +46,8 @@ struct mark {
 struct peer {
     uint64_t acked_index;  /* it has read up to here */
     uint64_t echoed_index; /* and has sent all that it took before it read this */
-    bool is_whole;
+    struct standing standing;
     bool is_foreign; /* its hashes mean nothing here */
-    bool heard_live; /* other than in entries from before this process began */
 };
 
 enum duty {
@@ -82,17 +87,17 @@ struct fleet {
     uint64_t position; /* in the journal, up to which adds have been sent */
     uint64_t round;
     uint64_t latest_nonce;
-    uint64_t first_index; /* of this process's first entry */
+    uint64_t first_index; /* of this process's first entry since Redis last lost one */
     uint32_t owed_flags;
     bool owes_ack;
     uint64_t awaited_sent;
     int64_t beat_ms;
     struct job patching;
-    uint64_t
-        patch_position; /* 0, or 1 more than where the owed patch takes over from the journal */
+    uint64_t patch_position; /* 0, or 1 more than where the journal takes over from the patch */
     bool patch_is_ready;
     bool must_patch;
     struct receipt receipt; /* of the latest append */
+    int64_t announced_ms;   /* when this host heard of the receipt's announcement */
 
     /* receiver.c */
     struct place place;
@@ -101,8 +106,6 @@ struct fleet {
     bool asked;
     int64_t asked_ms;
     struct place recent[FLEET_RECENT_PLACES];
-    uint64_t stream_bytes; /* since the announced snapshot */
-    int64_t announced_ms;  /* when this host heard of that */
     struct job merging;
     uint64_t merging_patch;
     uint64_t merged_patch;
@@ -134,6 +137,11 @@ static inline int64_t fleet_span_ms(const struct fleet *fleet)
 int roster_find(const struct fleet *fleet, uint64_t id);
 int roster_admit(struct fleet *fleet, uint64_t id, const struct host *host); /* -1 if it is full */
 void roster_drop(struct fleet *fleet, int index);
+void roster_note_alive(struct fleet *fleet, uint32_t index);
+
+/* Drop those of `among`, or of all if it is NULL, that are out of the fleet as of the subject.
+ * False if Redis cannot tell. */
+bool roster_drop_evicted(struct fleet *fleet, const struct evicted *among);
 bool roster_is_silent(const struct fleet *fleet, uint32_t index);
 bool roster_is_evictable(const struct fleet *fleet, uint32_t index);
 void roster_step(struct fleet *fleet);

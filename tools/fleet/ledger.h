@@ -15,6 +15,12 @@ struct member {
     struct host host;
 };
 
+enum acquaintance {
+    MEMBER_UNHEARD, /* known only from Redis's records, or from old entries */
+    MEMBER_HEARD,
+    MEMBER_SUCCEEDED, /* not heard since another member of its name appeared: it has rebooted */
+};
+
 struct ledger {
     uint64_t version;
     uint64_t id; /* this member's */
@@ -26,11 +32,12 @@ struct ledger {
     int64_t deadline_span_ms;
     int64_t covered_ms; /* it has every add that any member took before this */
     int64_t written_ms;
-    uint16_t
-        unsettled_flags; /* that it has sent, and that not every member is known to have read */
-    uint8_t owes_patch;  /* it has keys that its journal never met */
+    uint8_t unsettled_flags; /* sent, and not known to have been read by every member */
+    uint8_t owes_patch;      /* it has keys that its journal never met */
+    uint8_t is_leaving;      /* the others may already have stopped waiting for it */
     uint8_t has_left;
     uint32_t member_count;
+    uint8_t acquaintance[LEDGER_MOST_MEMBERS];
     struct member members[LEDGER_MOST_MEMBERS]; /* the others */
 };
 

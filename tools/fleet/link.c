@@ -8,6 +8,8 @@
 #include <string.h>
 #ifdef HAVE_HIREDIS_SSL
 #include <hiredis_ssl.h>
+#include <openssl/ssl.h>
+#include <openssl/x509v3.h>
 #endif
 
 #define DEFAULT_PORT 6379
@@ -64,7 +66,7 @@ bool link_url_is_valid(const char *url)
     bool valid = parse_url(&address, url);
 #ifndef HAVE_HIREDIS_SSL
     if (valid && address.tls)
-        return complain("this build's hiredis has no TLS.\nBuild with hiredis 1.0 or later, or use "
+        return complain("this build's hiredis has no TLS.\nBuild with hiredis_ssl, or use "
                         "a local TLS proxy.");
 #endif
     /* It may hold a password, so it is not repeated. */
@@ -162,24 +164,45 @@ static bool log_in(struct link *link)
     return ok;
 }
 
-static bool start_tls(struct link *link, const struct address *address)
-{
 #ifdef HAVE_HIREDIS_SSL
-    redisSSLContextError error;
-    const char *authority = link->options->fleet.ca_file;
-    redisInitOpenSSL();
-    redisSSLContext *tls = redisCreateSSLContext(authority, authority ? NULL : "/etc/ssl/certs",
-                                                 NULL, NULL, address->host, &error);
-    if (!tls)
-        return link_fail(link, redisSSLContextGetError(error));
-    bool ok = redisInitiateSSLWithContext(link->context, tls) == REDIS_OK;
-    redisFreeSSLContext(tls);
-    return ok || link_fail(link, link->context->errstr);
+/* hiredis's own contexts take any certificate that the authority signed, for whatever name. */
+static SSL *make_session(const char *authority, char *host)
+{
+    SSL_CTX *context = SSL_CTX_new(TLS_client_method());
+    bool trusts = context && (authority ? SSL_CTX_load_verify_locations(context, authority, NULL)
+                                        : SSL_CTX_set_default_verify_paths(context));
+    SSL *session = trusts ? SSL_new(context) : NULL;
+    SSL_CTX_free(context);
+    if (!session)
+        return NULL;
+    SSL_set_verify(session, SSL_VERIFY_PEER, NULL);
+    if (SSL_set_min_proto_version(session, TLS1_2_VERSION) &&
+        (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(session), host) ||
+         (SSL_set1_host(session, host) && SSL_set_tlsext_host_name(session, host))))
+        return session;
+    SSL_free(session);
+    return NULL;
+}
+
+static bool start_tls(struct link *link, struct address *address)
+{
+    SSL *session = make_session(link->options->fleet.ca_file, address->host);
+    if (!session)
+        return link_fail(link, "redis-ca-file holds no certificate, or cannot be read");
+    if (redisInitiateSSL(link->context, session) == REDIS_OK)
+        return true;
+    long verdict = SSL_get_verify_result(session);
+    SSL_free(session);
+    return link_fail(link, verdict == X509_V_OK ? link->context->errstr
+                                                : X509_verify_cert_error_string(verdict));
+}
 #else
+static bool start_tls(struct link *link, struct address *address)
+{
     (void)address;
     return link_fail(link, "this build has no TLS");
-#endif
 }
+#endif
 
 bool link_open(struct link *link)
 {

@@ -77,6 +77,7 @@ void marks_settle(struct fleet *fleet)
         return;
     if (covered && covered->written_ms > fleet->ledger.covered_ms) {
         fleet->ledger.covered_ms = covered->written_ms;
+        fault_point("marks.renewing");
         shmbloom_replica_renew(fleet->replica, covered->written_ms + fleet_span_ms(fleet));
     }
 
@@ -88,6 +89,7 @@ void marks_settle(struct fleet *fleet)
     if (acked && acked->round == fleet->round && acked->through > fleet->state.confirmed) {
         fleet->state.confirmed = acked->through;
         fleet->ledger.owes_patch = false;
+        fault_point("marks.confirming");
         shmbloom_replica_confirm(fleet->replica, acked->through);
     }
 }

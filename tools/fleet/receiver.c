@@ -22,6 +22,7 @@ void receiver_note_gap(struct fleet *fleet)
     fleet->duty_is_spoilt = true;
     memset(fleet->recent, 0, sizeof fleet->recent);
     sender_owe(fleet, ENTRY_RESEND | ENTRY_BROKE);
+    fault_point("receiver.gap");
 }
 
 static bool has_read(const struct fleet *fleet, struct place place)
@@ -41,17 +42,15 @@ static void hear(struct fleet *fleet, const struct entry_head *head, uint64_t in
         return;
     }
     struct peer *peer = &fleet->peers[member];
-    if (index > fleet->first_index) {
-        fleet->ledger.members[member].heard_ms = input_now_ms();
-        peer->heard_live = true;
-    }
+    if (index > fleet->first_index)
+        roster_note_alive(fleet, (uint32_t)member);
     bool is_foreign = head->fingerprint != fleet->state.fingerprint;
     if (is_foreign && !peer->is_foreign)
         complain("%s: %s has another seed, case folding or window, so both answer \"unknown\".\n"
                  "Make the sections agree, and drop the filter on the host that was wrong.",
                  fleet->options->name, head->host.name);
     peer->is_foreign = is_foreign;
-    peer->is_whole = head->standing.lineage;
+    peer->standing = head->standing;
     if (head->useless_snapshot)
         fleet->snapshot_complained_of = head->useless_snapshot;
     if (head->flags & ENTRY_RESEND)
@@ -111,9 +110,10 @@ static bool take(struct fleet *fleet, const struct stored_entry *stored)
         if (shmbloom_replica_apply(fleet->replica, entry.hashes, (size_t)count) != 0)
             return false;
     }
+    if (!is_own && count > 0)
+        fault_point("receiver.applied");
     fleet->place = (struct place){stored->index, head->nonce};
     fleet->recent[stored->index % FLEET_RECENT_PLACES] = fleet->place;
-    fleet->stream_bytes += stored->len;
     if ((head->flags & ENTRY_BROKE) && fleet->duty == DUTY_JOINING)
         fleet->duty_is_spoilt = true;
     marks_read_back(fleet, fleet->place);

@@ -36,7 +36,7 @@ static bool agree_on_seed(struct fleet *fleet, uint64_t *seed)
         if (!link->context && link_open(link))
             since_ms = input_now_ms();
         *seed = wire_random();
-        if (!store_seed(link, input_now_ms() - since_ms >= fleet_span_ms(fleet) / 5, seed, &found))
+        if (!store_seed(link, input_now_ms() - since_ms >= fleet_span_ms(fleet) / 2, seed, &found))
             report_once(fleet, link);
     }
     return found;
@@ -99,9 +99,9 @@ static int take_up_ledger(struct fleet *fleet)
         error = shmbloom_replica_get(fleet->replica, &fleet->state);
     if (error)
         return error;
-    if (!ledger_read(ledger, fleet->replica) || ledger->has_left ||
+    if (!ledger_read(ledger, fleet->replica) || ledger->is_leaving ||
         fleet->state.mode == SHMBLOOM_LOCAL) {
-        bool had_left = ledger->has_left && fleet->state.mode == SHMBLOOM_LEFT;
+        bool had_left = ledger->is_leaving && fleet->state.mode == SHMBLOOM_LEFT;
         memset(ledger, 0, sizeof *ledger);
         ledger->id = wire_random();
         ledger->owes_patch = !had_left && info.rebuilds && !schedule_has_source(fleet->options);
@@ -115,6 +115,7 @@ static int take_up_ledger(struct fleet *fleet)
     receiver_move_to(fleet, ledger->place);
     sender_owe(fleet, ledger->place.nonce ? 0 : ENTRY_RESEND);
     error = ledger_write(ledger, fleet->replica);
+    fault_point("replicator.starting");
     return error ? error : shmbloom_replica_set_mode(fleet->replica, SHMBLOOM_REPLICATED);
 }
 
@@ -134,8 +135,10 @@ static bool start(struct fleet *fleet)
         error = shmbloom_replica_open(&fleet->replica, fleet->filter);
     if (!error && !is_only_replicator(name))
         return false;
-    if (!error)
+    if (!error) {
+        transfer_clean_up(fleet->filter);
         error = take_up_ledger(fleet);
+    }
     return !error || (error != -ECANCELED && explain(name, error));
 }
 
@@ -166,14 +169,9 @@ static void step(struct fleet *fleet)
     }
     if (!connect_links(fleet))
         return;
-    if (!fleet->latest_nonce) {
-        uint64_t seed = fleet->state.seed;
-        bool found;
-        store_seed(&fleet->writer, true, &seed, &found);
-    }
     sender_step(fleet);
     receiver_step(fleet, STEP_MS);
-    if (fleet->ledger.has_left)
+    if (fleet->ledger.is_leaving)
         return;
     roster_step(fleet);
     duties_step(fleet);
@@ -200,6 +198,8 @@ int replicator_run(const void *options)
     job_stop(&fleet->patching);
     job_stop(&fleet->merging);
     job_stop(&fleet->working);
+    if (started)
+        transfer_clean_up(fleet->filter);
     if (started && input_signal)
         roster_save(fleet);
     link_close(&fleet->writer);

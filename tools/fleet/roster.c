@@ -33,6 +33,7 @@ int roster_admit(struct fleet *fleet, uint64_t id, const struct host *host)
     }
     index = (int)ledger->member_count++;
     ledger->members[index] = (struct member){id, input_now_ms(), *host};
+    ledger->acquaintance[index] = MEMBER_UNHEARD;
     fleet->peers[index] = (struct peer){0};
     printf("%s: %s (%016" PRIx64 ") is a member.\n", fleet->options->name, host->name, id);
     roster_save(fleet);
@@ -44,9 +45,50 @@ void roster_drop(struct fleet *fleet, int index)
     struct ledger *ledger = &fleet->ledger;
     printf("%s: %s (%016" PRIx64 ") is no longer a member.\n", fleet->options->name,
            ledger->members[index].host.name, ledger->members[index].id);
+    /* This host may have asked again after the eviction, and only so many requests are read. */
+    store_stop_evicting(&fleet->writer, ledger->members[index].id);
     ledger->members[index] = ledger->members[--ledger->member_count];
+    ledger->acquaintance[index] = ledger->acquaintance[ledger->member_count];
     fleet->peers[index] = fleet->peers[ledger->member_count];
     roster_save(fleet);
+}
+
+/* An eviction removes the member's record, and any entry of one that returns puts it back. */
+bool roster_drop_evicted(struct fleet *fleet, const struct evicted *among)
+{
+    struct standing standing = fleet->subject.standing;
+    for (uint32_t i = fleet->ledger.member_count; i-- > 0;) {
+        uint64_t id = fleet->ledger.members[i].id;
+        struct standing heard = fleet->peers[i].standing;
+        bool forgotten;
+        if ((among && !wire_lists(among, id)) || (heard.lineage && heard.era >= standing.era))
+            continue;
+        if (!store_has_forgotten(&fleet->writer, fleet->ledger.id, fleet->latest_nonce, standing,
+                                 id, &forgotten))
+            return false;
+        if (forgotten)
+            roster_drop(fleet, (int)i);
+    }
+    return true;
+}
+
+/* Containers on one machine may share its name, unless they are given names. */
+static bool is_same_host(const struct fleet *fleet, const struct host *a, const struct host *b)
+{
+    return strcmp(a->name, b->name) == 0 &&
+           (fleet->options->fleet.host || a->boot != b->boot || a->shm == b->shm);
+}
+
+void roster_note_alive(struct fleet *fleet, uint32_t index)
+{
+    struct ledger *ledger = &fleet->ledger;
+    struct member *member = &ledger->members[index];
+    if (ledger->acquaintance[index] == MEMBER_UNHEARD)
+        for (uint32_t i = 0; i < ledger->member_count; i++)
+            if (is_same_host(fleet, &member->host, &ledger->members[i].host))
+                ledger->acquaintance[i] = MEMBER_SUCCEEDED;
+    ledger->acquaintance[index] = MEMBER_HEARD;
+    member->heard_ms = input_now_ms();
 }
 
 /* For so long that its own deadline has passed. Time without a connection proves nothing. */
@@ -63,15 +105,13 @@ bool roster_is_evictable(const struct fleet *fleet, uint32_t index)
            roster_is_silent(fleet, index);
 }
 
-/* This host before a reboot, or before its segment was deleted. */
+/* This host or another, before a reboot or before its segment was deleted. */
 static bool is_former_self(const struct fleet *fleet, uint32_t index)
 {
-    const struct host *own = &fleet->ledger.host;
-    const struct host *other = &fleet->ledger.members[index].host;
-    bool is_neighbour =
-        !fleet->options->fleet.host && other->boot == own->boot && other->shm != own->shm;
-    return strcmp(other->name, own->name) == 0 && !is_neighbour &&
-           !fleet->peers[index].heard_live && !fleet_is_whole(fleet);
+    const struct ledger *ledger = &fleet->ledger;
+    return ledger->acquaintance[index] == MEMBER_SUCCEEDED ||
+           (ledger->acquaintance[index] == MEMBER_UNHEARD &&
+            is_same_host(fleet, &ledger->host, &ledger->members[index].host));
 }
 
 static void admit_recorded(void *context, uint64_t id, const struct record *record)
@@ -92,7 +132,6 @@ static void call_the_roll(struct fleet *fleet)
         int64_t since_ms =
             member->heard_ms > fleet->connected_ms ? member->heard_ms : fleet->connected_ms;
         if (left) {
-            store_mark_left(&fleet->writer, member->id);
             roster_drop(fleet, (int)i);
         } else if (is_former_self(fleet, i) ||
                    (evict_after_ms && input_now_ms() - since_ms >= evict_after_ms)) {

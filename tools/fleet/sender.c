@@ -13,7 +13,7 @@ static bool owes_patch(const struct fleet *fleet)
 
 void sender_owe(struct fleet *fleet, uint32_t flags)
 {
-    fleet->ledger.unsettled_flags |= (uint16_t)flags;
+    fleet->ledger.unsettled_flags |= (uint8_t)flags;
     fleet->owed_flags = fleet->ledger.unsettled_flags;
     marks_forget(fleet);
     sender_rewind(fleet);
@@ -38,9 +38,13 @@ static void begin_patch(struct fleet *fleet)
                  fleet->options->name);
     /* One that is running may have passed the place of the adds that were just lost. */
     job_stop(&fleet->patching);
+    if (owes_patch(fleet))
+        store_discard_blob(&fleet->writer, fleet->uploads[0].id);
     shmbloom_replica_skip(fleet->replica, &fleet->position);
     fleet->patch_position = fleet->position + 1;
     fleet->patch_is_ready = fleet->must_patch = false;
+    fleet->uploads[0].id = 0;
+    fault_point("sender.skipped");
     fleet->round++;
 }
 
@@ -61,6 +65,8 @@ static void tend_patch(struct fleet *fleet)
 static void note_refusal(struct fleet *fleet)
 {
     fleet->latest_nonce = 0;
+    if (fleet->first_index)
+        fleet->first_index = UINT64_MAX; /* a rollback may have brought old entries back */
     fleet->duty_is_spoilt = true;
     sender_owe(fleet, 0);
 }
@@ -68,10 +74,8 @@ static void note_refusal(struct fleet *fleet)
 static void note_receipt(struct fleet *fleet, const struct entry_head *head,
                          const struct receipt *receipt)
 {
-    if (receipt->announcement.blob.id != fleet->receipt.announcement.blob.id) {
-        fleet->stream_bytes = 0;
+    if (receipt->announcement.blob.id != fleet->receipt.announcement.blob.id)
         fleet->announced_ms = input_now_ms();
-    }
     fleet->receipt = *receipt;
     fleet->latest_nonce = head->nonce;
     fleet->owed_flags = 0;
@@ -105,11 +109,16 @@ static bool append(struct fleet *fleet, struct entry *entry, size_t hash_count, 
     };
     struct mark mark = {.written_ms = input_now_ms(), .round = fleet->round};
     struct receipt receipt;
-    if (!store_append(&fleet->writer, entry, hash_count, fleet->latest_nonce, &receipt) ||
+    if (hash_count)
+        fault_point("sender.read");
+    if (!store_append(&fleet->writer, entry, hash_count, fleet->latest_nonce, fleet->state.seed,
+                      &receipt) ||
         !receipt.index) {
         note_refusal(fleet);
         return false;
     }
+    if (hash_count)
+        fault_point("sender.appended");
     note_receipt(fleet, &entry->head, &receipt);
     mark.place = (struct place){receipt.index, entry->head.nonce};
     mark.through = owes_patch(fleet) ? 0 : fleet->position;
@@ -121,9 +130,12 @@ static bool append(struct fleet *fleet, struct entry *entry, size_t hash_count, 
 
 static void leave(struct fleet *fleet, struct entry *entry)
 {
-    if (!append(fleet, entry, 0, ENTRY_LEAVES, false) ||
-        !store_mark_left(&fleet->writer, fleet->ledger.id))
+    fleet->ledger.is_leaving = true;
+    roster_save(fleet);
+    fault_point("sender.leaving");
+    if (!append(fleet, entry, 0, ENTRY_LEAVES, false))
         return;
+    fault_point("sender.left");
     fleet->ledger.has_left = true;
     roster_save(fleet);
     printf("%s: this host has left the fleet.\n", fleet->options->name);
@@ -137,7 +149,8 @@ void sender_step(struct fleet *fleet)
     if (!fleet->writer.context || shmbloom_replica_get(fleet->replica, &fleet->state) != 0)
         return;
     bool leaving = state->mode == SHMBLOOM_LEFT;
-    if (leaving && fleet_is_whole(fleet) && state->confirmed >= state->head) {
+    if (fleet->ledger.is_leaving ||
+        (leaving && fleet_is_whole(fleet) && state->confirmed >= state->head)) {
         leave(fleet, &entry);
         return;
     }

@@ -4,19 +4,23 @@
 
 #include <string.h>
 
-#define UPLOAD_SECONDS (6 * 3600)
-#define REPLACED_SECONDS 600 /* for hosts that are still downloading */
+#define IDLE_BLOB_SECONDS 120
 #define LEFT_SECONDS (7 * 24 * 3600)
 #define ENTRIES_PER_READ 64
 
 /* For a format of hiredis, which takes the filter's name, and a 64-bit word as its bytes. */
 #define KEY(suffix) " shmbloom:{%s}:" suffix
+#define BLOB_KEY KEY("blob:%llx")
+#define LEFT_KEY KEY("left:%llx")
+#define NUMBER(value) ((unsigned long long)(value))
 #define NAME link->options->name
 #define WORD(value) &(value), sizeof(uint64_t)
 
-/* ARGV: member, its previous nonce or nothing, its record, the entry. */
+/* ARGV: member, its previous nonce or nothing, its record, the entry, for how many
+ * seconds to remember that it leaves or 0, the seed. */
 static const char append_script[] =
-    "local state, stream, snapshot, evicting = unpack(KEYS)\n"
+    "local seed, state, stream, snapshot, evicting, left = unpack(KEYS)\n"
+    "redis.call('SET', seed, ARGV[6], 'NX')\n"
     "local record = redis.call('HGET', state, ARGV[1]) or ''\n"
     "if ARGV[2] ~= '' and record:sub(1, 8) ~= ARGV[2] then return {} end\n"
     "local tip = redis.call('HGET', state, 'tip')\n"
@@ -26,7 +30,12 @@ static const char append_script[] =
     "ARGV[4])\n"
     "redis.call('HSET', state, 'tip', ARGV[3]:sub(1, 8), ARGV[1], ARGV[3])\n"
     "redis.call('SREM', evicting, ARGV[1])\n"
-    "return {index, redis.call('GET', snapshot) or '', redis.call('SMEMBERS', evicting)}";
+    "if ARGV[5] ~= '0' then\n"
+    "  redis.call('HDEL', state, ARGV[1])\n"
+    "  redis.call('SET', left, 1, 'EX', ARGV[5])\n"
+    "end\n"
+    "return {index, redis.call('GET', snapshot) or '', redis.call('SMEMBERS', evicting),\n"
+    "  redis.call('HINCRBY', state, 'bytes', #ARGV[4])}";
 
 /* ARGV: member, milliseconds, the snapshot's id, which is at bytes 17 to 24 of its announcement. */
 static const char lease_script[] =
@@ -41,12 +50,18 @@ static const char lease_script[] =
 static const char release_script[] =
     "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS[1]) end";
 
-/* ARGV: member, its latest nonce, the announcement, its place's index, the evicted. */
+/* ARGV: member, its latest nonce, the announcement, its place's index, the evicted, the
+ * number of chunks. */
 static const char publish_script[] =
-    "local lease, state, snapshot, stream, evicting = unpack(KEYS)\n"
+    "local lease, state, snapshot, stream, evicting, blob, current, replaced = unpack(KEYS)\n"
     "local record = redis.call('HGET', state, ARGV[1]) or ''\n"
     "if redis.call('GET', lease) ~= ARGV[1] or record:sub(1, 8) ~= ARGV[2] then return 0 end\n"
+    "if redis.call('HLEN', blob) ~= tonumber(ARGV[6]) then return 0 end\n"
+    "if redis.call('EXISTS', current) == 1 then redis.call('RENAME', current, replaced) end\n"
+    "redis.call('RENAME', blob, current)\n"
+    "redis.call('PERSIST', current)\n"
     "redis.call('SET', snapshot, ARGV[3])\n"
+    "redis.call('HSET', state, 'bytes', 0)\n"
     "redis.call('XTRIM', stream, 'MINID', '0-' .. ARGV[4])\n"
     "for at = 1, #ARGV[5], 8 do\n"
     "  local member = ARGV[5]:sub(at, at + 7)\n"
@@ -54,6 +69,23 @@ static const char publish_script[] =
     "end\n"
     "redis.call('DEL', lease)\n"
     "return 1";
+
+/* ARGV: member, its latest nonce, a standing, which is at bytes 49 to 64, the other member. */
+static const char forgotten_script[] =
+    "local record = redis.call('HGET', KEYS[1], ARGV[1]) or ''\n"
+    "local standing = (redis.call('GET', KEYS[2]) or ''):sub(49, 64)\n"
+    "if record:sub(1, 8) ~= ARGV[2] or standing ~= ARGV[3] then return false end\n"
+    "return 1 - redis.call('HEXISTS', KEYS[1], ARGV[4])";
+
+/* ARGV: the chunk's name, seconds, its bytes. */
+static const char put_script[] = "redis.call('HSET', KEYS[1], ARGV[1], ARGV[3])\n"
+                                 "redis.call('EXPIRE', KEYS[1], ARGV[2])";
+
+/* ARGV: the chunk's name, seconds. */
+static const char get_script[] =
+    "redis.call('EXPIRE', KEYS[1], ARGV[2])\n"
+    "return redis.call('HGET', KEYS[1], ARGV[1]) or redis.call('HGET', KEYS[2], ARGV[1])\n"
+    "  or redis.call('HGET', KEYS[3], ARGV[1])";
 
 static bool is_string(const redisReply *reply)
 {
@@ -85,7 +117,7 @@ static bool take_answer(redisReply *reply, bool *yes)
 bool store_seed(struct link *link, bool offer, uint64_t *seed, bool *found)
 {
     if (offer)
-        link_run(link, "SET" KEY("seed") " %llu NX", NAME, (unsigned long long)*seed);
+        link_run(link, "SET" KEY("seed") " %llu NX", NAME, NUMBER(*seed));
     redisReply *reply = link_call(link, "GET" KEY("seed"), NAME);
     *found = reply && is_string(reply) && parse_unsigned(reply->str, 10, seed);
     freeReplyObject(reply);
@@ -93,21 +125,25 @@ bool store_seed(struct link *link, bool offer, uint64_t *seed, bool *found)
 }
 
 bool store_append(struct link *link, const struct entry *entry, size_t hash_count,
-                  uint64_t previous, struct receipt *receipt)
+                  uint64_t previous, uint64_t seed, struct receipt *receipt)
 {
     struct record record = {entry->head.nonce, entry->head.host};
-    redisReply *reply = link_call(
-        link, "EVAL %s 4" KEY("state") KEY("stream") KEY("snapshot") KEY("evicting") " %b %b %b %b",
-        append_script, NAME, NAME, NAME, NAME, WORD(entry->head.sender), &previous,
-        previous ? sizeof previous : 0, &record, sizeof record, entry,
-        sizeof entry->head + hash_count * sizeof entry->hashes[0]);
+    redisReply *reply =
+        link_call(link,
+                  "EVAL %s 6" KEY("seed") KEY("state") KEY("stream") KEY("snapshot") KEY("evicting")
+                      LEFT_KEY " %b %b %b %b %d %llu",
+                  append_script, NAME, NAME, NAME, NAME, NAME, NAME, NUMBER(entry->head.sender),
+                  WORD(entry->head.sender), &previous, previous ? sizeof previous : 0, &record,
+                  sizeof record, entry, sizeof entry->head + hash_count * sizeof entry->hashes[0],
+                  entry->head.flags & ENTRY_LEAVES ? LEFT_SECONDS : 0, NUMBER(seed));
     if (!reply)
         return false;
     *receipt = (struct receipt){0};
-    if (length_of(reply) == 3) {
+    if (length_of(reply) == 4) {
         const redisReply *announced = reply->element[1];
         const redisReply *evicting = reply->element[2];
         receipt->index = (uint64_t)reply->element[0]->integer;
+        receipt->stream_bytes = (uint64_t)reply->element[3]->integer;
         if (!is_string(announced) ||
             !wire_announcement(&receipt->announcement, announced->str, announced->len))
             receipt->announcement = (struct announcement){0};
@@ -121,7 +157,7 @@ bool store_append(struct link *link, const struct entry *entry, size_t hash_coun
 bool store_ask_for_entries(struct link *link, uint64_t after, int block_ms)
 {
     return link_send(link, "XREAD COUNT %d BLOCK %d STREAMS" KEY("stream") " 0-%llu",
-                     ENTRIES_PER_READ, block_ms, NAME, (unsigned long long)after);
+                     ENTRIES_PER_READ, block_ms, NAME, NUMBER(after));
 }
 
 /* The reply is [[key, [[id, ["after", nonce, "entry", bytes]], ...]]]. */
@@ -161,17 +197,24 @@ bool store_each_member(struct link *link,
     return link->context;
 }
 
-bool store_has_left(struct link *link, uint64_t member, bool *left)
+bool store_has_forgotten(struct link *link, uint64_t member, uint64_t latest_nonce,
+                         struct standing standing, uint64_t other, bool *forgotten)
 {
-    return take_answer(link_call(link, "SISMEMBER" KEY("left") " %b", NAME, WORD(member)), left);
+    redisReply *reply = link_call(link, "EVAL %s 2" KEY("state") KEY("snapshot") " %b %b %b %b",
+                                  forgotten_script, NAME, NAME, WORD(member), WORD(latest_nonce),
+                                  &standing, sizeof standing, WORD(other));
+    bool knows = reply && reply->type == REDIS_REPLY_INTEGER;
+    return take_answer(reply, forgotten) && knows;
 }
 
-bool store_mark_left(struct link *link, uint64_t member)
+bool store_has_left(struct link *link, uint64_t member, bool *left)
 {
-    return link_run(link, "SADD" KEY("left") " %b", NAME, WORD(member)) &&
-           link_run(link, "EXPIRE" KEY("left") " %d", NAME, LEFT_SECONDS) &&
-           link_run(link, "HDEL" KEY("state") " %b", NAME, WORD(member)) &&
-           link_run(link, "SREM" KEY("evicting") " %b", NAME, WORD(member));
+    return take_answer(link_call(link, "EXISTS" LEFT_KEY, NAME, NUMBER(member)), left);
+}
+
+bool store_stop_evicting(struct link *link, uint64_t member)
+{
+    return link_run(link, "SREM" KEY("evicting") " %b", NAME, WORD(member));
 }
 
 bool store_ask_to_evict(struct link *link, uint64_t member)
@@ -194,31 +237,36 @@ bool store_release_lease(struct link *link, uint64_t member)
 }
 
 bool store_publish(struct link *link, uint64_t member, uint64_t latest_nonce,
-                   const struct announcement *announcement, bool *published)
+                   const struct announcement *announcement, bool evicts, bool *published)
 {
-    return take_answer(link_call(link,
-                                 "EVAL %s 5" KEY("lease") KEY("state") KEY("snapshot") KEY("stream")
-                                     KEY("evicting") " %b %b %b %llu %b",
-                                 publish_script, NAME, NAME, NAME, NAME, NAME, WORD(member),
+    static const char format[] = "EVAL %s 8" KEY("lease") KEY("state") KEY("snapshot") KEY("stream")
+        KEY("evicting") BLOB_KEY KEY("current") KEY("replaced") " %b %b %b %llu %b %llu";
+    return take_answer(link_call(link, format, publish_script, NAME, NAME, NAME, NAME, NAME, NAME,
+                                 NUMBER(announcement->blob.id), NAME, NAME, WORD(member),
                                  WORD(latest_nonce), announcement, sizeof *announcement,
-                                 (unsigned long long)announcement->place.index,
-                                 &announcement->evicted, sizeof announcement->evicted),
+                                 NUMBER(announcement->place.index), &announcement->evicted,
+                                 evicts ? sizeof announcement->evicted : 0,
+                                 NUMBER(announcement->blob.chunks)),
                        published);
 }
 
-#define CHUNK_KEY KEY("chunk:%llx:%llu")
-#define CHUNK(blob, number) NAME, (unsigned long long)(blob), (unsigned long long)(number)
+bool store_trim(struct link *link, uint64_t index)
+{
+    return link_run(link, "XTRIM" KEY("stream") " MINID 0-%llu", NAME, NUMBER(index));
+}
 
 bool store_put_chunk(struct link *link, uint64_t blob, uint64_t number, const char *bytes,
                      size_t len)
 {
-    return link_run(link, "SET" CHUNK_KEY " %b EX %d", CHUNK(blob, number), bytes, len,
-                    UPLOAD_SECONDS);
+    return link_run(link, "EVAL %s 1" BLOB_KEY " %llx:%llu %d %b", put_script, NAME, NUMBER(blob),
+                    NUMBER(blob), NUMBER(number), IDLE_BLOB_SECONDS, bytes, len);
 }
 
 bool store_get_chunk(struct link *link, uint64_t blob, uint64_t number, redisReply **chunk)
 {
-    *chunk = link_call(link, "GET" CHUNK_KEY, CHUNK(blob, number));
+    *chunk = link_call(link, "EVAL %s 3" BLOB_KEY KEY("current") KEY("replaced") " %llx:%llu %d",
+                       get_script, NAME, NUMBER(blob), NAME, NAME, NUMBER(blob), NUMBER(number),
+                       IDLE_BLOB_SECONDS);
     if (*chunk && !is_string(*chunk)) {
         freeReplyObject(*chunk);
         *chunk = NULL;
@@ -226,13 +274,7 @@ bool store_get_chunk(struct link *link, uint64_t blob, uint64_t number, redisRep
     return link->context;
 }
 
-bool store_keep_chunks(struct link *link, struct blob blob, bool keep)
+bool store_discard_blob(struct link *link, uint64_t blob)
 {
-    bool found = true;
-    for (uint64_t number = 0; found && number < blob.chunks; number++)
-        take_answer(keep ? link_call(link, "PERSIST" CHUNK_KEY, CHUNK(blob.id, number))
-                         : link_call(link, "EXPIRE" CHUNK_KEY " %d", CHUNK(blob.id, number),
-                                     REPLACED_SECONDS),
-                    &found);
-    return link->context;
+    return link_run(link, "UNLINK" BLOB_KEY, NAME, NUMBER(blob));
 }

@@ -1,9 +1,5 @@
-/* A filter's keys in Redis, which all start with shmbloom:{NAME}: and so share a hash tag.
- *
- *     seed       the fleet's hash seed           stream     entries, each with its predecessor's
- * nonce state      a record for each member        snapshot   the announcement evicting   members
- * that are to go          chunk:...  pieces of snapshots left       members that have gone lease
- * who may rebuild and publish
+/* A filter's keys in Redis, which docs/fleet.md lists. All start with shmbloom:{NAME}: and so share
+ * a hash tag. Each key has a fixed name or expires, so a host that is killed leaves nothing behind.
  *
  * Nothing here is trusted to last. Each function returns false if the link has failed. */
 #ifndef FLEET_STORE_H
@@ -22,11 +18,13 @@ struct receipt {
     uint64_t index; /* 0 if it was refused: Redis does not have the sender's previous entry */
     struct announcement announcement; /* zero if there is none */
     struct evicted evicting;
+    uint64_t stream_bytes; /* appended since the announcement */
 };
 
-/* `previous` is the nonce of the sender's previous entry, or 0 to append whatever Redis has. */
+/* `previous` is the nonce of the sender's previous entry, or 0 to append whatever Redis has.
+ * The seed is put back if it has gone. */
 bool store_append(struct link *link, const struct entry *entry, size_t hash_count,
-                  uint64_t previous, struct receipt *receipt);
+                  uint64_t previous, uint64_t seed, struct receipt *receipt);
 
 /* Ask for the entries after an index; link_poll() then gives the reply, within `block_ms`. */
 bool store_ask_for_entries(struct link *link, uint64_t after, int block_ms);
@@ -44,24 +42,34 @@ bool store_entry_of(const redisReply *reply, size_t number, struct stored_entry 
 bool store_each_member(struct link *link,
                        void (*visit)(void *context, uint64_t member, const struct record *record),
                        void *context);
+
+/* Whether Redis has no record of the other. False too unless it still has the asker's latest entry
+ * and an announcement of this standing, without which that would prove nothing. */
+bool store_has_forgotten(struct link *link, uint64_t member, uint64_t latest_nonce,
+                         struct standing standing, uint64_t other, bool *forgotten);
+
 bool store_has_left(struct link *link, uint64_t member, bool *left);
-bool store_mark_left(struct link *link, uint64_t member);
 bool store_ask_to_evict(struct link *link, uint64_t member);
+bool store_stop_evicting(struct link *link, uint64_t member);
 
 /* Take or renew the lease. Taking fails if the announcement is no longer that of `snapshot`. */
 bool store_hold_lease(struct link *link, uint64_t member, int64_t for_ms, uint64_t snapshot,
                       bool *held);
 bool store_release_lease(struct link *link, uint64_t member);
 
-/* Announce a snapshot, trim the stream behind it and forget the evicted, provided that the member
- * holds the lease and Redis still has its latest entry. */
+/* Announce a snapshot, trim the stream behind it and, if it `evicts`, forget the evicted; provided
+ * that the member holds the lease, and Redis still has its latest entry and every chunk. */
 bool store_publish(struct link *link, uint64_t member, uint64_t latest_nonce,
-                   const struct announcement *announcement, bool *published);
+                   const struct announcement *announcement, bool evicts, bool *published);
 
-/* A chunk lasts some hours unless it is kept. `*chunk` is NULL if it has gone. */
+/* Drop the entries before an index. */
+bool store_trim(struct link *link, uint64_t index);
+
+/* The last two snapshots that were published stay. Any other blob goes once it has not been written
+ * or read for a while. `*chunk` is NULL if it has gone. */
 bool store_put_chunk(struct link *link, uint64_t blob, uint64_t number, const char *bytes,
                      size_t len);
 bool store_get_chunk(struct link *link, uint64_t blob, uint64_t number, redisReply **chunk);
-bool store_keep_chunks(struct link *link, struct blob blob, bool keep);
+bool store_discard_blob(struct link *link, uint64_t blob);
 
 #endif

@@ -2,13 +2,16 @@
 
 #include "../commands.h"
 #include "../explain.h"
+#include "../serve/schedule.h"
 #include "store.h"
 
 #include <errno.h>
+#include <fault.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #define FOR_EVER_MS (INT64_C(1) << 45)
@@ -32,8 +35,10 @@ static void *pump_up(void *context)
     size_t len;
     blob->chunks = 0;
     while (chunk && (len = fread(chunk, 1, STORE_CHUNK_BYTES, pump->pipe)) > 0 &&
-           store_put_chunk(&pump->link, blob->id, blob->chunks, chunk, len))
+           store_put_chunk(&pump->link, blob->id, blob->chunks, chunk, len)) {
         blob->chunks++;
+        fault_point("transfer.uploading");
+    }
     pump->complete = feof(pump->pipe) && pump->link.context;
     free(chunk);
     fclose(pump->pipe);
@@ -50,6 +55,7 @@ static void *pump_down(void *context)
         flowing = store_get_chunk(&pump->link, blob->id, number, &chunk) && chunk &&
                   fwrite(chunk->str, 1, chunk->len, pump->pipe) == chunk->len;
         freeReplyObject(chunk);
+        fault_point("transfer.downloading");
     }
     fclose(pump->pipe);
     return NULL;
@@ -117,26 +123,66 @@ static int restore(const struct transfer *transfer, struct shmbloom *filter, int
     return shmbloom_restore(filter, fd, &how, NULL);
 }
 
+/* An empty place for a snapshot that is to be merged. A joiner may be merging two at once. */
+static int open_scratch(struct shmbloom **scratch, struct shmbloom *filter, const char *use)
+{
+    uint64_t identity;
+    char name[64];
+    shmbloom_status(filter, &identity);
+    snprintf(name, sizeof name, "%s-%016" PRIx64, use, identity);
+    int error = shmbloom_open(scratch, name, SHMBLOOM_MAY_BE_MISSING);
+    if (!error)
+        shmbloom_drop(*scratch);
+    return error;
+}
+
+void transfer_clean_up(struct shmbloom *filter)
+{
+    struct shmbloom *scratch;
+    for (const char *const *use = (const char *const[]){"patch", "join", NULL}; *use; use++)
+        if (open_scratch(&scratch, filter, *use) == 0)
+            shmbloom_close(scratch);
+}
+
 /* By way of a filter of its own, so that all of it is verified first. */
+static int merge_by(const char *use, struct shmbloom *filter, int fd)
+{
+    struct shmbloom *scratch;
+    int error = open_scratch(&scratch, filter, use);
+    if (error)
+        return error;
+    error = shmbloom_restore(scratch, fd,
+                             &(struct shmbloom_rebuild_options){.filter.journal_slots = 1}, NULL);
+    fault_point("transfer.merging");
+    if (!error)
+        error = shmbloom_merge(filter, scratch);
+    shmbloom_drop(scratch);
+    shmbloom_close(scratch);
+    return error;
+}
+
 static int merge(const struct transfer *transfer, struct shmbloom *filter, int fd)
 {
     (void)transfer;
-    uint64_t identity;
-    char name[64];
-    struct shmbloom *patch;
-    shmbloom_status(filter, &identity);
-    snprintf(name, sizeof name, "patch-%016" PRIx64, identity);
-    int error = shmbloom_open(&patch, name, SHMBLOOM_MAY_BE_MISSING);
+    return merge_by("patch", filter, fd);
+}
+
+/* A restore that outruns the journal keeps the old layers beside the new, even if they are alike.
+ * Without a source nothing would shed them; with one, repeated tries would pile them up. */
+static int join(const struct transfer *transfer, struct shmbloom *filter, int fd)
+{
+    struct shmbloom_info info;
+    int error = shmbloom_info(filter, &info);
     if (error)
         return error;
-    shmbloom_drop(patch); /* left by a merge that was killed */
-    error = shmbloom_restore(patch, fd,
-                             &(struct shmbloom_rebuild_options){.filter.journal_slots = 1}, NULL);
-    if (!error)
-        error = shmbloom_merge(filter, patch);
-    shmbloom_drop(patch);
-    shmbloom_close(patch);
-    return error;
+    bool merges = strcmp(info.state, "unloaded") != 0 &&
+                  (info.rebuilds || !schedule_has_source(transfer->options));
+    return merges ? merge_by("join", filter, fd) : restore(transfer, filter, fd);
+}
+
+int transfer_join(const void *transfer)
+{
+    return run(transfer, false, join);
 }
 
 int transfer_upload(const void *transfer)

@@ -19,6 +19,12 @@ int transfer_upload(const void *transfer);
 int transfer_restore(const void *transfer);
 int transfer_merge(const void *transfer);
 
+/* Take a snapshot's keys, and keep all that this host has. */
+int transfer_join(const void *transfer);
+
+/* Drop what merges that were killed have left in /dev/shm. */
+void transfer_clean_up(struct shmbloom *filter);
+
 /* Not through Redis: the section's own snapshot file, keeping every add. */
 int transfer_restore_file(const void *options);
 

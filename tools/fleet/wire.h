@@ -20,8 +20,16 @@ struct place {
 /* Which fleet a host's keys are those of. All zero for a host that is still joining. */
 struct standing {
     uint64_t lineage; /* from the time that the fleet was founded; of two, the older prevails */
-    uint64_t era;     /* rises at each eviction */
+    uint64_t era;     /* the count of evictions, above the wall time of the latest */
 };
+
+/* If Redis loses an eviction, another may take its count. The time tells the two apart. */
+#define WIRE_ERA_TIME_BITS 44
+
+static inline uint64_t wire_evictions(struct standing standing)
+{
+    return standing.era >> WIRE_ERA_TIME_BITS;
+}
 
 struct host {
     char name[32]; /* ends with NUL */
@@ -37,7 +45,7 @@ enum {
     ENTRY_LEAVES = 16,
 };
 
-/* A snapshot, cut into chunks under keys of their own. */
+/* A snapshot, cut into chunks. */
 struct blob {
     uint64_t id; /* 0 for none */
     uint64_t chunks;
