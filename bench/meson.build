@@ -46,4 +46,8 @@ executable('shmbloom-bench', driver_sources,
     dependency('hiredis', include_type: 'system'), dependency('threads'),
   ],
 )
+
+executable('fleet-worker', 'fleet/worker.c', 'driver/support.c',
+  dependencies: [shmbloom_dep, tool_support_dep],
+)
 end_to_end_tests += 'bench'

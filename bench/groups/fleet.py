@@ -1,0 +1,157 @@
+"""Two hosts, each with a /dev/shm of its own, and a Redis between them on loopback."""
+
+import itertools
+import random
+import socket
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+
+from driver import Process
+from model import OURS, Case, Context, Failure, Result
+
+NAME = "fleet"
+CAPACITY = 10_000_000
+SETBIT = "pipelined SETBIT, 7 a key"
+WORKLOAD = "2 hosts and Redis on loopback, a filter for 10 M decimal IDs at 1%"
+
+
+def wait_for(what: str, condition: Callable[[], object]) -> None:
+    limit = time.monotonic() + 60
+    while not condition():
+        if time.monotonic() > limit:
+            raise Failure(f"{what} did not start")
+        time.sleep(0.02)
+
+
+def start(stack: ExitStack, *command: str | Path) -> int:
+    child = stack.enter_context(subprocess.Popen(command, stdout=subprocess.DEVNULL))
+    stack.callback(child.terminate)
+    return child.pid
+
+
+def succeeds(*command: str | Path) -> bool:
+    return subprocess.run(command, capture_output=True).returncode == 0
+
+
+def start_redis(context: Context, stack: ExitStack) -> str:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = str(probe.getsockname()[1])
+    start(stack, "redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "",
+          "--dir", context.scratch)
+    wait_for("redis-server", lambda: succeeds("redis-cli", "-p", port, "ping"))
+    return port
+
+
+class Host:
+    def __init__(self, context: Context, stack: ExitStack, port: str, label: str) -> None:
+        self.context, self.stack = context, stack
+        config = context.scratch / f"{label}.conf"
+        config.write_text(
+            f"[{NAME}]\nredis = redis://127.0.0.1:{port}\nhost = {label}\ncapacity = {CAPACITY}\n"
+            f"seed = 1\ndeadline = {2 if context.quick else 5}s\n"
+        )
+        config.chmod(0o600)
+        script = 'mount -t tmpfs tmpfs /dev/shm && exec "$@"'
+        self.pid = start(stack, "unshare", "--mount", "sh", "-c", script, "sh",
+                         context.tool, "serve", config)
+        self.inside = ["nsenter", "--mount", "--target", str(self.pid)]
+
+    def answers(self) -> bool:
+        command = [*self.inside, self.context.tool, "check", NAME, "key"]
+        return subprocess.run(command, capture_output=True).stdout.startswith(b"absent")
+
+    def worker(self, name: str = NAME) -> Process:
+        program = self.context.build_dir / "bench" / "fleet-worker"
+        return self.stack.enter_context(Process(*self.inside, program, name))
+
+    def processor_ns(self) -> int:
+        """Of serve and its replicator."""
+        children = Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split()
+        files = (Path(f"/proc/{pid}/schedstat") for pid in (self.pid, *children))
+        return sum(int(file.read_text().split()[0]) for file in files)
+
+
+def idling(context: Context, host: Host) -> Case:
+    def percent() -> float:
+        before, began = host.processor_ns(), time.monotonic_ns()
+        time.sleep(0.1 if context.quick else 0.5)
+        return 100 * (host.processor_ns() - before) / (time.monotonic_ns() - began)
+
+    return Case("replicate nothing", WORKLOAD, "% of a core", context.interleave({OURS: percent}))
+
+
+def visibility(context: Context, adder: Process, watcher: Process) -> Iterator[Case]:
+    rng, keys = random.Random(1), itertools.count(-1, -1)
+
+    def delay_ms() -> float:
+        key = next(keys)
+        watcher.send("watch", key, 1)
+        time.sleep(rng.uniform(0, 0.002))  # or adds would fall in step with the replicator
+        [added] = adder("add", key, 1)
+        return (watcher.receive()[0] - added) / 1e6
+
+    count = 100 if context.quick else 500
+    rounds = [[delay_ms() for _ in range(count)] for _ in range(context.rounds)]
+    for label, percentile in ("median", 50), ("p99", 99):
+        samples = [statistics.quantiles(each, n=100)[percentile - 1] for each in rounds]
+        yield Case(f"see an add on another host, {label}", WORKLOAD, "ms", [Result(OURS, samples)])
+
+
+def setbit_rate(port: str, keys: int) -> Callable[[], float]:
+    """The commands are made beforehand, and sent without waiting for any reply."""
+    rng = random.Random(1)
+    offsets = (str(rng.randrange(CAPACITY * 96 // 10)) for _ in range(7 * keys))
+    commands = "".join(
+        f"*4\r\n$6\r\nSETBIT\r\n$1\r\nb\r\n${len(at)}\r\n{at}\r\n$1\r\n1\r\n" for at in offsets
+    ).encode()
+
+    def measure() -> float:
+        began = time.monotonic()
+        subprocess.run(["redis-cli", "-p", port, "--pipe"], input=commands, check=True,
+                       capture_output=True)
+        return keys / (time.monotonic() - began)
+
+    return measure
+
+
+def adding(context: Context, adder: Process, port: str, count: int) -> Case:
+    firsts = itertools.count(0, count)
+    results = context.interleave({
+        OURS: lambda: count * 1e9 / adder("load", next(firsts), count)[0],
+        SETBIT: setbit_rate(port, count // 25),
+    })
+    workload = f"{WORKLOAD}, a wait every 200 k keys"
+    return Case("replicated add", workload, "keys/s", results, {SETBIT: 5})
+
+
+def checking(context: Context, host: Host, replica: Process, keys: int) -> Case:
+    subprocess.run([*host.inside, context.tool, "create", "local", "--capacity", str(CAPACITY)],
+                   check=True, capture_output=True)
+    local = host.worker("local")
+    local("load", 0, keys)
+    count = context.lookups
+    results = context.interleave({
+        OURS: lambda: replica("check", CAPACITY, count)[0] / count,
+        "shmbloom, not replicated": lambda: local("check", CAPACITY, count)[0] / count,
+    })
+    return Case("check a replicated filter", WORKLOAD, "ns/key", results)
+
+
+def run(context: Context) -> Iterator[Case]:
+    if not succeeds("unshare", "--mount", "true"):
+        yield Case("replicate", WORKLOAD, "ms", [Result(OURS, skipped="mounting needs root")])
+        return
+    with ExitStack() as stack:
+        port = start_redis(context, stack)
+        a, b = (Host(context, stack, port, label) for label in "ab")
+        wait_for("the fleet", lambda: a.answers() and b.answers())
+        adder, watcher = a.worker(), b.worker()
+        count = 250_000 if context.quick else 1_500_000
+        yield idling(context, a)
+        yield from visibility(context, adder, watcher)
+        yield adding(context, adder, port, count)
+        yield checking(context, b, watcher, count * (context.rounds + 1))
