@@ -18,7 +18,7 @@ static int remove_from(const struct view *view, const void *key, size_t len)
     if (clock_now_ms() < view->removes_from_ms || !counters_hold(layer, hash))
         return 0;
     counters_lower(layer, hash);
-    layer_count_keys(layer, view->stripe, UINT64_MAX);
+    layer_count_keys(layer, view->writer.stripe, UINT64_MAX);
     return 1;
 }
 

@@ -130,7 +130,7 @@ static void derive(struct view *view, const struct state *state)
     view->check_error = view_check_error(view->segment->header, state, view->word_seen);
     view->add_error = view->word_seen & WORD_LEFT ? -EPIPE : 0;
     view->hasher = view->segment->hasher;
-    view->stripe = (unsigned)sched_getcpu() % COUNT_STRIPES;
+    view->writer.stripe = (unsigned)sched_getcpu() % COUNT_STRIPES;
     view->window_ms = view->segment->settings.window_ms;
     view->is_simple =
         !view->check_error && view->layer_count == 1 && !first->counting && !view->window_ms;
@@ -162,7 +162,9 @@ static int load_state(struct view *view, const struct view *old)
 
 static void build(struct view *view, const struct shmbloom *filter, const struct view *old)
 {
+    static uint64_t views_made;
     make_empty(view, 0);
+    view->serial = ++views_made;
     atomic_init(&view->tick, time(NULL));
     int error = 0;
     if (old->segment && segment_verify(old->segment) == 0)
@@ -178,7 +180,7 @@ static void build(struct view *view, const struct shmbloom *filter, const struct
 static bool differ_only_in_tick(const struct view *a, const struct view *b)
 {
     return a->segment == b->segment && a->word == b->word && a->word_seen == b->word_seen &&
-           a->check_error == b->check_error && a->stripe == b->stripe &&
+           a->check_error == b->check_error && a->writer.stripe == b->writer.stripe &&
            a->tend_at_ms == b->tend_at_ms;
 }
 
@@ -252,4 +254,18 @@ int view_take_segment(struct shmbloom *filter, struct segment **segment)
     *segment = error ? NULL : segment_retain(view->segment);
     process_unlock();
     return error;
+}
+
+struct writer *view_thread_writer(const struct view *view)
+{
+    static _Thread_local struct writer writer;
+    static _Thread_local uint64_t serial;
+    if (serial != view->serial) {
+        serial = view->serial;
+        writer.run = (struct journal_run){0};
+    }
+    /* Once for each run, since the thread may have moved. */
+    if (writer.run.next == writer.run.end)
+        writer.stripe = (unsigned)sched_getcpu() % COUNT_STRIPES;
+    return &writer;
 }

@@ -15,6 +15,12 @@
 #include <sys/single_threaded.h>
 #include <urcu/urcu-bp.h>
 
+/* What keeps one writer off the cache lines of the others. It is good for one view. */
+struct writer {
+    struct journal_run run;
+    unsigned stripe; /* of the layers' counts */
+};
+
 struct view {
     _Atomic time_t tick;
     const _Atomic uint64_t *word; /* in the header, or a private one if there is no state to use */
@@ -25,14 +31,14 @@ struct view {
     int add_error;
     int open_error; /* if it is set, so are the other two, and there is nothing to use */
     uint32_t layer_count;
-    unsigned stripe; /* of the layers' counts, so that processes seldom share one */
     struct segment *segment;
     int64_t window_ms;  /* 0 for the other kinds */
     int64_t tend_at_ms; /* an add from then on must call tend() first */
     int64_t removes_from_ms;
-    uint64_t count_step;    /* see whether the first layer is full at each multiple; 0 for never */
-    struct layer spare;     /* unmapped if there is none */
-    struct journal_run run; /* used only while the process has no threads */
+    uint64_t count_step;  /* see whether the first layer is full at each multiple; 0 for never */
+    struct layer spare;   /* unmapped if there is none */
+    struct writer writer; /* for a process without threads */
+    uint64_t serial;      /* differs for every view that the process has made */
     struct layer layers[SHMBLOOM_MAX_LAYERS];
 };
 
@@ -74,6 +80,9 @@ void view_refresh(struct shmbloom *filter, bool force);
 
 /* The filter's segment as of now, for the caller to release; or an error of shmbloom_open(). */
 int view_take_segment(struct shmbloom *filter, struct segment **segment);
+
+/* The calling thread's. */
+struct writer *view_thread_writer(const struct view *view);
 
 /* Why checks on a sound state answer "unknown", or 0. */
 int view_check_error(const struct header *header, const struct state *state, uint64_t word);

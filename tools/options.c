@@ -160,7 +160,7 @@ static const struct option all_options[] = {
     {TAKES_WINDOW, 0, "window", "DURATION",
      "forget keys after this long; -n and -p are for one window", set_window,
      "a duration with its unit, such as 10m, 24h or 30d, of up to 3650d"},
-    {TAKES_WINDOW, 0, "slices", "N", "a key is gone 1/N of the window after its time (default: 3)",
+    {TAKES_WINDOW, 0, "slices", "N", "a key is gone 1/N of the window after its time (default: 2)",
      set_slices, "a whole number from 1 to 12"},
     {TAKES_WINDOW, 0, "no-refresh", NULL, "adding a key that is present does not renew it",
      AT(rebuild.filter.no_refresh)},

@@ -10,7 +10,7 @@ from driver import Entrant
 from model import Case, Context, Keys
 
 ONE_LAYER = "one layer of the same bytes"
-SLICES = 3  # a window's default
+SLICES = 2  # a window's default
 MISSES = {"check": "check", "batch check": "check_many"}
 
 

@@ -118,7 +118,7 @@ final class Filter
      * @param Kind|null       $kind          default: Growing, or Window with $windowSeconds
      * @param int|null        $maxBytes      add no layer that would take the layers past this
      * @param float|null      $windowSeconds how long a key lasts
-     * @param int|null        $slices        a key is gone 1/$slices of the window later; default 3
+     * @param int|null        $slices        a key is gone 1/$slices of the window later; default 2
      * @param bool            $noRefresh     adding a key that the window holds does not renew it
      * @throws Exception with the code EXISTS if the name is taken
      */

@@ -119,21 +119,20 @@ HOT_INLINE void attempt(const struct view *view, struct journal_run *run, struct
 }
 
 /* True if it is time to see whether the layer is full. */
-HOT_INLINE bool count(const struct view *view, struct gain gain)
+HOT_INLINE bool count(const struct view *view, const struct writer *writer, struct gain gain)
 {
     const struct layer *first = &view->layers[0];
     if (!gain.keys)
         return false;
     if (unlikely(gain.repeats))
-        atomic_fetch_add_explicit(&first->head->counts[view->stripe].repeats, gain.repeats,
+        atomic_fetch_add_explicit(&first->head->counts[writer->stripe].repeats, gain.repeats,
                                   memory_order_relaxed);
-    uint64_t before = layer_count_keys(first, view->stripe, gain.keys);
+    uint64_t before = layer_count_keys(first, writer->stripe, gain.keys);
     return (before ^ (before + gain.keys)) & -view->count_step;
 }
 
-/* Enter a view whose first layer is the right one for an add at this time. Threads share a view, so
- * each of their calls brings a run of its own. */
-HOT_INLINE struct view *enter(struct shmbloom *filter, bool threads, struct journal_run **run)
+/* Enter a view whose first layer is the right one for an add at this time. */
+HOT_INLINE struct view *enter(struct shmbloom *filter, bool threads, struct writer **writer)
 {
     int64_t stamp_ms = clock_now_ms();
     struct view *view = view_enter_to_write(filter, threads);
@@ -142,11 +141,8 @@ HOT_INLINE struct view *enter(struct shmbloom *filter, bool threads, struct jour
         tend(filter);
         view = view_enter_to_write(filter, threads);
     }
-    if (threads)
-        **run = (struct journal_run){0};
-    else
-        *run = &view->run;
-    journal_run_at(*run, stamp_ms);
+    *writer = threads ? view_thread_writer(view) : &view->writer;
+    journal_run_at(&(*writer)->run, stamp_ms);
     return view;
 }
 
@@ -154,9 +150,8 @@ HOT_INLINE int add_one(struct shmbloom *filter, struct shmbloom_key key, struct 
 {
     bool threads = view_has_threads();
     for (;;) {
-        struct journal_run own;
-        struct journal_run *run = &own;
-        const struct view *view = enter(filter, threads, &run);
+        struct writer *writer;
+        const struct view *view = enter(filter, threads, &writer);
         int error = view->add_error;
         bool done = error;
         bool may_be_full = false;
@@ -166,10 +161,10 @@ HOT_INLINE int add_one(struct shmbloom *filter, struct shmbloom_key key, struct 
             ask_prefetch(&view->layers[0], hash);
             /* If the layer is still first, only a replicator may have missed the add. */
             if (unlikely(layer_id(view, 0) == progress.wrote_id))
-                journal_append(&view->segment->journal, run, hash, 1, 0);
+                journal_append(&view->segment->journal, &writer->run, hash, 1, 0);
             else
-                attempt(view, run, key, hash, 1, &progress, &gain);
-            may_be_full = count(view, gain);
+                attempt(view, &writer->run, key, hash, 1, &progress, &gain);
+            may_be_full = count(view, writer, gain);
             done = view_held(view);
         }
         view_leave(threads);
@@ -239,14 +234,13 @@ int PROBE(add_many)(struct shmbloom *filter, const struct shmbloom_key *keys, si
     bool threads = view_has_threads();
     for (size_t done = 0; done < total;) {
         uint8_t unwanted[PROBE_BATCH_KEYS];
-        struct journal_run own;
-        struct journal_run *run = &own;
-        const struct view *view = enter(filter, threads, &run);
+        struct writer *writer;
+        const struct view *view = enter(filter, threads, &writer);
         struct batch batch = {keys + done, batch_size(view, total - done),
                               is_new ? is_new + done : unwanted, .progress.is_new = true};
         if (!view->add_error)
-            add_batch(view, run, &batch);
-        bool may_be_full = count(view, batch.gain);
+            add_batch(view, &writer->run, &batch);
+        bool may_be_full = count(view, writer, batch.gain);
         view_leave(threads);
         if (may_be_full)
             tend(filter);
@@ -268,22 +262,21 @@ __attribute__((flatten)) int PROBE(apply)(struct shmbloom *filter, const struct 
     bool threads = view_has_threads();
     int error = 0;
     for (size_t done = 0; !error && done < total;) {
-        struct journal_run own;
-        struct journal_run *run = &own;
+        struct writer *writer;
         struct gain gain = {0};
-        const struct view *view = enter(filter, threads, &run);
+        const struct view *view = enter(filter, threads, &writer);
         error = view->segment == segment ? view->open_error : -EIDRM;
         size_t end = error ? done : done + batch_size(view, total - done);
         for (size_t i = done; i < end; i++)
             ask_prefetch(&view->layers[0], hashes[i]);
         for (; done < end; done++) {
             struct progress progress = {.origin = JOURNAL_NOT_LOCAL};
-            attempt(view, run, (struct shmbloom_key){"", 0}, hashes[done], end - done, &progress,
-                    &gain);
+            attempt(view, &writer->run, (struct shmbloom_key){"", 0}, hashes[done], end - done,
+                    &progress, &gain);
             if (!view_held(view))
                 break;
         }
-        bool may_be_full = count(view, gain);
+        bool may_be_full = count(view, writer, gain);
         view_leave(threads);
         if (may_be_full)
             tend(filter);

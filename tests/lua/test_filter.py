@@ -166,7 +166,7 @@ def test_info_agrees_with_the_tool(lua, tool, name):
     ("", {"kind": "growing", "capacity": 1000, "max_bytes": None, "mode": "0600"}),
     ("kind = 'fixed', error_rate = 0.001", {"kind": "fixed", "error_rate": 0.001}),
     ("kind = 'counting', fold_case = false", {"kind": "counting", "fold_case": False}),
-    ("window_ms = 60000", {"window": {"seconds": 60, "slices": 3, "refresh": True}}),
+    ("window_ms = 60000", {"window": {"seconds": 60, "slices": 2, "refresh": True}}),
     ("kind = 'window', window_ms = 1000, slices = 2, no_refresh = true",
      {"window": {"seconds": 1, "slices": 2, "refresh": False}}),
     ("max_bytes = 2^20, mode = '0640', fold_case = true, journal_slots = 8192, seed = 0",

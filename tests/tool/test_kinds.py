@@ -29,7 +29,7 @@ def test_max_bytes_caps_growth(tool, name, size, limit):
 
 def test_window_forgets(tool, name, eventually):
     tool("create", name, "-n", 1000, "--window", "300ms", "--no-refresh")
-    assert tool.info(name)["window"] == {"seconds": 0.3, "slices": 3, "refresh": False}
+    assert tool.info(name)["window"] == {"seconds": 0.3, "slices": 2, "refresh": False}
     assert tool("add", name, "--print-new", "a").out == "a\n"
     eventually(lambda: tool("add", name, "--print-new", "a").out == "a\n")
 
@@ -69,7 +69,7 @@ def test_remove_on_another_kind_names_rebuild(tool, name):
         (["--slices", 4], "need --window"),
         (["--window", "24"], "with its unit"),
         (["--window", "1h", "--slices", 13], "from 1 to 12"),
-        (["--window", "200ms"], "at least 100 ms"),
+        (["--window", "150ms"], "at least 100 ms"),
         (["--max-bytes", "1K"], "Raise --max-bytes"),
         (["--max-bytes", "1X"], "is not a size"),
     ],

@@ -1,7 +1,7 @@
 /* clang-format off */
 #pragma GCC system_header
 /* This is a generated file, edit the .stub.php file instead.
- * Stub hash: 918ecd9d9572d3d3adff641522a7f7762624f65f */
+ * Stub hash: b06b2c6903dd57bd5011d092e7ce6a14570eb5aa */
 
 ZEND_BEGIN_ARG_INFO_EX(arginfo_class_ShmBloom_Filter___construct, 0, 0, 0)
 ZEND_END_ARG_INFO()

@@ -56,7 +56,7 @@ ShmBloom\Exception: NAME-2: the filter exists with another kind%s
 [true,"maybe",true,"absent"]
 [false,"maybe"]
 TypeError: remove(): Argument #1 ($key) must be of type string|int, float given
-{"seconds":86400,"slices":3,"refresh":true}
+{"seconds":86400,"slices":2,"refresh":true}
 [{"seconds":0.2,"slices":2,"refresh":false},true]
 "absent"
 TypeError: create(): Argument #10 ($kind) must be of type ?ShmBloom\Kind, string given
