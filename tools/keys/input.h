@@ -4,13 +4,15 @@
 #define KEYS_INPUT_H
 
 #include "../message.h"
+#include "batch.h"
 #include "child.h"
 
 #include <iconv.h>
 #include <signal.h>
 #include <stdint.h>
 
-#define INPUT_READ_BYTES ((size_t)128 << 10)
+/* Less than the longest key, so a line that lies within one read needs no check of its length. */
+#define INPUT_READ_BYTES (BATCH_LONGEST_KEY / 8)
 
 struct input_options {
     const char *path; /* NULL or "-" for standard input */
