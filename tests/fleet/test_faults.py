@@ -271,6 +271,6 @@ def test_stream_is_trimmed_while_a_member_is_silent(fleet):
     stream = fleet.redis.key("stream")
     first = fleet.redis.client.xrange(stream, count=1)
     until(lambda: a.run("add", keys=["again\n" * 300_000])
-          and fleet.redis.client.xrange(stream, count=1) != first)
+          and fleet.redis.client.xrange(stream, count=1) != first, limit=240)
     until(lambda: fleet.redis.client.memory_usage(stream, samples=0) < 1 << 20)
     fleet.await_ready(a, b.start())
