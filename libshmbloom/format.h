@@ -114,7 +114,11 @@ struct state {
         uint64_t carried_adds;
     } last;
     uint64_t spare_turn; /* the spare is waiting while the word's turn bit equals this */
-    uint64_t reserved[9];
+    struct unfinished_swap {
+        uint64_t offset; /* 0, or where the layers begin that a swap has put before the old ones */
+        int64_t cutoff_ms;
+    } unfinished;
+    uint64_t reserved[7];
     struct layer_spec spare; /* zero if there is none */
     struct layer_spec layers[SHMBLOOM_MAX_LAYERS];
     uint64_t checksum; /* XXH3 of all the above */

@@ -87,7 +87,8 @@ static uint64_t removes_ignored_ms(const struct state *state)
 {
     if (!state->layers[0].counting)
         return 0;
-    if (state->layer_count > 1 || !(state->flags & STATE_LOADED))
+    if (state->layer_count > 1 || !(state->flags & STATE_LOADED) ||
+        state->removes_from_ms == INT64_MAX)
         return UINT64_MAX;
     int64_t now_ms = clock_now_ms();
     return state->removes_from_ms > now_ms ? (uint64_t)(state->removes_from_ms - now_ms) : 0;

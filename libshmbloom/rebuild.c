@@ -113,6 +113,9 @@ static int prepare(struct shmbloom_rebuild *rebuild, const struct shmbloom_rebui
         return -ENOENT;
     atomic_store(&rebuild->admin.segment->header->last_attempt_error, -EINPROGRESS);
     fault_point("rebuild.locked");
+    int error = swap_resume(&rebuild->admin);
+    if (error)
+        return error;
     /* Another rebuild may have loaded the filter between its creation and our lock. */
     rebuild->created &= state->rebuilds == 0;
     rebuild->cancel = options->cancel;
@@ -123,8 +126,7 @@ static int prepare(struct shmbloom_rebuild *rebuild, const struct shmbloom_rebui
     draft->next = *state;
     recipe_amend(&draft->next, &options->filter);
 
-    int error =
-        source_begin(&rebuild->source, &rebuild->admin, options, &rebuild->report.older_by_ms);
+    error = source_begin(&rebuild->source, &rebuild->admin, options, &rebuild->report.older_by_ms);
     if (!error && !(draft->most_layers = swap_room(&rebuild->admin, rebuild->source.cutoff_ms)))
         error = -EMLINK;
     return error;

@@ -30,6 +30,7 @@ static bool append_busy(struct state *list, const struct admin *admin, uint32_t 
 static void list_new_layers(struct state *list, const struct swap *swap)
 {
     list->spare = (struct layer_spec){0};
+    list->unfinished = (struct unfinished_swap){0};
     list->layer_count = swap->layer_count;
     for (uint32_t i = 0; i < swap->layer_count; i++)
         list->layers[i] = swap->layers[swap->layer_count - 1 - i].spec;
@@ -77,6 +78,8 @@ int swap_begin(struct admin *admin, const struct swap *swap, struct journal_repl
         return error;
     struct state both = swap->next.flags & STATE_LOADED ? admin->state : swap->next;
     list_new_layers(&both, swap);
+    both.unfinished = (struct unfinished_swap){swap->layers[0].spec.offset, swap->cutoff_ms};
+    both.removes_from_ms = INT64_MAX; /* until a rebuild finishes, and sets the time */
     error = append_busy(&both, admin, 0, swap->cutoff_ms) ? admin_publish(admin, &both) : -EMLINK;
     if (error)
         return error;
@@ -101,4 +104,32 @@ int swap_finish(struct admin *admin, const struct swap *swap, struct journal_rep
     fault_point("swap.finished");
     admin_sweep(admin);
     return 0;
+}
+
+int swap_resume(struct admin *admin)
+{
+    const struct unfinished_swap unfinished = admin->state.unfinished;
+    struct layer first;
+    if (!unfinished.offset || admin->state.layers[0].offset < unfinished.offset)
+        return 0;
+    int error = layer_map(&first, admin->segment->file->fd, &admin->state.layers[0], true);
+    if (error)
+        return error;
+    struct replayer replayer = {&first, probe_best()->insert, 0};
+    bool complete =
+        journal_replay(&admin->segment->journal, unfinished.cutoff_ms, replay_entry, &replayer)
+            .complete;
+    layer_count_keys(&first, 0, replayer.new_keys);
+    layer_unmap(&first);
+
+    struct state next = admin->state;
+    next.unfinished = (struct unfinished_swap){0};
+    for (next.layer_count = 1; next.layer_count < admin->state.layer_count &&
+                               next.layers[next.layer_count].offset >= unfinished.offset;)
+        next.layer_count++;
+    if (!complete)
+        append_busy(&next, admin, next.layer_count, unfinished.cutoff_ms);
+    error = admin_publish(admin, &next);
+    admin_sweep(admin);
+    return error;
 }

@@ -31,4 +31,8 @@ int swap_begin(struct admin *admin, const struct swap *swap, struct journal_repl
 /* Publish `next` without the layers that may leave, and punch them. */
 int swap_finish(struct admin *admin, const struct swap *swap, struct journal_replay replay);
 
+/* Release the old layers for a swap whose process was killed after its first publish, so that they
+ * do not take up the room of the next. */
+int swap_resume(struct admin *admin);
+
 #endif

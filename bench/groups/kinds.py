@@ -35,7 +35,7 @@ def slice_seconds(context: Context, keys: Keys) -> float:
 
 
 def fill_window(filling: Filling, keys: Keys, seconds: float) -> None:
-    """Leave a window at its worst, with three full slices and a new one, for nearly one slice's
+    """Leave a window at its worst, with its slices full and a new one, for nearly one slice's
     time. A slice lives on from its last add, so each gets one just before its end."""
     began = time.monotonic()
 

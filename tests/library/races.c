@@ -296,9 +296,9 @@ static int check_first_keys(void)
 static void age_a_window(void)
 {
     add_keys(-1, 0);
-    pass_time(20 * HOUR_MS);
+    pass_time(23 * HOUR_MS);
     add_first_keys();
-    pass_time(9 * HOUR_MS);
+    pass_time(13 * HOUR_MS);
 }
 
 static void add_key_twice(void)
@@ -459,8 +459,21 @@ START_TEST(operation_killed_or_stopped_at_any_point_leaves_nothing_to_mend)
 }
 END_TEST
 
+START_TEST(rebuilders_killed_in_mid_swap_do_not_pile_up_layers)
+{
+    create_exact(false);
+    for (int64_t round = 0; round < 2 * SHMBLOOM_MAX_LAYERS; round++) {
+        add_keys(round, round + 1);
+        kill_at("swap.published", rebuild_from_other_keys);
+        ck_assert_uint_eq(get_info().layer_count, 2);
+        ck_assert_uint_eq(count_absent(0, round + 1) + count_absent(5000, 6000), 0);
+    }
+}
+END_TEST
+
 SUITE(races)
 {
+    tcase_add_test(tests, rebuilders_killed_in_mid_swap_do_not_pile_up_layers);
     int rebuilds = COUNT_OF(rebuild_points);
     int adds = COUNT_OF(add_points);
     tcase_add_loop_test(tests, rebuilder_killed_at_any_step_loses_no_key, 0, 2 * rebuilds);
