@@ -44,6 +44,7 @@ def test_guarantees_name_tests_that_exist():
     sources = "".join(
         path.read_text() for path in (ROOT / "tests").rglob("*") if path.suffix in (".c", ".py")
     )
-    named = re.findall(r"`((?:[a-z0-9]+_){3,}[a-z0-9]+)`", (ROOT / "docs/guarantees.md").read_text())
+    page = (ROOT / "docs/guarantees.md").read_text()
+    named = re.findall(r"`((?:[a-z0-9]+_){3,}[a-z0-9]+)`", page)
     assert len(named) > 20
     assert [test for test in named if not re.search(rf"(START_TEST\(|def ){test}\b", sources)] == []
