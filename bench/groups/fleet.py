@@ -89,10 +89,10 @@ def visibility(context: Context, adder: Process, watcher: Process) -> Iterator[C
 
     def delay_ms() -> float:
         key = next(keys)
-        watcher.send("watch", key, 1)
+        print("watch", key, 1, sep="\t", file=watcher.child.stdin, flush=True)
         time.sleep(rng.uniform(0, 0.002))  # or adds would fall in step with the replicator
         [added] = adder("add", key, 1)
-        return (watcher.receive()[0] - added) / 1e6
+        return (float(watcher.child.stdout.readline()) - added) / 1e6
 
     count = 100 if context.quick else 500
     rounds = [[delay_ms() for _ in range(count)] for _ in range(context.rounds)]
@@ -133,7 +133,7 @@ def checking(context: Context, host: Host, replica: Process, keys: int) -> Case:
                    check=True, capture_output=True)
     local = host.worker("local")
     local("load", 0, keys)
-    count = context.lookups
+    count = 200_000 if context.quick else 1_000_000
     results = context.interleave({
         OURS: lambda: replica("check", CAPACITY, count)[0] / count,
         "shmbloom, not replicated": lambda: local("check", CAPACITY, count)[0] / count,
