@@ -56,7 +56,8 @@ subdir('fuzz')
 subdir('soak')
 foreach folder : end_to_end_tests
   test(folder, python,
-    args: ['-B', '-m', 'pytest', '-q', '-rs', '-p', 'no:cacheprovider', meson.current_source_dir() / folder],
+    args: ['-B', '-m', 'pytest', '-q', '-rs', '-p', 'no:cacheprovider', meson.current_source_dir() / folder]
+      + (folder == 'fleet' ? ['-n', '8'] : []),  # whose tests mostly wait for deadlines
     env: {'SHMBLOOM_BUILD_DIR': meson.project_build_root()},
     suite: 'end-to-end',
     timeout: 1200,

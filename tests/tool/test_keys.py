@@ -202,6 +202,12 @@ def test_refused_table(read, data, options, cause):
     assert cause in read(data, *options, file="keys.csv", status=2)
 
 
+@pytest.mark.parametrize("shift", range(3))
+def test_long_list_of_columns_is_cut_between_them(read, shift):
+    message = read("x" * shift + ",".join(["盖眶" * 9] * 40) + "\n", file="keys.csv", status=2)
+    assert '盖眶", ....\n' in message and message.encode()
+
+
 def test_remedies_for_a_refused_table(read):
     assert read("1,5;a\n2,5;b\n", "--column", 2, "--delimiter", ";") == ["a", "b"]
     assert read("id,sku\n1,1E+12\n", "--column", "sku", "--exact") == ["1E+12"]

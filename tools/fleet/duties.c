@@ -173,7 +173,10 @@ static bool follow(struct fleet *fleet)
         return false;
     bool new_era = announced->standing.era > ledger->standing.era;
     duties_meet(fleet, announced->standing);
-    if (fleet_is_whole(fleet) && new_era && wire_lists(&announced->evicted, ledger->id))
+    /* Only a mark from before the snapshot proves that no earlier eviction took this host. */
+    const struct mark *included = marks_at_or_before(fleet, announced->place.index);
+    if (fleet_is_whole(fleet) && new_era &&
+        (!included || wire_lists(&announced->evicted, ledger->id)))
         stand_down(fleet, false, false);
     if (!fleet_is_whole(fleet))
         return true;
@@ -184,7 +187,6 @@ static bool follow(struct fleet *fleet)
         return false;
 
     fleet->subject = *announced;
-    const struct mark *included = marks_at_or_before(fleet, announced->place.index);
     if (new_base)
         begin(fleet, DUTY_ADOPTING, transfer_restore,
               &(struct transfer){fleet->options, &fleet->subject.blob,

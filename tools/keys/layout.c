@@ -43,12 +43,18 @@ static __attribute__((format(printf, 2, 3))) bool refuse(struct layout *layout, 
 static void list_columns(struct survey *survey, const struct row *row)
 {
     size_t used = 0;
-    for (size_t i = 0; i < row->extent && used < sizeof survey->columns; i++) {
+    for (size_t i = 0; i < row->extent; i++) {
         struct shmbloom_key cell = row_cell(row, i);
         cell = batch_trim(cell.data, cell.len);
-        used +=
-            (size_t)snprintf(survey->columns + used, sizeof survey->columns - used, "%s%zu \"%s\"",
-                             i ? ", " : "", i + 1, shown_bytes(cell.data, cell.len).text);
+        size_t room = sizeof survey->columns - used;
+        size_t len = (size_t)snprintf(survey->columns + used, room, "%s%zu \"%s\"", i ? ", " : "",
+                                      i + 1, shown_bytes(cell.data, cell.len).text);
+        /* Leave out whole columns: a cut could fall within a character. */
+        if (len + sizeof ", ..." > room) {
+            memcpy(survey->columns + used, ", ...", sizeof ", ...");
+            return;
+        }
+        used += len;
     }
 }
 
