@@ -102,5 +102,5 @@ int shmbloom_add_many(struct shmbloom *filter, const struct shmbloom_key *keys, 
 
 void shmbloom_report_false_positive(struct shmbloom *filter)
 {
-    tally_add(&filter->tally, view_has_threads(), COUNTED_FALSE_POSITIVES, 1);
+    tally_add(&filter->tally, COUNTED_FALSE_POSITIVES, 1);
 }

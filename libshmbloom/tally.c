@@ -2,15 +2,18 @@
 
 void tally_flush(struct tally *tally, struct header *header)
 {
-    tally_add(tally, true, COUNTED_ABSENT, tally->quick_checks - tally->quick_maybes);
-    tally_add(tally, true, COUNTED_MAYBE, tally->quick_maybes);
-    tally->quick_checks = tally->quick_maybes = 0;
+    uint64_t sums[COUNTED_THINGS] = {
+        [COUNTED_ABSENT] = tally->quick_checks - tally->quick_maybes,
+        [COUNTED_MAYBE] = tally->quick_maybes,
+    };
     for (int what = 0; what < COUNTED_THINGS; what++) {
-        uint64_t sum = 0;
-        for (int stripe = 0; stripe < TALLY_STRIPES; stripe++)
-            sum += atomic_exchange_explicit(&tally->stripes[stripe].counts[what], 0,
-                                            memory_order_relaxed);
-        if (sum)
-            atomic_fetch_add_explicit(&header->counts[what], sum, memory_order_relaxed);
+        sums[what] += atomic_load_explicit(&tally->crowd.counts[what], memory_order_relaxed);
+        for (int i = 0; i < 1 << TALLY_STRIPE_BITS; i++)
+            sums[what] +=
+                atomic_load_explicit(&tally->stripes[i].counts[what], memory_order_relaxed);
+        if (sums[what] != tally->reported[what])
+            atomic_fetch_add_explicit(&header->counts[what], sums[what] - tally->reported[what],
+                                      memory_order_relaxed);
+        tally->reported[what] = sums[what];
     }
 }

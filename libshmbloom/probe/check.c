@@ -27,10 +27,13 @@ __attribute__((flatten)) OUT_OF_LINE enum shmbloom_answer PROBE(check)(struct sh
         enum shmbloom_answer answer = SHMBLOOM_UNKNOWN;
         if (likely(!view->check_error))
             answer = any_layer_holds(view, (struct shmbloom_key){key, len});
+        enum counted counted_otherwise = view->check_error ? COUNTED_UNKNOWN : COUNTED_MAYBE;
         bool held = view_held(view);
         view_leave(threads);
         if (likely(held)) {
-            tally_add(&filter->tally, threads, (enum counted)answer, 1);
+            /* Both, so that no address depends on the probe. */
+            tally_add(&filter->tally, COUNTED_ABSENT, answer == SHMBLOOM_ABSENT);
+            tally_add(&filter->tally, counted_otherwise, answer != SHMBLOOM_ABSENT);
             return answer;
         }
     }
@@ -236,18 +239,17 @@ check_some(const struct view *view, const struct shmbloom_key *keys, size_t coun
 }
 
 /* The answers of one attempt are all "unknown" or none is. */
-static void count_answers(struct shmbloom *filter, bool threads, const uint8_t *answers,
-                          size_t count)
+static void count_answers(struct shmbloom *filter, const uint8_t *answers, size_t count)
 {
     if (answers[0] == SHMBLOOM_UNKNOWN) {
-        tally_add(&filter->tally, threads, COUNTED_UNKNOWN, count);
+        tally_add(&filter->tally, COUNTED_UNKNOWN, count);
         return;
     }
     uint16_t maybe = 0;
     for (size_t i = 0; i < count; i++)
         maybe = (uint16_t)(maybe + answers[i]);
-    tally_add(&filter->tally, threads, COUNTED_ABSENT, count - maybe);
-    tally_add(&filter->tally, threads, COUNTED_MAYBE, maybe);
+    tally_add(&filter->tally, COUNTED_ABSENT, count - maybe);
+    tally_add(&filter->tally, COUNTED_MAYBE, maybe);
 }
 
 void PROBE(check_many)(struct shmbloom *filter, const struct shmbloom_key *keys, size_t count,
@@ -259,7 +261,7 @@ void PROBE(check_many)(struct shmbloom *filter, const struct shmbloom_key *keys,
             check_some(view_enter(filter, threads), keys + done, count - done, answers + done);
         view_leave(threads);
         if (step)
-            count_answers(filter, threads, answers + done, step);
+            count_answers(filter, answers + done, step);
         done += step;
     }
 }

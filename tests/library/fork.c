@@ -197,8 +197,30 @@ START_TEST(each_answer_is_counted_once_though_workers_fork)
 }
 END_TEST
 
+static void *check_a_thousand(void *unused)
+{
+    for (int64_t key = 0; key < 1000; key++)
+        shmbloom_check_int(filter, key);
+    return unused;
+}
+
+START_TEST(each_answer_is_counted_once_though_threads_outnumber_the_stripes)
+{
+    pthread_t threads[50];
+    create_filter_with((struct shmbloom_options){1000, 1e-9});
+    add_keys(0, 100);
+    for (int i = 0; i < COUNT_OF(threads); i++)
+        ck_assert_int_eq(pthread_create(&threads[i], NULL, check_a_thousand, NULL), 0);
+    for (int i = 0; i < COUNT_OF(threads); i++)
+        ck_assert(shmbloom_refresh(filter) == 0 && pthread_join(threads[i], NULL) == 0);
+    struct shmbloom_info info = get_info();
+    ck_assert(info.answers[SHMBLOOM_ABSENT] == 45000 && info.answers[SHMBLOOM_MAYBE] == 5000);
+}
+END_TEST
+
 SUITE(fork)
 {
+    tcase_add_test(tests, each_answer_is_counted_once_though_threads_outnumber_the_stripes);
     tcase_add_test(tests, each_answer_is_counted_once_though_workers_fork);
     tcase_add_test(tests, parent_and_child_share_a_claimed_run_without_losing_an_add);
     tcase_add_test(tests, lock_outlasts_other_handles_of_its_process);
