@@ -93,16 +93,27 @@ static inline bool view_outlasts_a_tick(int64_t deadline_ms)
     return clock_now_ms() + 1000 + CLOCK_LAG_MS < deadline_ms;
 }
 
-/* Load the word before probing, too: a stale view would fault punched pages back in. */
-HOT_INLINE bool view_word_is_unmoved(const struct view *view)
+/* A view's word and the value that it had, for a loop to keep in registers. */
+struct watch {
+    const _Atomic uint64_t *word;
+    uint64_t seen;
+};
+
+HOT_INLINE struct watch view_watch(const struct view *view)
 {
-    return atomic_load_explicit(view->word, memory_order_relaxed) == view->word_seen;
+    return (struct watch){view->word, view->word_seen};
+}
+
+/* Load the word before probing, too: a stale view would fault punched pages back in. */
+HOT_INLINE bool view_watch_is_unmoved(struct watch watch)
+{
+    return atomic_load_explicit(watch.word, memory_order_relaxed) == watch.seen;
 }
 
 HOT_INLINE bool view_is_fresh(const struct view *view, time_t now)
 {
     return atomic_load_explicit(&view->tick, memory_order_relaxed) == now &&
-           view_word_is_unmoved(view);
+           view_watch_is_unmoved(view_watch(view));
 }
 
 /* Whether what was read or written through the view counts. */

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #define AHEAD 64
-#define STREAM_KEYS 1024
+#define STREAM_KEYS 2048
 
 HOT_INLINE bool any_layer_holds(const struct view *view, struct shmbloom_key key)
 {
@@ -79,7 +79,8 @@ struct batch {
     const struct shmbloom_key *keys;
     size_t count;
     uint64_t hashes[PROBE_BATCH_KEYS];
-    struct spot spots[PROBE_BATCH_KEYS];
+    _Atomic uint64_t *lines[PROBE_BATCH_KEYS];
+    uint64_t patterns[PROBE_BATCH_KEYS];
     uint16_t passed[PROBE_BATCH_KEYS]; /* the keys that a layer may yet hold */
 };
 
@@ -89,15 +90,18 @@ static bool finish_parts(const struct view *view, const struct layer *layer, str
 {
     for (uint64_t part = 1; part < layer->spec.lines_per_key; part++) {
         for (size_t n = 0; n < count; n++) {
-            struct spot *spot = &batch->spots[batch->passed[n]];
-            spot_prefetch(*spot = spot_in(layer, part, spot->pattern));
+            uint16_t i = batch->passed[n];
+            struct spot spot = spot_in(layer, part, batch->patterns[i]);
+            spot_prefetch(spot);
+            batch->lines[i] = spot.line;
+            batch->patterns[i] = spot.pattern;
         }
         size_t kept = 0;
         for (size_t n = 0; n < count; n++) {
-            if (unlikely(!view_word_is_unmoved(view)))
+            if (unlikely(!view_watch_is_unmoved(view_watch(view))))
                 return false;
             uint16_t i = batch->passed[kept] = batch->passed[n];
-            kept += line_holds(batch->spots[i].line, batch->spots[i].pattern);
+            kept += line_holds(batch->lines[i], batch->patterns[i]);
         }
         count = kept;
     }
@@ -113,26 +117,23 @@ static OUT_OF_LINE __attribute__((flatten)) bool ask_bits(const struct view *vie
                                                           uint8_t *restrict answers)
 {
     const struct layer layer = *shared_layer;
-    const _Atomic uint64_t *word = view->word;
-    const uint64_t word_seen = view->word_seen;
+    const struct watch watch = view_watch(view);
     const size_t count = batch->count;
     uint64_t rehashed[PROBE_BATCH_KEYS];
     const uint64_t *hashes = layer.spec.seed == view->hasher.seed ? batch->hashes : rehashed;
     for (size_t i = 0; hashes == rehashed && i < count; i++)
         rehashed[i] = ask_hash(view, shared_layer, batch->keys[i], 0);
 
-    for (size_t i = 0; i < count; i++) {
-        struct spot spot = spot_in(&layer, 0, hashes[i]);
-        spot_prefetch(spot);
-        batch->spots[i] = spot;
-    }
+    spot_many(&layer, hashes, count, batch->lines, batch->patterns);
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch((const void *)batch->lines[i]);
     fault_point("check.prefetched");
     uint16_t *passed = batch->passed;
     for (size_t i = 0; i < count; i++) {
-        if (unlikely(atomic_load_explicit(word, memory_order_relaxed) != word_seen))
+        if (unlikely(!view_watch_is_unmoved(watch)))
             return false;
         *passed = (uint16_t)i;
-        passed += line_holds(batch->spots[i].line, batch->spots[i].pattern);
+        passed += line_holds(batch->lines[i], batch->patterns[i]);
     }
     return finish_parts(view, shared_layer, batch, (size_t)(passed - batch->passed), answers);
 }
@@ -144,7 +145,7 @@ static bool ask_counters(const struct view *view, const struct layer *layer, str
     for (size_t i = 0; i < batch->count; i++) {
         if (i + ahead < batch->count)
             counters_prefetch(layer, batch->hashes[i + ahead]);
-        if (unlikely(!view_word_is_unmoved(view)))
+        if (unlikely(!view_watch_is_unmoved(view_watch(view))))
             return false;
         answers[i] |= ask_layer(view, layer, batch->keys[i], batch->hashes[i]);
     }
@@ -165,56 +166,92 @@ static bool ask_each_layer(const struct view *view, struct batch *batch, uint8_t
     return unmoved;
 }
 
+/* Keys pass through in blocks: one is hashed while the one before is fetched and the one before
+ * that is probed, all in one loop. */
 struct stream {
-    const struct layer *layer;
-    const _Atomic uint64_t *word;
-    uint64_t word_seen;
-    struct spot *spots;
+    bool has_long_key;
+    uint64_t hashes[AHEAD];
+    _Atomic uint64_t *lines[STREAM_KEYS];
+    uint64_t patterns[STREAM_KEYS];
 };
 
-/* Ask for the line of the key that is AHEAD of key `i`, and probe key `i`. */
-HOT_INLINE bool stream_step(const struct stream *stream, size_t i, uint64_t hash_ahead,
-                            uint8_t *restrict answers)
+/* The block at `at` is hashed, the one before is fetched, and the one before that is probed. */
+struct step {
+    size_t hashing; /* how many keys of each */
+    size_t fetching;
+    size_t probing;
+};
+
+/* `keys` and `answers` are those of the blocks to hash and to probe. Long keys are left out: a loop
+ * that calls nothing keeps all that it needs in registers. False if the word has moved. */
+HOT_INLINE bool take_step(const struct view *view, struct stream *restrict stream, size_t at,
+                          struct step step, const struct shmbloom_key *keys,
+                          uint8_t *restrict answers)
 {
-    struct spot spot = spot_in(stream->layer, 0, hash_ahead);
-    spot_prefetch(spot);
-    stream->spots[i + AHEAD] = spot;
-    if (unlikely(atomic_load_explicit(stream->word, memory_order_relaxed) != stream->word_seen))
-        return false;
-    answers[i] = line_holds(stream->spots[i].line, stream->spots[i].pattern);
+    const uint64_t seed = view->hasher.seed;
+    const struct watch watch = view_watch(view);
+    for (size_t i = 0; i < step.hashing || i < step.fetching || i < step.probing; i++) {
+        if (i < step.hashing && likely(keys[i].len <= HASH_SHORT_BYTES))
+            stream->hashes[i] = hash_short(keys[i].data, keys[i].len, seed);
+        else if (i < step.hashing)
+            stream->has_long_key = true;
+        if (i < step.fetching)
+            __builtin_prefetch((const void *)stream->lines[at - AHEAD + i]);
+        if (i < step.probing) {
+            size_t due = at - AHEAD - AHEAD + i;
+            if (unlikely(!view_watch_is_unmoved(watch)))
+                return false;
+            answers[i] = line_holds(stream->lines[due], stream->patterns[due]);
+        }
+    }
     return true;
 }
 
-/* The usual case: one line to a key. Hashing, waiting for memory and probing all overlap. */
+/* With constants, the loop tests nothing but its end. */
+static OUT_OF_LINE __attribute__((flatten)) bool take_full_step(const struct view *view,
+                                                                struct stream *stream, size_t at,
+                                                                const struct shmbloom_key *keys,
+                                                                uint8_t *answers)
+{
+    return take_step(view, stream, at, (struct step){AHEAD, AHEAD, AHEAD}, keys, answers);
+}
+
+/* How many of the keys are in the block that is `behind` blocks before the one at `at`. */
+HOT_INLINE size_t block_keys(size_t count, size_t at, size_t behind)
+{
+    size_t start = at - behind * AHEAD;
+    if (at < behind * AHEAD || start >= count)
+        return 0;
+    return count - start < AHEAD ? count - start : AHEAD;
+}
+
+/* The usual case: one line to a key. */
 static OUT_OF_LINE __attribute__((flatten)) bool ask_only_line(const struct view *view,
                                                                const struct shmbloom_key *keys,
                                                                size_t count,
                                                                uint8_t *restrict answers)
 {
-    const uint64_t seed = view->hasher.seed;
-    const struct layer layer = view->layers[0];
-    struct spot spots[STREAM_KEYS];
-    const struct stream stream = {&layer, view->word, view->word_seen, spots};
-    for (size_t i = 0; i < count && i < AHEAD; i++)
-        spot_prefetch(
-            spots[i] = spot_in(&layer, 0,
-                               hash_key((struct hasher){seed, false}, keys[i].data, keys[i].len)));
-    fault_point("check.prefetched");
-    size_t i = 0;
-    while (i + AHEAD < count) {
-        /* A loop that calls nothing keeps all that it needs in registers. */
-        for (; i + AHEAD < count && likely(keys[i + AHEAD].len <= HASH_SHORT_BYTES); i++)
-            if (!stream_step(&stream, i,
-                             hash_short(keys[i + AHEAD].data, keys[i + AHEAD].len, seed), answers))
-                return false;
-        for (; i + AHEAD < count && keys[i + AHEAD].len > HASH_SHORT_BYTES; i++)
-            if (!stream_step(&stream, i, hash_long(keys[i + AHEAD].data, keys[i + AHEAD].len, seed),
-                             answers))
-                return false;
+    struct stream stream;
+    for (size_t at = 0; at < count + AHEAD + AHEAD; at += AHEAD) {
+        struct step step = {block_keys(count, at, 0), block_keys(count, at, 1),
+                            block_keys(count, at, 2)};
+        const struct shmbloom_key *block = step.hashing ? keys + at : keys;
+        uint8_t *due = step.probing ? answers + (at - AHEAD - AHEAD) : answers;
+        if (step.probing)
+            fault_point("check.prefetched");
+        stream.has_long_key = false;
+        if (!(step.hashing == AHEAD && step.probing
+                  ? take_full_step(view, &stream, at, block, due)
+                  : take_step(view, &stream, at, step, block, due)))
+            return false;
+        for (size_t i = 0; stream.has_long_key && i < step.hashing; i++)
+            if (block[i].len > HASH_SHORT_BYTES)
+                stream.hashes[i] = hash_long(block[i].data, block[i].len, view->hasher.seed);
+        if (step.hashing)
+            spot_many(&view->layers[0], stream.hashes, step.hashing, &stream.lines[at],
+                      &stream.patterns[at]);
     }
-    for (; i < count && likely(view_word_is_unmoved(view)); i++)
-        answers[i] = line_holds(spots[i].line, spots[i].pattern);
-    return i == count;
+    return true;
 }
 
 /* Answer some of the keys, and return how many: none if the word has moved. */

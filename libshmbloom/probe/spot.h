@@ -31,6 +31,48 @@ HOT_INLINE struct spot spot_in(const struct layer *layer, uint64_t part, uint64_
     return spot_of_width(layer, part, from, LINE_WORDS);
 }
 
+#ifdef PROBE_AVX512
+/* The high halves of eight 128-bit products. */
+HOT_INLINE __m512i spot_high_halves(__m512i a, uint64_t multiplier)
+{
+    __m512i b = _mm512_set1_epi64((long long)multiplier);
+    __m512i a_high = _mm512_srli_epi64(a, 32);
+    __m512i b_high = _mm512_srli_epi64(b, 32);
+    __m512i middle = _mm512_add_epi64(_mm512_mul_epu32(a_high, b),
+                                      _mm512_srli_epi64(_mm512_mul_epu32(a, b), 32));
+    __m512i other =
+        _mm512_add_epi64(_mm512_mul_epu32(a, b_high), _mm512_maskz_mov_epi32(0x5555, middle));
+    return _mm512_add_epi64(
+        _mm512_add_epi64(_mm512_mul_epu32(a_high, b_high), _mm512_srli_epi64(middle, 32)),
+        _mm512_srli_epi64(other, 32));
+}
+#endif
+
+/* spot_in() for part 0 of many hashes, eight at a time where the instruction set allows. */
+HOT_INLINE void spot_many(const struct layer *layer, const uint64_t *hashes, size_t count,
+                          _Atomic uint64_t **lines, uint64_t *patterns)
+{
+    size_t i = 0;
+#ifdef PROBE_AVX512
+    for (; i + 8 <= count; i += 8) {
+        __m512i salted = _mm512_loadu_si512(hashes + i) ^ (long long)layer->spec.salt;
+        __m512i mixed =
+            _mm512_mullo_epi64(salted, _mm512_set1_epi64((long long)layer->multipliers[0]));
+        __m512i low =
+            _mm512_mullo_epi64(mixed, _mm512_set1_epi64((long long)layer->multipliers[1]));
+        _mm512_storeu_si512(patterns + i, spot_high_halves(mixed, layer->multipliers[1]) ^ low);
+        _mm512_storeu_si512(lines + i,
+                            spot_high_halves(mixed, layer->spec.part_lines) * LINE_BYTES +
+                                (long long)layer_words(layer));
+    }
+#endif
+    for (; i < count; i++) {
+        struct spot spot = spot_in(layer, 0, hashes[i]);
+        lines[i] = spot.line;
+        patterns[i] = spot.pattern;
+    }
+}
+
 HOT_INLINE void spot_prefetch(struct spot spot)
 {
     __builtin_prefetch((const void *)spot.line);

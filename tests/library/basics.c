@@ -28,6 +28,32 @@ START_TEST(keys_are_bytes_of_any_length)
 }
 END_TEST
 
+/* Of short and long keys, half of them added. */
+static void require_every_length_of_batch_agrees(void)
+{
+    enum {
+        MOST = 4300
+    };
+    static char bytes[MOST + 40];
+    static struct shmbloom_key keys[MOST];
+    static uint8_t expected[MOST];
+    static uint8_t answers[MOST + 1];
+    uint64_t random = 0;
+    for (size_t i = 0; i < sizeof bytes; i++)
+        bytes[i] = (char)next_random(&random);
+    for (size_t i = 0; i < MOST; i++) {
+        keys[i] = (struct shmbloom_key){bytes + i, next_random(&random) % (i < 2000 ? 17 : 40)};
+        require(i % 2 || shmbloom_add(filter, keys[i].data, keys[i].len) >= 0);
+    }
+    for (size_t i = 0; i < MOST; i++)
+        expected[i] = (uint8_t)shmbloom_check(filter, keys[i].data, keys[i].len);
+    for (size_t count = 0; count <= MOST; count += count < 300 ? 1 : 50) {
+        memset(answers, 9, sizeof answers);
+        shmbloom_check_many(filter, keys, count, answers);
+        require(memcmp(answers, expected, count) == 0 && answers[count] == 9);
+    }
+}
+
 START_TEST(batches_agree_with_single_calls)
 {
     enum {
@@ -37,8 +63,10 @@ START_TEST(batches_agree_with_single_calls)
     static uint8_t results[KEYS];
     for (int i = 0; i < KEYS; i++)
         keys[i] = i * 7 % 2000;
-    create_filter_with((struct shmbloom_options){.capacity = 300, .error_rate = rates[_i]});
+    create_filter_with(
+        (struct shmbloom_options){.capacity = _i % 2 ? 5000 : 300, .error_rate = rates[_i / 2]});
     add_keys(0, 500);
+    require_every_length_of_batch_agrees();
     shmbloom_check_many_int(filter, keys, KEYS, results);
     for (int i = 0; i < KEYS; i++)
         require(results[i] == shmbloom_check_int(filter, keys[i]));
@@ -163,7 +191,7 @@ SUITE(basics)
 {
     tcase_add_test(tests, key_is_new_once_and_then_found);
     tcase_add_test(tests, keys_are_bytes_of_any_length);
-    tcase_add_loop_test(tests, batches_agree_with_single_calls, 0, COUNT_OF(rates));
+    tcase_add_loop_test(tests, batches_agree_with_single_calls, 0, 2 * COUNT_OF(rates));
     tcase_add_test(tests, batch_add_says_new_for_only_the_first_of_equal_keys);
     tcase_add_test(tests, integer_is_its_decimal_text);
     tcase_add_test(tests, folding_case_takes_only_ascii_letters_for_each_other);
