@@ -1,11 +1,9 @@
 /* Checks. They write no shared memory, so a killed checker leaves nothing behind. */
 #include "ask.h"
 #include "probe.h"
+#include "stream.h"
 
 #include <string.h>
-
-#define AHEAD 64
-#define STREAM_KEYS 2048
 
 HOT_INLINE bool any_layer_holds(const struct view *view, struct shmbloom_key key)
 {
@@ -166,92 +164,21 @@ static bool ask_each_layer(const struct view *view, struct batch *batch, uint8_t
     return unmoved;
 }
 
-/* Keys pass through in blocks: one is hashed while the one before is fetched and the one before
- * that is probed, all in one loop. */
-struct stream {
-    bool has_long_key;
-    uint64_t hashes[AHEAD];
-    _Atomic uint64_t *lines[STREAM_KEYS];
-    uint64_t patterns[STREAM_KEYS];
-};
-
-/* The block at `at` is hashed, the one before is fetched, and the one before that is probed. */
-struct step {
-    size_t hashing; /* how many keys of each */
-    size_t fetching;
-    size_t probing;
-};
-
-/* `keys` and `answers` are those of the blocks to hash and to probe. Long keys are left out: a loop
- * that calls nothing keeps all that it needs in registers. False if the word has moved. */
-HOT_INLINE bool take_step(const struct view *view, struct stream *restrict stream, size_t at,
-                          struct step step, const struct shmbloom_key *keys,
-                          uint8_t *restrict answers)
+static OUT_OF_LINE __attribute__((flatten)) bool
+probe_full_step(struct stream *stream, size_t at, const struct shmbloom_key *keys, uint8_t *answers)
 {
-    const uint64_t seed = view->hasher.seed;
-    const struct watch watch = view_watch(view);
-    for (size_t i = 0; i < step.hashing || i < step.fetching || i < step.probing; i++) {
-        if (i < step.hashing && likely(keys[i].len <= HASH_SHORT_BYTES))
-            stream->hashes[i] = hash_short(keys[i].data, keys[i].len, seed);
-        else if (i < step.hashing)
-            stream->has_long_key = true;
-        if (i < step.fetching)
-            __builtin_prefetch((const void *)stream->lines[at - AHEAD + i]);
-        if (i < step.probing) {
-            size_t due = at - AHEAD - AHEAD + i;
-            if (unlikely(!view_watch_is_unmoved(watch)))
-                return false;
-            answers[i] = line_holds(stream->lines[due], stream->patterns[due]);
-        }
-    }
-    return true;
-}
-
-/* With constants, the loop tests nothing but its end. */
-static OUT_OF_LINE __attribute__((flatten)) bool take_full_step(const struct view *view,
-                                                                struct stream *stream, size_t at,
-                                                                const struct shmbloom_key *keys,
-                                                                uint8_t *answers)
-{
-    return take_step(view, stream, at, (struct step){AHEAD, AHEAD, AHEAD}, keys, answers);
-}
-
-/* How many of the keys are in the block that is `behind` blocks before the one at `at`. */
-HOT_INLINE size_t block_keys(size_t count, size_t at, size_t behind)
-{
-    size_t start = at - behind * AHEAD;
-    if (at < behind * AHEAD || start >= count)
-        return 0;
-    return count - start < AHEAD ? count - start : AHEAD;
+    return stream_take_step(stream, stream_full(at), false, keys, answers);
 }
 
 /* The usual case: one line to a key. */
 static OUT_OF_LINE __attribute__((flatten)) bool ask_only_line(const struct view *view,
                                                                const struct shmbloom_key *keys,
-                                                               size_t count,
-                                                               uint8_t *restrict answers)
+                                                               size_t count, uint8_t *answers)
 {
     struct stream stream;
-    for (size_t at = 0; at < count + AHEAD + AHEAD; at += AHEAD) {
-        struct step step = {block_keys(count, at, 0), block_keys(count, at, 1),
-                            block_keys(count, at, 2)};
-        const struct shmbloom_key *block = step.hashing ? keys + at : keys;
-        uint8_t *due = step.probing ? answers + (at - AHEAD - AHEAD) : answers;
-        if (step.probing)
-            fault_point("check.prefetched");
-        stream.has_long_key = false;
-        if (!(step.hashing == AHEAD && step.probing
-                  ? take_full_step(view, &stream, at, block, due)
-                  : take_step(view, &stream, at, step, block, due)))
-            return false;
-        for (size_t i = 0; stream.has_long_key && i < step.hashing; i++)
-            if (block[i].len > HASH_SHORT_BYTES)
-                stream.hashes[i] = hash_long(block[i].data, block[i].len, view->hasher.seed);
-        if (step.hashing)
-            spot_many(&view->layers[0], stream.hashes, step.hashing, &stream.lines[at],
-                      &stream.patterns[at]);
-    }
-    return true;
+    stream.seed = view->hasher.seed;
+    stream.watch = view_watch(view);
+    return stream_run(&stream, &view->layers[0], false, probe_full_step, keys, count, answers);
 }
 
 /* Answer some of the keys, and return how many: none if the word has moved. */
@@ -264,7 +191,7 @@ check_some(const struct view *view, const struct shmbloom_key *keys, size_t coun
     }
     bool unmoved;
     if (view->is_simple && view->layers[0].spec.lines_per_key == 1 && !view->hasher.fold_case) {
-        count = count < STREAM_KEYS ? count : STREAM_KEYS;
+        count = count < STREAM_MOST_KEYS ? count : STREAM_MOST_KEYS;
         unmoved = ask_only_line(view, keys, count, answers);
     } else {
         struct batch batch;

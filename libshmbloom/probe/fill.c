@@ -1,6 +1,7 @@
 /* Filling a layer that is not yet published. */
 #include "counters.h"
 #include "probe.h"
+#include "stream.h"
 
 /* Lines in flight between the prefetch and the store. */
 #define AHEAD 64
@@ -54,6 +55,22 @@ static void fill_counters(const struct layer *layer, struct probe_source source,
     }
 }
 
+static OUT_OF_LINE __attribute__((flatten)) bool
+fill_full_step(struct stream *stream, size_t at, const struct shmbloom_key *keys, uint8_t *answers)
+{
+    return stream_take_step(stream, stream_full(at), true, keys, answers);
+}
+
+static void fill_only_line(const struct layer *layer, struct probe_source source, size_t count)
+{
+    struct stream stream;
+    stream.seed = source.hasher.seed;
+    stream.watch = (struct watch){0};
+    for (size_t done = 0; done < count; done += STREAM_MOST_KEYS)
+        stream_run(&stream, layer, true, fill_full_step, source.keys + done,
+                   count - done < STREAM_MOST_KEYS ? count - done : STREAM_MOST_KEYS, NULL);
+}
+
 /* The usual cases get loops of their own, with no test of what is constant. */
 __attribute__((flatten)) void PROBE(fill)(const struct layer *layer, struct probe_source source,
                                           size_t count)
@@ -63,8 +80,7 @@ __attribute__((flatten)) void PROBE(fill)(const struct layer *layer, struct prob
     else if (layer->spec.lines_per_key > 1 || source.hasher.fold_case)
         fill_parts(*layer, layer->spec.lines_per_key, source, count);
     else if (source.keys)
-        fill_parts(*layer, 1, (struct probe_source){source.keys, NULL, {source.hasher.seed, false}},
-                   count);
+        fill_only_line(layer, source, count);
     else
         fill_parts(*layer, 1, (struct probe_source){.hashes = source.hashes}, count);
 }
