@@ -252,7 +252,7 @@ int shmbloom_rebuild_begin(struct shmbloom_rebuild **out, struct shmbloom *filte
     int error = rebuild_start(&rebuild, filter, options, true);
     /* No source knows when a window's keys were added. */
     if (!error && rebuild->admin.segment->settings.window_ms)
-        error = -EOPNOTSUPP;
+        error = -ENOTTY;
     if (!error && options->filter.capacity)
         error = make_first_layer(rebuild);
     if (error)

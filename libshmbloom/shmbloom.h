@@ -339,7 +339,7 @@ struct shmbloom_rebuild;
  * @param options NULL for the defaults.
  * @param report  NULL, or filled in on success and on failure.
  * @return 0, -EBUSY (another rebuild is running), -ESTALE (the source is older than the previous
- *         one by more than the carry), -ENOTUNIQ (an option contradicts the filter), -EOPNOTSUPP (a
+ *         one by more than the carry), -ENOTUNIQ (an option contradicts the filter), -ENOTTY (a
  * window), -EKEYREJECTED (a stranger's), -EROFS, or an error of shmbloom_open() or
  * shmbloom_create().
  */

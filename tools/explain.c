@@ -29,10 +29,10 @@ static const struct {
     {-ENOEXEC, "Give a file that `shmbloom save` wrote. For a list of keys, use rebuild."},
     {-ENOMSG, "Check the source. If it is meant to be empty, give --allow-empty."},
     {-ENOSPC, "Enlarge /dev/shm (in Docker: --shm-size), or ask for a higher --error-rate."},
+    {-ENOTTY, "To empty it: shmbloom clear ", ""},
     {-ENOTUNIQ,
      "Leave out the kind, --fold-case, --seed and --journal, or start anew: shmbloom drop ", ""},
-    {-EOPNOTSUPP, "A window drops keys by itself, or by clear. To drop another kind's keys, "
-                  "rebuild it without them."},
+    {-EOPNOTSUPP, "Rebuild it from a source that lacks them. A window drops its keys by itself."},
     {-EPERM, "Run as root, or as the owner with one of its own groups."},
     {-EPIPE, "It joins again when `shmbloom serve` is restarted."},
     {-EPROTONOSUPPORT, "Upgrade shmbloom here."},

@@ -102,7 +102,7 @@ static bool reach_the_brim(struct shmbloom_options options)
 
 static void refuse_what_needs_room(const struct shmbloom_options *options)
 {
-    int refusal = options->window_ms ? -EOPNOTSUPP : -ENOSPC;
+    int refusal = options->window_ms ? -ENOTTY : -ENOSPC;
     struct shmbloom_options unloaded = {.unloaded = true};
     expect_at_the_brim(shmbloom_create("new", options), -ENOSPC);
     expect_at_the_brim(shmbloom_create("new", &unloaded), -ENOSPC);

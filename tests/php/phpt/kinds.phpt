@@ -34,7 +34,7 @@ show($brief->check('a'));
 
 $bad = [
     ['kind' => 'fixed'], ['kind' => Kind::Window], ['slices' => 2], ['noRefresh' => true],
-    ['kind' => Kind::Fixed, 'windowSeconds' => 60], ['windowSeconds' => 0], ['windowSeconds' => 0.2],
+    ['kind' => Kind::Fixed, 'windowSeconds' => 60], ['windowSeconds' => 0], ['windowSeconds' => 0.15],
     ['windowSeconds' => 60, 'slices' => 13], ['maxBytes' => 0], ['maxBytes' => 1],
 ];
 foreach ($bad as $options) {
