@@ -11,6 +11,7 @@ from model import Case, Context, Keys
 
 ONE_LAYER = "one layer of the same bytes"
 SLICES = 2  # a window's default
+SAMPLES_PER_SLICE = 2
 MISSES = {"check": "check", "batch check": "check_many"}
 
 
@@ -44,7 +45,8 @@ def fill_window(filling: Filling, keys: Keys, seconds: float) -> None:
         filling.entrant.feed("add", key, 1)
 
     for number, (first, count) in enumerate(turns.slices(keys.count, SLICES)):
-        filling.add(first, count)
+        for offset, part in turns.slices(count, SAMPLES_PER_SLICE):
+            filling.add(first + offset, part)
         add_one_at(number + 0.85, first)
         add_one_at(number + 1, first)
 
