@@ -27,8 +27,8 @@ struct stream_step {
     size_t finishing;
 };
 
-/* `keys` and `answers` are those of the blocks to hash and to probe. Long keys are left out: a loop
- * that calls nothing keeps all that it needs in registers. False if the word has moved. */
+/* `keys` and `answers` are those of the blocks to hash and to probe. Long keys are only fetched: a
+ * loop that calls nothing keeps all that it needs in registers. False if the word has moved. */
 HOT_INLINE bool stream_take_step(struct stream *restrict stream, struct stream_step step,
                                  bool filling, const struct shmbloom_key *keys,
                                  uint8_t *restrict answers)
@@ -37,10 +37,13 @@ HOT_INLINE bool stream_take_step(struct stream *restrict stream, struct stream_s
     const struct watch watch = stream->watch;
     for (size_t i = 0; i < step.hashing || i < step.fetching || i < step.finishing; i++) {
         size_t due = step.at - 2 * STREAM_BLOCK_KEYS + i;
-        if (i < step.hashing && likely(keys[i].len <= HASH_SHORT_BYTES))
+        if (i < step.hashing && likely(keys[i].len <= HASH_SHORT_BYTES)) {
             stream->hashes[i] = hash_short(keys[i].data, keys[i].len, seed);
-        else if (i < step.hashing)
+        } else if (i < step.hashing) {
             stream->has_long_key = true;
+            __builtin_prefetch(keys[i].data);
+            __builtin_prefetch((const char *)keys[i].data + keys[i].len - 1);
+        }
         if (i < step.fetching)
             __builtin_prefetch((const void *)stream->lines[due + STREAM_BLOCK_KEYS]);
         if (i >= step.finishing)
