@@ -44,6 +44,8 @@ HOT_INLINE bool stream_take_step(struct stream *restrict stream, struct stream_s
             __builtin_prefetch(keys[i].data);
             __builtin_prefetch((const char *)keys[i].data + keys[i].len - 1);
         }
+        /* The analyser cannot see that an earlier step has written these lines.
+         * NOLINTBEGIN(clang-analyzer-core.CallAndMessage) */
         if (i < step.fetching)
             __builtin_prefetch((const void *)stream->lines[due + STREAM_BLOCK_KEYS]);
         if (i >= step.finishing)
@@ -54,6 +56,7 @@ HOT_INLINE bool stream_take_step(struct stream *restrict stream, struct stream_s
             answers[i] = line_holds(stream->lines[due], stream->patterns[due]);
         else
             return false;
+        /* NOLINTEND(clang-analyzer-core.CallAndMessage) */
     }
     return true;
 }
