@@ -264,9 +264,9 @@ def test_layers_do_not_pile_up_as_hosts_come_and_go(fleet, kind, most):
 
 
 def test_stream_is_trimmed_while_a_member_is_silent(fleet):
+    """The adds begin while a snapshot could still be published, though it would trim none."""
     a, b = fleet.boot("capacity = 100k", 2)
     b.stop()
-    fleet.await_stale(a)
     a.add()
     stream = fleet.redis.key("stream")
     first = fleet.redis.client.xrange(stream, count=1)

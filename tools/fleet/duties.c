@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Publish, and so trim the stream, once that is larger than both this and the filter. */
+/* Publish once that would trim more of the stream than both this and the size of the filter. */
 #define LEAST_STREAM_BYTES_TO_TRIM ((uint64_t)16 << 20)
 
 /* While no one can publish, it is trimmed all the same at this many times that size. */
@@ -196,10 +196,14 @@ static bool follow(struct fleet *fleet)
     return true;
 }
 
-static bool stream_exceeds(const struct fleet *fleet, const struct shmbloom_info *info,
-                           uint64_t factor)
+static uint64_t untrimmed_bytes(const struct fleet *fleet, uint64_t appended_bytes)
 {
-    uint64_t bytes = fleet->receipt.stream_bytes / factor;
+    uint64_t trimmed_bytes = fleet->receipt.trimmed_bytes;
+    return appended_bytes > trimmed_bytes ? appended_bytes - trimmed_bytes : 0;
+}
+
+static bool is_worth_trimming(uint64_t bytes, const struct shmbloom_info *info)
+{
     return bytes > LEAST_STREAM_BYTES_TO_TRIM && bytes > info->filter_bytes;
 }
 
@@ -211,9 +215,9 @@ static void trim_if_stuck(struct fleet *fleet)
     bool is_stuck = fleet_is_whole(fleet)
                         ? input_now_ms() - fleet->ledger.covered_ms > fleet_span_ms(fleet)
                         : !hears_whole_member(fleet);
-    if (!is_stuck || fleet->receipt.stream_bytes < LEAST_STREAM_BYTES_TO_TRIM ||
-        shmbloom_info(fleet->filter, &info) != 0 ||
-        !stream_exceeds(fleet, &info, STUCK_STREAM_FACTOR))
+    uint64_t bytes = untrimmed_bytes(fleet, fleet->receipt.appended_bytes) / STUCK_STREAM_FACTOR;
+    if (!is_stuck || bytes < LEAST_STREAM_BYTES_TO_TRIM ||
+        shmbloom_info(fleet->filter, &info) != 0 || !is_worth_trimming(bytes, &info))
         return;
     uint64_t index = fleet->place.index;
     for (uint32_t i = 0; i < fleet->ledger.member_count; i++)
@@ -223,7 +227,8 @@ static void trim_if_stuck(struct fleet *fleet)
     store_trim(&fleet->writer, index);
 }
 
-static bool should_publish(const struct fleet *fleet, const struct shmbloom_info *info)
+static bool should_publish(const struct fleet *fleet, const struct mark *cover,
+                           const struct shmbloom_info *info)
 {
     const struct announcement *announced = &fleet->receipt.announcement;
     const struct ledger *ledger = &fleet->ledger;
@@ -236,18 +241,18 @@ static bool should_publish(const struct fleet *fleet, const struct shmbloom_info
            announced->standing.era < ledger->standing.era || announced->base < ledger->base ||
            (announced->blob.id == fleet->snapshot_complained_of &&
             announced->base == ledger->base) ||
-           stream_exceeds(fleet, info, 1);
+           is_worth_trimming(untrimmed_bytes(fleet, cover->appended_bytes), info);
 }
 
 static void lead(struct fleet *fleet)
 {
     struct shmbloom_info info;
-    if (!recent_cover(fleet) || fleet->state.mode == SHMBLOOM_LEFT ||
-        shmbloom_info(fleet->filter, &info) != 0)
+    const struct mark *cover = recent_cover(fleet);
+    if (!cover || fleet->state.mode == SHMBLOOM_LEFT || shmbloom_info(fleet->filter, &info) != 0)
         return;
     bool evicting = plan_announcement(fleet);
     /* Publishing comes first, or a source that keeps failing would keep joiners out. */
-    bool publishes = should_publish(fleet, &info);
+    bool publishes = should_publish(fleet, cover, &info);
     bool rebuilds = schedule_has_source(fleet->options) &&
                     (evicting || (!publishes && schedule_rebuild_is_due(fleet->options, &info)));
     if ((rebuilds || evicting || publishes) && take_lease(fleet))
@@ -303,6 +308,7 @@ static void start_upload(struct fleet *fleet)
         return;
     }
     fleet->subject.place = cover->place;
+    fleet->subject_bytes = cover->appended_bytes;
     fleet->subject.base = fleet->ledger.base;
     fleet->uploads[1].id = wire_random();
     begin(fleet, DUTY_UPLOADING, transfer_upload,
@@ -333,11 +339,12 @@ static void publish(struct fleet *fleet)
     fault_point("duties.uploaded");
     if (!fleet->duty_is_spoilt && evicts_those_it_ignores(fleet))
         store_publish(&fleet->writer, fleet->ledger.id, fleet->latest_nonce, subject,
-                      subject->standing.era > fleet->ledger.standing.era, &published);
+                      fleet->subject_bytes, subject->standing.era > fleet->ledger.standing.era,
+                      &published);
     if (published) {
         fault_point("duties.published");
         fleet->receipt.announcement = *subject;
-        fleet->receipt.stream_bytes = 0;
+        fleet->receipt.trimmed_bytes = fleet->subject_bytes;
         fleet->announced_ms = input_now_ms();
         adopt(fleet);
         printf("%s: published a snapshot.\n", fleet->options->name);

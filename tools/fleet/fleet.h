@@ -38,8 +38,9 @@
 struct mark {
     struct place place;
     int64_t written_ms;
-    uint64_t through; /* it follows all of this host's adds before this position */
-    uint64_t round;   /* ...unless the host has been asked to resend since */
+    uint64_t appended_bytes; /* of its receipt */
+    uint64_t through;        /* it follows all of this host's adds before this position */
+    uint64_t round;          /* ...unless the host has been asked to resend since */
 };
 
 /* Of the member at the same index in the ledger. The places are in the stream as now read. */
@@ -116,6 +117,7 @@ struct fleet {
     bool duty_is_spoilt; /* by a gap in the stream */
     bool duty_has_failed;
     struct announcement subject;
+    uint64_t subject_bytes;    /* of the stream, up to the place of one that this host publishes */
     uint64_t useless_snapshot; /* to this host */
     uint64_t snapshot_complained_of;
     int64_t look_ms;

@@ -121,6 +121,7 @@ static bool append(struct fleet *fleet, struct entry *entry, size_t hash_count, 
         fault_point("sender.appended");
     note_receipt(fleet, &entry->head, &receipt);
     mark.place = (struct place){receipt.index, entry->head.nonce};
+    mark.appended_bytes = receipt.appended_bytes;
     mark.through = owes_patch(fleet) ? 0 : fleet->position;
     /* An echo proves nothing about a gap unless it follows the request to resend. */
     if (is_mark && !fleet->owed_flags && receipt.index > fleet->place.index)

@@ -35,7 +35,8 @@ static const char append_script[] =
     "  redis.call('SET', left, 1, 'EX', ARGV[5])\n"
     "end\n"
     "return {index, redis.call('GET', snapshot) or '', redis.call('SMEMBERS', evicting),\n"
-    "  redis.call('HINCRBY', state, 'bytes', #ARGV[4])}";
+    "  redis.call('HINCRBY', state, 'bytes', #ARGV[4]),\n"
+    "  tonumber(redis.call('HGET', state, 'trimmed')) or 0}";
 
 /* ARGV: member, milliseconds, the snapshot's id, which is at bytes 17 to 24 of its announcement. */
 static const char lease_script[] =
@@ -51,7 +52,7 @@ static const char release_script[] =
     "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS[1]) end";
 
 /* ARGV: member, its latest nonce, the announcement, its place's index, the evicted, the
- * number of chunks. */
+ * number of chunks, the bytes up to its place. */
 static const char publish_script[] =
     "local lease, state, snapshot, stream, evicting, blob, current, replaced = unpack(KEYS)\n"
     "local record = redis.call('HGET', state, ARGV[1]) or ''\n"
@@ -61,7 +62,7 @@ static const char publish_script[] =
     "redis.call('RENAME', blob, current)\n"
     "redis.call('PERSIST', current)\n"
     "redis.call('SET', snapshot, ARGV[3])\n"
-    "redis.call('HSET', state, 'bytes', 0)\n"
+    "redis.call('HSET', state, 'trimmed', ARGV[7])\n"
     "redis.call('XTRIM', stream, 'MINID', '0-' .. ARGV[4])\n"
     "for at = 1, #ARGV[5], 8 do\n"
     "  local member = ARGV[5]:sub(at, at + 7)\n"
@@ -139,11 +140,12 @@ bool store_append(struct link *link, const struct entry *entry, size_t hash_coun
     if (!reply)
         return false;
     *receipt = (struct receipt){0};
-    if (length_of(reply) == 4) {
+    if (length_of(reply) == 5) {
         const redisReply *announced = reply->element[1];
         const redisReply *evicting = reply->element[2];
         receipt->index = (uint64_t)reply->element[0]->integer;
-        receipt->stream_bytes = (uint64_t)reply->element[3]->integer;
+        receipt->appended_bytes = (uint64_t)reply->element[3]->integer;
+        receipt->trimmed_bytes = (uint64_t)reply->element[4]->integer;
         if (!is_string(announced) ||
             !wire_announcement(&receipt->announcement, announced->str, announced->len))
             receipt->announcement = (struct announcement){0};
@@ -237,16 +239,17 @@ bool store_release_lease(struct link *link, uint64_t member)
 }
 
 bool store_publish(struct link *link, uint64_t member, uint64_t latest_nonce,
-                   const struct announcement *announcement, bool evicts, bool *published)
+                   const struct announcement *announcement, uint64_t appended_bytes, bool evicts,
+                   bool *published)
 {
     static const char format[] = "EVAL %s 8" KEY("lease") KEY("state") KEY("snapshot") KEY("stream")
-        KEY("evicting") BLOB_KEY KEY("current") KEY("replaced") " %b %b %b %llu %b %llu";
+        KEY("evicting") BLOB_KEY KEY("current") KEY("replaced") " %b %b %b %llu %b %llu %llu";
     return take_answer(link_call(link, format, publish_script, NAME, NAME, NAME, NAME, NAME, NAME,
                                  NUMBER(announcement->blob.id), NAME, NAME, WORD(member),
                                  WORD(latest_nonce), announcement, sizeof *announcement,
                                  NUMBER(announcement->place.index), &announcement->evicted,
                                  evicts ? sizeof announcement->evicted : 0,
-                                 NUMBER(announcement->blob.chunks)),
+                                 NUMBER(announcement->blob.chunks), NUMBER(appended_bytes)),
                        published);
 }
 

@@ -18,7 +18,8 @@ struct receipt {
     uint64_t index; /* 0 if it was refused: Redis does not have the sender's previous entry */
     struct announcement announcement; /* zero if there is none */
     struct evicted evicting;
-    uint64_t stream_bytes; /* appended since the announcement */
+    uint64_t appended_bytes; /* to the stream, up to this entry */
+    uint64_t trimmed_bytes;  /* of those, up to the announcement's place */
 };
 
 /* `previous` is the nonce of the sender's previous entry, or 0 to append whatever Redis has.
@@ -58,9 +59,11 @@ bool store_hold_lease(struct link *link, uint64_t member, int64_t for_ms, uint64
 bool store_release_lease(struct link *link, uint64_t member);
 
 /* Announce a snapshot, trim the stream behind it and, if it `evicts`, forget the evicted; provided
- * that the member holds the lease, and Redis still has its latest entry and every chunk. */
+ * that the member holds the lease, and Redis still has its latest entry and every chunk.
+ * `appended_bytes` are those of the receipt for the snapshot's place. */
 bool store_publish(struct link *link, uint64_t member, uint64_t latest_nonce,
-                   const struct announcement *announcement, bool evicts, bool *published);
+                   const struct announcement *announcement, uint64_t appended_bytes, bool evicts,
+                   bool *published);
 
 /* Drop the entries before an index. */
 bool store_trim(struct link *link, uint64_t index);
