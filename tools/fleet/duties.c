@@ -46,10 +46,10 @@ static void end(struct fleet *fleet)
 
 static void stand_down(struct fleet *fleet, bool other_lineage, bool was_apart)
 {
+    shmbloom_replica_renew(fleet->replica, 0);
     complain("%s: %s, so this host joins again.", fleet->options->name,
              other_lineage ? "an older fleet has this name"
                            : "the fleet has moved on without this host");
-    shmbloom_replica_renew(fleet->replica, 0);
     end(fleet);
     fleet->ledger.standing = (struct standing){0};
     fleet->ledger.evicted = (struct evicted){0};

@@ -76,7 +76,10 @@ void marks_settle(struct fleet *fleet)
     if (!fleet_is_whole(fleet) || !knows_every_member(fleet))
         return;
     if (covered && covered->written_ms > fleet->ledger.covered_ms) {
+        bool is_first = !fleet->ledger.covered_ms;
         fleet->ledger.covered_ms = covered->written_ms;
+        if (is_first)
+            roster_save(fleet); /* so that a host that answers also shows its lag */
         fault_point("marks.renewing");
         shmbloom_replica_renew(fleet->replica, covered->written_ms + fleet_span_ms(fleet));
     }
