@@ -1,6 +1,7 @@
 """Every segment is removed under running workers, as logind's RemoveIPC or a clean-up job does."""
 
 import ctypes
+import fcntl
 import multiprocessing
 import random
 from pathlib import Path
@@ -38,10 +39,11 @@ class Shop:
         while not self.closing.wait(0.002):
             for name, table in self.tables.items():
                 key = b"%d-%d" % (number, len(rows[name]))
-                if self.call("add", name, key) >= 0:
-                    with open(table, "ab") as file:
+                with open(table, "ab") as file:
+                    fcntl.flock(file, fcntl.LOCK_SH)
+                    if self.call("add", name, key) >= 0:
                         file.write(key + b"\n")
-                    rows[name].append(key)
+                        rows[name].append(key)
                 for row in [rows[name][-1], *chosen.choices(rows[name], k=20)]:
                     self.wrong[number] += self.call("check", name, row) == ABSENT
             self.refusals[number] += all(self.call("check", name, b"no") == ABSENT for name in rows)
@@ -69,9 +71,9 @@ def test_no_absent_is_wrong(serve, shop, tool, eventually, await_state, restart)
         before = list(shop.refusals)
         eventually(lambda: all(now > then + 100 for now, then in zip(shop.refusals, before)))
 
-    # A copy to the last whole line, as a database gives whole rows.
+    # A scan waits for open transactions, whose adds may have gone with a segment.
     serve.start("".join(
-        f"[{name}]\nerror-rate = 1e-6\nsource = head -n $(wc -l <{table}) {table}\n"
+        f"[{name}]\nerror-rate = 1e-6\nsource = flock {table} cat {table}\n"
         for name, table in shop.tables.items()
     ))
     await_every_worker_guarding()

@@ -37,6 +37,19 @@ def test_filters_take_adds_from_ready_on(serve, tool, name, table, await_state):
     assert tool.answers(name, "real", "other") == ["maybe", "absent"]
 
 
+def test_a_row_whose_add_went_with_the_segment_is_found_after_the_carry(
+    serve, tool, name, table, eventually, await_state
+):
+    serve.start(guard(name, "carry = 4s"))
+    await_state(name)
+    tool("add", name, "late")
+    Path(f"/dev/shm/shmbloom.{name}").unlink()
+    await_state(name)
+    table.write_text("real\nlate\n")
+    eventually(lambda: tool.answers(name, "late", "other") == ["maybe", "absent"])
+    assert tool.info(name)["rebuilds"] == 2
+
+
 def test_a_section_gives_kind_and_owner(root, serve, tool, name):
     serve.start(seen(name, "counting = yes", "owner = daemon", "group = www-data", "mode = 0660"))
     status = Path(f"/dev/shm/shmbloom.{name}").stat()
@@ -163,11 +176,11 @@ def test_it_rebuilds_early_once_the_filter_has_grown(
     """With the default journal, the first early rebuild has to keep the old layers."""
     serve.start(guard(name, "capacity = 1000", setting))
     await_state(name)
+    eventually(lambda: not tool.info(name)["rebuilding"])
     table.write_text(keys(0, 9000))
     tool("add", name, "--from", table)
-    eventually(lambda: len(tool.info(name)["layers"]) == 1)
-    info = tool.info(name)
-    assert info["rebuilds"] >= 2 and info["capacity"] >= 9000
+    eventually(lambda: (info := tool.info(name))["rebuilds"] >= 2 and len(info["layers"]) == 1)
+    assert tool.info(name)["capacity"] >= 9000
     tool("verify", name, "--from", table)
 
 

@@ -19,6 +19,10 @@ bool schedule_rebuild_is_due(const struct options *options, const struct shmbloo
     /* Sooner than one carry after a rebuild that kept a layer, the next would only keep another. */
     int64_t carry_ms =
         options->rebuild.carry_ms ? options->rebuild.carry_ms : SHMBLOOM_DEFAULT_CARRY_MS;
+    /* A new segment knows nothing of the adds to one that was lost, whose rows may have reached the
+     * source only after the first scan. A host that joins a fleet gets those from the others. */
+    if (info->rebuilds == 1 && !info->replicated && carry_ms > 0 && (int64_t)age_ms > carry_ms)
+        return true;
     bool would_keep = has_kept_layer(info) && (int64_t)age_ms <= carry_ms;
     if (age_ms >= (uint64_t)options->serve.rebuild_every_ms)
         return !would_keep || info->layer_count < SHMBLOOM_MAX_LAYERS / 4;
