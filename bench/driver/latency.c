@@ -12,7 +12,7 @@
 #define LEAST_REBUILDS 2
 
 struct signals {
-    atomic_bool started, stop;
+    atomic_bool started, checking, stop;
 };
 
 static void rebuild(struct entrant *who, const struct sizing *sizing)
@@ -26,6 +26,8 @@ static void be_the_load(const struct latency_load *load, struct signals *signals
 {
     support_pin(1);
     signals->started = true;
+    while (!signals->checking)
+        continue;
     uint64_t end_ns = support_now_ns() + load->least_ms * 1000000;
     for (int done = 0; load->rebuilt && (done < LEAST_REBUILDS || support_now_ns() < end_ns);
          done++)
@@ -35,7 +37,7 @@ static void be_the_load(const struct latency_load *load, struct signals *signals
 }
 
 static void count_times(struct entrant *who, const struct key_list *list, uint64_t *histogram,
-                        const struct signals *signals)
+                        struct signals *signals)
 {
     pass_function *check = who->calls->passes[PASS_CHECK];
     while (!signals->started)
@@ -47,6 +49,8 @@ static void count_times(struct entrant *who, const struct key_list *list, uint64
         contender_wait();
         uint64_t took_ns = support_now_ns() - began_ns;
         histogram[MIN(took_ns, LONGEST_NS)]++;
+        if (i == 0)
+            signals->checking = true;
     }
 }
 

@@ -2,16 +2,18 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import driver
 import turns
 from driver import Entrant
-from model import Case, Context, Keys
+from model import Case, Context, Failure, Keys
 
 ONE_LAYER = "one layer of the same bytes"
 SLICES = 2  # a window's default
 SAMPLES_PER_SLICE = 2
+WINDOW_RETRIES = 4
 MISSES = {"check": "check", "batch check": "check_many"}
 
 
@@ -37,7 +39,7 @@ def slice_seconds(context: Context, keys: Keys) -> float:
 
 def fill_window(filling: Filling, keys: Keys, seconds: float) -> None:
     """Leave a window at its worst, with its slices full and a new one, for nearly one slice's
-    time. A slice lives on from its last add, so each gets one just before its end."""
+    time. A slice lives on from its last add, so each gets some just before its end."""
     began = time.monotonic()
 
     def add_one_at(slices: float, key: int) -> None:
@@ -47,8 +49,8 @@ def fill_window(filling: Filling, keys: Keys, seconds: float) -> None:
     for number, (first, count) in enumerate(turns.slices(keys.count, SLICES)):
         for offset, part in turns.slices(count, SAMPLES_PER_SLICE):
             filling.add(first + offset, part)
-        add_one_at(number + 0.85, first)
-        add_one_at(number + 1, first)
+        for share in 0.6, 0.85, 1:
+            add_one_at(number + share, first)
 
 
 def one_layer_like(ours: Entrant, keys: Keys, name: str, size: float) -> Entrant:
@@ -92,6 +94,8 @@ def time_kind(context: Context, keys: Keys, kind: str) -> Iterator[Case]:
             for work, how in MISSES.items()
         }
         layers = live_layers(context, name)
+        if kind == "window" and layers != SLICES + 1:
+            raise Failure(f"the window had {layers} slices while it was timed")
         workload = f"{kind}{f', {layers} layers' if layers > 1 else ''}: {keys}"
         targets = {} if kind in ("fixed", "counting") else {ONE_LAYER: 1 / 3}
         for work, results in misses.items():
@@ -104,7 +108,16 @@ def time_kind(context: Context, keys: Keys, kind: str) -> Iterator[Case]:
             yield Case("remove", workload, "ns/key", [ours.result(removes)])
 
 
+def time_window(context: Context, keys: Keys) -> list[Case]:
+    """It runs against the clock, and a stall of the machine lets a slice expire too soon."""
+    for _ in range(WINDOW_RETRIES):
+        with suppress(Failure):
+            return list(time_kind(context, keys, "window"))
+    return list(time_kind(context, keys, "window"))
+
+
 def run(context: Context) -> Iterator[Case]:
     keys = context.keys(10_000_000, 100_000)
-    for kind in "fixed", "counting", "grown 10-fold", "window":
+    for kind in "fixed", "counting", "grown 10-fold":
         yield from time_kind(context, keys, kind)
+    yield from time_window(context, keys)

@@ -13,6 +13,7 @@ import redis
 
 NAME = "skus"
 DEADLINE_SECONDS = 2
+STEADY_SECONDS = 8  # for tests in which a stall of the machine must not pass for a silent host
 HOSTS = "abcd"
 LOW_RATE = "error-rate = 1e-6\n"
 NO_SOURCE = "capacity = 1000\n" + LOW_RATE
@@ -178,6 +179,7 @@ class Fleet:
         self.database.write_text("".join(f"row-{i}\n" for i in range(1000)))
         self.scans = self.folder / "scans"
         self.scans.touch()
+        self.gate = self.folder / "gate"
         self.hosts, self.promises, self.wrong, self.serial = [], [], [], 0
         self.closing, self.judging = threading.Event(), threading.Lock()
         self.judge = threading.Thread(target=self.keep_judging)
@@ -185,10 +187,21 @@ class Fleet:
     def source(self, before=":"):
         """The database never gets the added keys, as if their transactions were still open."""
         self.promise([f"row-{i}" for i in range(0, 1000, 50)], 0)
-        return f"source = echo $PPID >> {self.scans}; {before}; cat {self.database}\n"
+        return f"source = basename $SHMBLOOM_FAULTS .faults >> {self.scans}; {before}; cat {self.database}\n"
+
+    def gated_source(self):
+        return self.source(f"while [ -e {self.gate} ]; do touch {self.gate}d; sleep 0.05; done")
+
+    def hold_a_scan(self):
+        """Until the gate is unlinked."""
+        self.gate.touch()
+        until(Path(f"{self.gate}d").exists)
+
+    def scanners(self):
+        return self.scans.read_text().split()
 
     def scan_count(self):
-        return len(self.scans.read_text().split())
+        return len(self.scanners())
 
     def host(self, section):
         self.hosts.append(Host(self, HOSTS[len(self.hosts)], section))

@@ -7,11 +7,12 @@ hosts then answer again with every key.
 import signal
 
 import pytest
-from fleet_rig import LOW_RATE, NO_SOURCE, until
+from fleet_rig import LOW_RATE, NO_SOURCE, STEADY_SECONDS, until
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP, signal.SIGTERM])
 def test_serve_is_killed_or_stopped(fleet, number):
+    fleet.deadline = STEADY_SECONDS
     a, b, c = fleet.boot(fleet.source() + LOW_RATE)
     c.send(number) if number == signal.SIGSTOP else c.stop(number)
     a.add(), c.add()
@@ -27,6 +28,7 @@ def test_serve_is_killed_or_stopped(fleet, number):
 
 @pytest.mark.parametrize("has_source", [True, False])
 def test_redis_is_restarted_empty(fleet, has_source):
+    fleet.deadline = STEADY_SECONDS
     section = fleet.source() + LOW_RATE if has_source else NO_SOURCE
     a, b, c = fleet.boot(section)
     a.add(wait=True)
@@ -60,8 +62,8 @@ def test_stream_is_spoilt_while_a_host_is_behind(fleet, command):
     until(lambda: b.answers(keys) != {"absent"})
     fleet.redis.client.execute_command(*command.format(fleet.redis.key("stream")).split())
     fleet.redis.let_in(c)
+    until(lambda: "gap" in c.log.read_text())
     fleet.await_ready(a, b, c)
-    assert "gap" in c.log.read_text()
 
 
 def test_failover_loses_entries_that_were_confirmed_and_others_that_were_not(fleet):
@@ -78,31 +80,23 @@ def test_failover_loses_entries_that_were_confirmed_and_others_that_were_not(fle
 
 
 def test_host_joins_during_a_rebuild(fleet):
-    gate = fleet.folder / "gate"
-    section = fleet.source(f"while [ -e {gate} ]; do sleep 0.05; done") + "rebuild-every = 3s\n"
+    section = fleet.gated_source() + "rebuild-every = 3s\n"
     a, b = fleet.boot(section, 2)
-    gate.touch()
-    scans = fleet.scan_count()
-    until(lambda: fleet.scan_count() > scans)
+    fleet.hold_a_scan()
     a.add(wait=True)
     c = fleet.host(section).start()
     fleet.await_ready(a, b, c)
     c.add(wait=True)
     with fleet.database.open("a") as database:
         database.write("imported\n")
-    gate.unlink()
+    fleet.gate.unlink()
     until(lambda: all(host.answers(["imported"]) == {"maybe"} for host in (a, b, c)))
     fleet.await_ready(a, b, c)
 
 
 def test_rebuilding_host_is_killed_and_evicted(fleet):
-    gate = fleet.folder / "gate"
-    hosts = fleet.boot(
-        fleet.source(f"while [ -e {gate} ]; do sleep 0.05; done") + "rebuild-every = 3s\n"
-    )
-    gate.touch()
-    scans = fleet.scan_count()
-    until(lambda: fleet.scan_count() > scans)
+    hosts = fleet.boot(fleet.gated_source() + "rebuild-every = 3s\n")
+    fleet.hold_a_scan()
     [victim] = [host for host in hosts if "a rebuild is running" in host.run("info").stdout]
     a, b = [host for host in hosts if host is not victim]
     victim.add(wait=True)
@@ -111,7 +105,7 @@ def test_rebuilding_host_is_killed_and_evicted(fleet):
     with fleet.database.open("a") as database:
         database.write("never sent\n")
     fleet.promise(["never sent"], fleet.deadline)
-    gate.unlink()
+    fleet.gate.unlink()
     fleet.await_stale(a, b)
     a.evict(victim)
     fleet.await_ready(a, b)
@@ -123,13 +117,16 @@ def test_rebuilding_host_is_killed_and_evicted(fleet):
 
 @pytest.mark.parametrize("has_source", [True, False])
 def test_rebooted_host_takes_the_place_of_its_former_self(fleet, has_source):
+    fleet.deadline = STEADY_SECONDS
     a, b, c = fleet.boot(fleet.source() + LOW_RATE if has_source else NO_SOURCE)
     c.add(wait=True)
     c.reboot()
     a.add()
     c.start()
     fleet.await_ready(a, b, c)
-    assert fleet.scan_count() == 2 * has_source
+    scanners = fleet.scanners()
+    # If the eviction overtook its join, c has merged two snapshots, and folds them by a rebuild.
+    assert len(scanners[:2]) == 2 * has_source and scanners[2:] in ([], ["c"])
 
 
 def test_every_host_reboots(fleet):
@@ -201,7 +198,7 @@ def test_eviction_that_redis_lost_is_not_taken_for_the_next(fleet):
         host.arm("duties.adopting")
     until(lambda: a.run("evict", "c", "--timeout", "1s") and not any(
         (host.faults / "duties.adopting").exists() for host in (a, b)))
-    a.stopped_pid()
+    a.stopped_pid(), b.stopped_pid()
     a.stop()
     b.send(signal.SIGCONT)
     until(lambda: b.members() == ["a", "b"])
@@ -215,6 +212,7 @@ def test_eviction_that_redis_lost_is_not_taken_for_the_next(fleet):
 
 
 def test_host_reboots_while_redis_forgets_its_former_self(fleet):
+    fleet.deadline = STEADY_SECONDS
     a, b = fleet.boot(NO_SOURCE, 2)
     b.add(wait=True)
     b.reboot()
@@ -223,6 +221,7 @@ def test_host_reboots_while_redis_forgets_its_former_self(fleet):
 
 
 def test_rollback_brings_back_the_entries_of_a_former_self(fleet):
+    fleet.deadline = STEADY_SECONDS
     a, b = fleet.boot(NO_SOURCE, 2)
     for _ in range(100):
         b.add(1, wait=True)
@@ -244,6 +243,7 @@ def test_seed_is_put_back(fleet):
 
 
 def test_host_can_join_while_the_source_keeps_failing(fleet):
+    fleet.deadline = STEADY_SECONDS
     section = fleet.source() + "rebuild-every = 1s"
     [a] = fleet.boot(section, 1)
     fleet.database.unlink()

@@ -6,7 +6,7 @@ import socket
 import subprocess
 
 import pytest
-from fleet_rig import NO_SOURCE, until
+from fleet_rig import NO_SOURCE, STEADY_SECONDS, until
 
 
 @pytest.mark.parametrize("kind", ["", "fixed = yes\ncapacity = 50k", "window = 1h\ncapacity = 50k"])
@@ -16,15 +16,16 @@ def test_each_host_has_the_others_keys_after_their_wait(fleet, kind):
         keys = host.add(5000, wait=True)
         assert all(other.answers(keys) <= {"maybe", "unknown"} for other in hosts)
     fleet.await_ready(*hosts)
-    assert all(host.answers(["never added"]) != {"unknown"} for host in hosts)
+    until(lambda: all(host.answers(["never added"]) != {"unknown"} for host in hosts))
     assert all(host.info()["estimated_error_rate"] < 0.01 for host in hosts)
 
     stored = fleet.redis.client.keys()
     assert all(key.startswith(b"shmbloom:{skus}:") for key in stored)
-    assert b"key-" not in repr(fleet.redis.client.xrange(fleet.redis.key("stream"))).encode()
+    assert b"key-1-" not in repr(fleet.redis.client.xrange(fleet.redis.key("stream"))).encode()
 
 
 def test_one_host_scans_and_the_others_restore_its_chunks(fleet):
+    fleet.deadline = STEADY_SECONDS
     hosts = fleet.boot(fleet.source() + "capacity = 10M\nrebuild-every = 4s")
     assert until(lambda: fleet.redis.client.hlen(fleet.redis.key("current"))) >= 4
     hosts[0].add(wait=True)

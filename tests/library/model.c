@@ -8,6 +8,7 @@
 #define KEYS 150000
 #define STEPS_PER_KEY 16
 #define WINDOW_MS 60000
+#define STEPS_PER_EVENT UINT64_C(4000)
 
 /* For a counting filter, a key's phase goes round these, and one worker at a time moves it. */
 enum {
@@ -26,6 +27,7 @@ struct key {
 
 static struct {
     _Atomic uint64_t steps;
+    _Atomic uint64_t due; /* the step of the test's next event, which workers do not run far past */
     _Atomic uint64_t known_checks;
     _Atomic uint64_t removes;
     struct key keys[KEYS];
@@ -95,18 +97,22 @@ static void rebuild_from_model(uint64_t choice)
         .max_shrink_percent = 100,
         .allow_empty = true,
     };
-    int error = shmbloom_rebuild_begin(&rebuild, filter, &options, NULL);
+    int error;
+    while ((error = shmbloom_rebuild_begin(&rebuild, filter, &options, NULL)) == -EBUSY)
+        usleep(100);
     for (int64_t number = 0; !error && number < KEYS; number++)
         if (model->keys[number].phase % PHASES != OUT)
             shmbloom_rebuild_feed_int(rebuild, &number, 1);
     if (!error)
         error = shmbloom_rebuild_commit(rebuild, NULL);
-    require(error == 0 || error == -EBUSY || error == -EMLINK);
+    require(error == 0 || error == -EMLINK);
 }
 
 static int work(void)
 {
     for (uint64_t step; (step = model->steps++) < (uint64_t)KEYS * STEPS_PER_KEY;) {
+        while (step > model->due + 4 * STEPS_PER_EVENT)
+            usleep(100);
         uint64_t choice = next_random(&random_state);
         /* Mostly the latest few keys, on which the workers race. */
         uint64_t latest = step / STEPS_PER_KEY;
@@ -146,8 +152,8 @@ START_TEST(no_wrong_absent_and_never_two_new)
         pids[i] = spawn_worker();
 
     unsigned kills = 0;
-    for (uint64_t due = 0; due < (uint64_t)KEYS * STEPS_PER_KEY; due += 4000) {
-        while (model->steps < due)
+    for (; model->due < (uint64_t)KEYS * STEPS_PER_KEY; model->due += STEPS_PER_EVENT) {
+        while (model->steps < model->due)
             usleep(100);
         uint64_t choice = next_random(&random_state);
         pass_time(choice % 100 ? (int64_t)(choice >> 32) % 4000 : 5 * WINDOW_MS);

@@ -78,6 +78,7 @@ END_TEST
 
 START_TEST(stopped_rebuilder_holds_up_no_worker_and_loses_no_add)
 {
+    fix_randomness((uint64_t)_i); /* the new layer is overfull, and strangers might pass it */
     create_exact(_i % 2);
     add_keys(0, 1000);
     pid_t rebuilder = stopped_at(rebuild_points[_i / 2], rebuild_from_other_keys);

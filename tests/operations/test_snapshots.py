@@ -190,7 +190,7 @@ def test_paths_that_will_not_do_are_named(tool, name, make, snapshot):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_merge_unites_filters_that_are_alike(tool, name, make, present, keys, kind):
-    make(name, *KINDS[kind])
+    make(name, *KINDS[kind], capacity=8000)
     tool("create", name + "-b", "--like", name)
     tool("create", name + "-all", "--like", name)
     assert present(name + "-b", 0, 1000) == 0

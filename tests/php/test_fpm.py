@@ -193,13 +193,13 @@ def test_a_worker_killed_by_request_terminate_timeout_leaves_no_lock(
     site, load, tool, name, eventually
 ):
     load("old")
-    site.start(workers=2, request_terminate_timeout=2)
+    site.start(workers=2, request_terminate_timeout=5)
     with ThreadPoolExecutor() as pool:
         doomed = pool.submit(site.servers.request, "GET", "/rebuild?keys=new&failure=hang")
         eventually(lambda: tool.info(name)["rebuilding"])
         assert site.add("meanwhile") == [True]
         assert doomed.result()[0] == 502
-    assert "execution timed out" in site.servers.log("fpm")
+    eventually(lambda: "execution timed out" in site.servers.log("fpm"))
     assert site.check("old", "meanwhile", "new") == ["maybe", "maybe", "absent"]
     assert site.get("/rebuild?keys=new")["keys"] == 1
     assert site.check("old", "meanwhile", "new") == ["absent", "maybe", "maybe"]

@@ -190,9 +190,9 @@ def read_terminal(tool, *args):
 
 
 def test_progress_appears_only_on_a_terminal(tool, name):
-    args = ["rebuild", name, "-n", 100, "--", "sh", "-c", "seq 50; sleep 1; seq 50"]
+    args = ["rebuild", name, "-n", 100, "--", "sh", "-c", "seq 50; sleep 3; seq 50"]
     assert re.search(rb"reading: 50 keys, [\d,]+ keys/s, 50%, ETA", read_terminal(tool, *args))
-    assert tool(*args).err == ""
+    assert tool(*args[:-1], "seq 50; sleep 1; seq 50").err == ""
 
 
 def test_keys_stay_text_in_output(tool, name):
