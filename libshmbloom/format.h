@@ -86,7 +86,7 @@ struct layer_spec {
         full_count;    /* its count once it has taken `capacity` keys, less their false positives */
     uint64_t seed;     /* the segment's, unless the layer was restored from another filter */
     uint32_t level;    /* how many layers it has grown out of; they follow it in the list */
-    uint32_t counting; /* 1 if it has a 4-bit counter in place of each bit */
+    uint32_t counting; /* 1 if its lines hold 4-bit counters rather than bits */
 };
 
 enum {
@@ -190,16 +190,9 @@ static inline uint64_t round_up(uint64_t value, uint64_t step)
     return (value + step - 1) / step * step;
 }
 
-/* A counting layer has four cache lines where another has one. */
-static inline uint64_t format_line_bytes(const struct layer_spec *spec)
-{
-    return spec->counting ? 4 * LINE_BYTES : LINE_BYTES;
-}
-
 static inline uint64_t format_layer_bytes(const struct layer_spec *spec)
 {
-    return sizeof(struct layer_head) +
-           spec->part_lines * spec->lines_per_key * format_line_bytes(spec);
+    return sizeof(struct layer_head) + spec->part_lines * spec->lines_per_key * LINE_BYTES;
 }
 
 static inline bool format_has_spare(const struct state *state)

@@ -11,7 +11,7 @@ library_sources = files(
   'segment.c', 'sizing.c', 'source.c', 'space.c', 'spool.c', 'state.c', 'swap.c', 'switch.c',
   'tally.c', 'tend.c', 'text.c', 'view.c',
 )
-probe_sources = files('probe/add.c', 'probe/check.c', 'probe/fill.c')
+probe_sources = files('probe/add.c', 'probe/check.c', 'probe/fill.c', 'probe/stream.c')
 
 # Packing two scalars into a vector costs the checks more instructions than it saves.
 library_args = cc.get_supported_arguments('-fno-tree-slp-vectorize')

@@ -17,6 +17,10 @@
 #define SECOND_LAYER_SHARE 0.015
 #define TIGHTENING 0.75
 
+/* A counting filter never grows, so its one layer has their shares too. That keeps it within 4.6
+ * times the memory of bits at every rate. */
+#define COUNTING_SHARE 0.965
+
 /* Three layers then hold 13 times the first one's keys, and seven hold 1,093 times. */
 #define GROWTH_FACTOR 3
 
@@ -119,6 +123,8 @@ bool recipe_contradicts(const struct shmbloom_options *options, const struct set
  * of what they leave. */
 static double first_layer_rate(const struct settings *settings, const struct state *state)
 {
+    if (settings->flags & SETTINGS_COUNTING)
+        return COUNTING_SHARE * state->error_rate;
     return FIRST_LAYER_SHARE * state->error_rate /
            (settings->slices ? (double)settings->slices + 4 : 1);
 }
@@ -147,9 +153,8 @@ uint64_t recipe_overhead_bytes(const struct settings *settings)
 
 static struct layer_spec layer_for(const struct settings *settings, uint64_t capacity, double rate)
 {
-    struct layer_spec spec = sizing_layer(capacity, rate);
+    struct layer_spec spec = sizing_layer(capacity, rate, settings->flags & SETTINGS_COUNTING);
     spec.seed = settings->seed;
-    spec.counting = !!(settings->flags & SETTINGS_COUNTING);
     return spec;
 }
 

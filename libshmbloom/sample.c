@@ -4,11 +4,11 @@
 
 /* Keys fall evenly, so the first lines of a part are a fair sample of it. */
 #define SAMPLE_LINES 32768
-#define LINES_PER_READ 64
+#define LINES_PER_READ 256
 #define PAIRS 4
 
 struct sums {
-    double set_bits;
+    double fill;    /* over lines, the share of bits or counters in use */
     double passing; /* over lines, the chance that a stranger passes */
 };
 
@@ -18,26 +18,29 @@ static int counters_in_use(uint64_t word)
     return __builtin_popcountll((word | word >> 1) & UINT64_C(0x1111111111111111));
 }
 
-/* Of the 32 bits or counters in one half of one word of a pair; see line.h and counters.h. */
-static int set_in_half(const uint64_t *line, bool counting, unsigned pair, unsigned word,
-                       unsigned half)
+/* counters.h has the layout. */
+static void sum_counters(struct sums *sums, const uint64_t *line)
 {
-    if (!counting)
-        return __builtin_popcount((uint32_t)(line[pair + PAIRS * word] >> 32 * half));
-    const uint64_t *counters = line + pair * LINE_WORDS + word * 4 + half * 2;
-    return counters_in_use(counters[0]) + counters_in_use(counters[1]);
+    double chance = 1;
+    for (unsigned word = 0; word < LINE_WORDS; word++) {
+        double in_use = counters_in_use(line[word]) / 16.0;
+        chance *= in_use;
+        sums->fill += in_use / LINE_WORDS;
+    }
+    sums->passing += chance;
 }
 
-static void sum_line(struct sums *sums, const uint64_t *line, bool counting)
+/* line.h has the layout. */
+static void sum_bits(struct sums *sums, const uint64_t *line)
 {
     double chance = 1;
     for (unsigned pair = 0; pair < PAIRS; pair++) {
         int ways = 0;
-        for (unsigned word = 0; word < 2; word++) {
-            int low = set_in_half(line, counting, pair, word, 0);
-            int high = set_in_half(line, counting, pair, word, 1);
+        for (unsigned word = pair; word < LINE_WORDS; word += PAIRS) {
+            int low = __builtin_popcount((uint32_t)line[word]);
+            int high = __builtin_popcount((uint32_t)(line[word] >> 32));
             ways += low * high;
-            sums->set_bits += low + high;
+            sums->fill += (low + high) / (8.0 * LINE_BYTES);
         }
         chance *= ways / (2.0 * 32 * 32);
     }
@@ -47,17 +50,16 @@ static void sum_line(struct sums *sums, const uint64_t *line, bool counting)
 static int sum_part(struct sums *sums, int fd, const struct layer_spec *spec, uint64_t part,
                     uint64_t lines)
 {
-    uint64_t words[LINES_PER_READ * PAIRS * LINE_WORDS];
-    uint64_t line_bytes = format_line_bytes(spec);
+    uint64_t words[LINES_PER_READ * LINE_WORDS];
     uint64_t offset =
-        spec->offset + sizeof(struct layer_head) + part * spec->part_lines * line_bytes;
+        spec->offset + sizeof(struct layer_head) + part * spec->part_lines * LINE_BYTES;
     for (uint64_t done = 0; done < lines; done += LINES_PER_READ) {
         size_t step = lines - done < LINES_PER_READ ? lines - done : LINES_PER_READ;
-        int error = file_read(fd, words, step * line_bytes, offset + done * line_bytes);
+        int error = file_read(fd, words, step * LINE_BYTES, offset + done * LINE_BYTES);
         if (error)
             return error;
         for (size_t i = 0; i < step; i++)
-            sum_line(sums, words + i * line_bytes / sizeof *words, spec->counting);
+            (spec->counting ? sum_counters : sum_bits)(sums, words + i * LINE_WORDS);
     }
     return 0;
 }
@@ -74,7 +76,7 @@ int sample_layer(struct sample *sample, int fd, const struct layer_spec *spec)
         struct sums sums = {0};
         error = sum_part(&sums, fd, spec, part, lines);
         sample->rate *= sums.passing / (double)lines;
-        sample->fill += sums.set_bits / (double)(spec->lines_per_key * lines * LINE_BYTES * 8);
+        sample->fill += sums.fill / (double)(spec->lines_per_key * lines);
     }
     return error;
 }

@@ -20,12 +20,17 @@
  * The keys in a line are Poisson. Each goes to a given word of a pair with chance 1/2, and then
  * misses a given bit of each half with chance q = 31/32. So with j keys, both bits that a stranger
  * asks of one pair are set with chance 1 - 2((1 + q)/2)^j + ((1 + q^2)/2)^j; a line has four pairs.
- * A load of 50.4, or 10.16 bits a key, gives 1%. */
-static double line_rate(double load)
+ * A load of 50.4, or 10.16 bits a key, gives 1%.
+ *
+ * With counters, every key goes to both words of a pair, and misses a given counter of each with
+ * chance 15/16. A load of 11.2, or 45.7 bits a key, gives 1%. */
+static double line_rate(double load, bool counting)
 {
     if (load > SATURATED_KEYS_PER_LINE)
         return 1;
     const double q = 31.0 / 32;
+    const double misses_one = counting ? 15.0 / 16 : (1 + q) / 2;
+    const double misses_both = counting ? misses_one * misses_one : (1 + q * q) / 2;
     double chance_of_j = exp(-load);
     double one_clear = 1;
     double both_clear = 1;
@@ -33,8 +38,8 @@ static double line_rate(double load)
     int most_keys = (int)(load + 12 * sqrt(load)) + 30;
     for (int j = 1; j <= most_keys; j++) {
         chance_of_j *= load / j;
-        one_clear *= (1 + q) / 2;
-        both_clear *= (1 + q * q) / 2;
+        one_clear *= misses_one;
+        both_clear *= misses_both;
         double pair = 1 - 2 * one_clear + both_clear;
         rate += chance_of_j * (pair * pair) * (pair * pair);
     }
@@ -42,13 +47,13 @@ static double line_rate(double load)
 }
 
 /* The highest load at which a line passes no more than `rate`. */
-static double load_for(double rate)
+static double load_for(double rate, bool counting)
 {
     double low = 0;
     double high = SATURATED_KEYS_PER_LINE;
     for (int step = 0; step < 36; step++) {
         double middle = (low + high) / 2;
-        if (line_rate(middle) <= rate)
+        if (line_rate(middle, counting) <= rate)
             low = middle;
         else
             high = middle;
@@ -68,7 +73,7 @@ bool sizing_is_attainable(uint64_t capacity, double rate)
 
 double sizing_rate(const struct layer_spec *spec, uint64_t keys)
 {
-    double per_line = line_rate((double)keys / (double)spec->part_lines);
+    double per_line = line_rate((double)keys / (double)spec->part_lines, spec->counting);
     return fmin(1, pow(per_line, (double)spec->lines_per_key) + collision_rate(keys));
 }
 
@@ -84,13 +89,14 @@ static uint64_t full_count(const struct layer_spec *spec)
     return (uint64_t)fmin(keys, ceil(1.003 * keys - uncounted + 4 * sqrt(uncounted)));
 }
 
-struct layer_spec sizing_layer(uint64_t capacity, double rate)
+struct layer_spec sizing_layer(uint64_t capacity, double rate, bool counting)
 {
     double budget = rate - (sizing_is_attainable(capacity, rate) ? collision_rate(capacity) : 0);
     double best_lines = INFINITY;
     uint64_t best_parts = 1;
     for (uint64_t parts = 1; parts <= MAX_LINES_PER_KEY; parts++) {
-        double lines = (double)(parts * capacity) / load_for(pow(budget, 1 / (double)parts));
+        double lines =
+            (double)(parts * capacity) / load_for(pow(budget, 1 / (double)parts), counting);
         if (lines * FEWER_LINES_PREMIUM < best_lines) {
             best_lines = lines;
             best_parts = parts;
@@ -102,6 +108,7 @@ struct layer_spec sizing_layer(uint64_t capacity, double rate)
         .part_lines = (uint64_t)ceil(lines / (double)best_parts),
         .lines_per_key = best_parts,
         .capacity = capacity,
+        .counting = counting,
     };
     spec.full_count = full_count(&spec);
     return spec;

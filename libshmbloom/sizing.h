@@ -5,7 +5,7 @@
 #include "format.h"
 
 /* The geometry of a layer whose expected rate, when it is full, is `rate`. */
-struct layer_spec sizing_layer(uint64_t capacity, double rate);
+struct layer_spec sizing_layer(uint64_t capacity, double rate, bool counting);
 
 /* The expected rate of a layer that holds `keys` keys. */
 double sizing_rate(const struct layer_spec *spec, uint64_t keys);

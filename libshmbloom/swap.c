@@ -68,6 +68,16 @@ static void replay_entry(void *context, uint64_t hash, int64_t stamp_ms)
     fault_point("swap.replaying");
 }
 
+static struct journal_replay replay_into(const struct layer *layer, const struct admin *admin,
+                                         int64_t cutoff_ms)
+{
+    struct replayer replayer = {layer, probe_best()->insert, 0};
+    struct journal_replay replay =
+        journal_replay(&admin->segment->journal, cutoff_ms, replay_entry, &replayer);
+    layer_count_keys(layer, 0, replayer.new_keys);
+    return replay;
+}
+
 int swap_begin(struct admin *admin, const struct swap *swap, struct journal_replay *replay)
 {
     /* A filter that is going offline says so first, since layers leave before it has their keys;
@@ -85,9 +95,7 @@ int swap_begin(struct admin *admin, const struct swap *swap, struct journal_repl
         return error;
     fault_point("swap.published");
 
-    struct replayer replayer = {&swap->layers[swap->layer_count - 1], probe_best()->insert, 0};
-    *replay = journal_replay(&admin->segment->journal, swap->cutoff_ms, replay_entry, &replayer);
-    layer_count_keys(replayer.layer, 0, replayer.new_keys);
+    *replay = replay_into(&swap->layers[swap->layer_count - 1], admin, swap->cutoff_ms);
     fault_point("swap.replayed");
     return 0;
 }
@@ -115,11 +123,7 @@ int swap_resume(struct admin *admin)
     int error = layer_map(&first, admin->segment->file->fd, &admin->state.layers[0], true);
     if (error)
         return error;
-    struct replayer replayer = {&first, probe_best()->insert, 0};
-    bool complete =
-        journal_replay(&admin->segment->journal, unfinished.cutoff_ms, replay_entry, &replayer)
-            .complete;
-    layer_count_keys(&first, 0, replayer.new_keys);
+    bool complete = replay_into(&first, admin, unfinished.cutoff_ms).complete;
     layer_unmap(&first);
 
     struct state next = admin->state;

@@ -155,7 +155,7 @@ static const struct option all_options[] = {
     {TAKES_SIZE, 0, "growing", NULL, "add layers past the capacity, to keep the rate (the default)",
      AT(growing)},
     {TAKES_SIZE, 0, "fixed", NULL, "never grow", AT(fixed)},
-    {TAKES_SIZE, 0, "counting", NULL, "allow remove, for four times the memory; never grows",
+    {TAKES_SIZE, 0, "counting", NULL, "allow remove, for 4.5 times the memory; never grows",
      AT(counting)},
     {TAKES_WINDOW, 0, "window", "DURATION",
      "forget keys after this long; -n and -p are for one window", set_window,

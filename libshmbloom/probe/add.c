@@ -158,7 +158,7 @@ HOT_INLINE int add_one(struct shmbloom *filter, struct shmbloom_key key, struct 
         if (likely(!error)) {
             uint64_t hash = hash_key(view->hasher, key.data, key.len);
             struct gain gain = {0};
-            ask_prefetch(&view->layers[0], hash);
+            spot_prefetch(spot_in(&view->layers[0], 0, hash));
             /* If the layer is still first, only a replicator may have missed the add. */
             if (unlikely(layer_id(view, 0) == progress.wrote_id))
                 journal_append(&view->segment->journal, &writer->run, hash, 1, 0);
@@ -197,9 +197,8 @@ static __attribute__((flatten)) void add_batch(const struct view *view, struct j
     for (size_t i = 0; i < batch->count; i++) {
         hashes[i] = hash_key(view->hasher, batch->keys[i].data, batch->keys[i].len);
         for (uint32_t index = 0; index < view->layer_count; index++)
-            ask_prefetch(&view->layers[index], hashes[i]);
-        for (uint64_t part = 1, from = hashes[i];
-             part < first->spec.lines_per_key && !first->spec.counting; part++) {
+            spot_prefetch(spot_in(&view->layers[index], 0, hashes[i]));
+        for (uint64_t part = 1, from = hashes[i]; part < first->spec.lines_per_key; part++) {
             from = spot_in(first, part - 1, from).pattern;
             spot_prefetch(spot_in(first, part, from));
         }
@@ -268,7 +267,7 @@ __attribute__((flatten)) int PROBE(apply)(struct shmbloom *filter, const struct 
         error = view->segment == segment ? view->open_error : -EIDRM;
         size_t end = error ? done : done + batch_size(view, total - done);
         for (size_t i = done; i < end; i++)
-            ask_prefetch(&view->layers[0], hashes[i]);
+            spot_prefetch(spot_in(&view->layers[0], 0, hashes[i]));
         for (; done < end; done++) {
             struct progress progress = {.origin = JOURNAL_NOT_LOCAL};
             attempt(view, &writer->run, (struct shmbloom_key){"", 0}, hashes[done], end - done,

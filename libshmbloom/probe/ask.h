@@ -32,12 +32,4 @@ HOT_INLINE bool ask_layer(const struct view *view, const struct layer *layer,
     return spot_layer_holds(layer, hash) && !ask_has_expired(view, layer);
 }
 
-HOT_INLINE void ask_prefetch(const struct layer *layer, uint64_t hash)
-{
-    if (unlikely(layer->spec.counting))
-        counters_prefetch(layer, hash);
-    else
-        spot_prefetch(spot_in(layer, 0, hash));
-}
-
 #endif

@@ -73,132 +73,83 @@ __attribute__((flatten)) enum shmbloom_answer PROBE(check_line)(struct shmbloom 
     return conclude(filter, key, len, line_holds(spot.line, spot.pattern));
 }
 
-struct batch {
-    const struct shmbloom_key *keys;
-    size_t count;
-    uint64_t hashes[PROBE_BATCH_KEYS];
-    _Atomic uint64_t *lines[PROBE_BATCH_KEYS];
-    uint64_t patterns[PROBE_BATCH_KEYS];
-    uint16_t passed[PROBE_BATCH_KEYS]; /* the keys that a layer may yet hold */
-};
-
 /* Follow the keys that have passed a layer's first part through its others. */
-static bool finish_parts(const struct view *view, const struct layer *layer, struct batch *batch,
-                         size_t count, uint8_t *restrict answers)
+static bool ask_other_parts(struct stream *stream, uint8_t *restrict answers)
 {
-    for (uint64_t part = 1; part < layer->spec.lines_per_key; part++) {
-        for (size_t n = 0; n < count; n++) {
-            uint16_t i = batch->passed[n];
-            struct spot spot = spot_in(layer, part, batch->patterns[i]);
-            spot_prefetch(spot);
-            batch->lines[i] = spot.line;
-            batch->patterns[i] = spot.pattern;
-        }
+    uint16_t passed[STREAM_MOST_KEYS];
+    for (size_t i = 0; i < stream->count; i++)
+        passed[i] = (uint16_t)i;
+    while (++stream->part < stream->layer->spec.lines_per_key) {
         size_t kept = 0;
-        for (size_t n = 0; n < count; n++) {
-            if (unlikely(!view_watch_is_unmoved(view_watch(view))))
-                return false;
-            uint16_t i = batch->passed[kept] = batch->passed[n];
-            kept += line_holds(batch->lines[i], batch->patterns[i]);
+        for (size_t i = 0, count = stream->count; i < count; kept += stream->holds[i++]) {
+            passed[kept] = passed[i];
+            stream->patterns[kept] = stream->patterns[i];
         }
-        count = kept;
+        stream->count = kept;
+        if (!PROBE(stream)(stream, stream->patterns))
+            return false;
     }
-    for (size_t n = 0; n < count; n++)
-        answers[batch->passed[n]] = SHMBLOOM_MAYBE;
+    for (size_t i = 0; i < stream->count; i++)
+        answers[passed[i]] |= stream->holds[i];
     return true;
 }
 
 /* Every key is asked for, answered or not: most are misses, and picking out costs more. */
-static OUT_OF_LINE __attribute__((flatten)) bool ask_bits(const struct view *view,
-                                                          const struct layer *shared_layer,
-                                                          struct batch *batch,
-                                                          uint8_t *restrict answers)
+static bool ask_all_parts(struct stream *stream, uint8_t *restrict answers)
 {
-    const struct layer layer = *shared_layer;
-    const struct watch watch = view_watch(view);
-    const size_t count = batch->count;
-    uint64_t rehashed[PROBE_BATCH_KEYS];
-    const uint64_t *hashes = layer.spec.seed == view->hasher.seed ? batch->hashes : rehashed;
-    for (size_t i = 0; hashes == rehashed && i < count; i++)
-        rehashed[i] = ask_hash(view, shared_layer, batch->keys[i], 0);
-
-    spot_many(&layer, hashes, count, batch->lines, batch->patterns);
-    for (size_t i = 0; i < count; i++)
-        __builtin_prefetch((const void *)batch->lines[i]);
-    fault_point("check.prefetched");
-    uint16_t *passed = batch->passed;
-    for (size_t i = 0; i < count; i++) {
-        if (unlikely(!view_watch_is_unmoved(watch)))
-            return false;
-        *passed = (uint16_t)i;
-        passed += line_holds(batch->lines[i], batch->patterns[i]);
-    }
-    return finish_parts(view, shared_layer, batch, (size_t)(passed - batch->passed), answers);
+    stream->part = 0;
+    if (!PROBE(stream)(stream, NULL))
+        return false;
+    stream->keys = NULL;
+    if (stream->layer->spec.lines_per_key > 1)
+        return ask_other_parts(stream, answers);
+    for (size_t i = 0, count = stream->count; i < count; i++)
+        answers[i] |= stream->holds[i];
+    return true;
 }
 
-static bool ask_counters(const struct view *view, const struct layer *layer, struct batch *batch,
-                         uint8_t *answers)
+static bool ask_each_layer(const struct view *view, struct stream *stream, uint8_t *answers)
 {
-    const size_t ahead = 16;
-    for (size_t i = 0; i < batch->count; i++) {
-        if (i + ahead < batch->count)
-            counters_prefetch(layer, batch->hashes[i + ahead]);
-        if (unlikely(!view_watch_is_unmoved(view_watch(view))))
+    const struct shmbloom_key *keys = stream->keys;
+    const size_t count = stream->count;
+    memset(answers, SHMBLOOM_ABSENT, count);
+    for (const struct layer *layer = view->layers; layer < view->layers + view->layer_count;
+         layer++) {
+        if (ask_has_expired(view, layer))
+            continue;
+        /* The hashes serve again, unless this layer was restored with another seed. */
+        if (layer->spec.seed != stream->hasher.seed)
+            stream->keys = keys;
+        stream->hasher.seed = layer->spec.seed;
+        stream->layer = layer;
+        stream->count = count;
+        if (!ask_all_parts(stream, answers))
             return false;
-        answers[i] |= ask_layer(view, layer, batch->keys[i], batch->hashes[i]);
     }
     return true;
 }
 
-static bool ask_each_layer(const struct view *view, struct batch *batch, uint8_t *restrict answers)
-{
-    PROBE(hash_many)(view->hasher, batch->keys, batch->count, batch->hashes);
-    memset(answers, SHMBLOOM_ABSENT, batch->count);
-    bool unmoved = true;
-    for (const struct layer *layer = view->layers;
-         unmoved && layer < view->layers + view->layer_count; layer++)
-        if (layer->spec.counting)
-            unmoved = ask_counters(view, layer, batch, answers);
-        else if (!ask_has_expired(view, layer))
-            unmoved = ask_bits(view, layer, batch, answers);
-    return unmoved;
-}
-
-static OUT_OF_LINE __attribute__((flatten)) bool
-probe_full_step(struct stream *stream, size_t at, const struct shmbloom_key *keys, uint8_t *answers)
-{
-    return stream_take_step(stream, stream_full(at), false, keys, answers);
-}
-
-/* The usual case: one line to a key. */
-static OUT_OF_LINE __attribute__((flatten)) bool ask_only_line(const struct view *view,
-                                                               const struct shmbloom_key *keys,
-                                                               size_t count, uint8_t *answers)
-{
-    struct stream stream;
-    stream.seed = view->hasher.seed;
-    stream.watch = view_watch(view);
-    return stream_run(&stream, &view->layers[0], false, probe_full_step, keys, count, answers);
-}
-
 /* Answer some of the keys, and return how many: none if the word has moved. */
-static __attribute__((flatten)) size_t
-check_some(const struct view *view, const struct shmbloom_key *keys, size_t count, uint8_t *answers)
+static size_t check_some(const struct view *view, const struct shmbloom_key *keys, size_t count,
+                         uint8_t *answers)
 {
     if (view->check_error) {
         memset(answers, SHMBLOOM_UNKNOWN, count);
         return count;
     }
-    bool unmoved;
-    if (view->is_simple && view->layers[0].spec.lines_per_key == 1 && !view->hasher.fold_case) {
-        count = count < STREAM_MOST_KEYS ? count : STREAM_MOST_KEYS;
-        unmoved = ask_only_line(view, keys, count, answers);
-    } else {
-        struct batch batch;
-        batch.keys = keys;
-        batch.count = count = count < PROBE_BATCH_KEYS ? count : PROBE_BATCH_KEYS;
-        unmoved = ask_each_layer(view, &batch, answers);
-    }
+    /* With one line to ask, what that holds is the answer. */
+    bool has_one_line = view->is_simple && view->layers[0].spec.lines_per_key == 1;
+    uint8_t holds[STREAM_MOST_KEYS];
+    struct stream stream;
+    stream.layer = &view->layers[0];
+    stream.part = 0;
+    stream.count = count = count < STREAM_MOST_KEYS ? count : STREAM_MOST_KEYS;
+    stream.keys = keys;
+    stream.hasher = view->hasher;
+    stream.holds = has_one_line ? answers : holds;
+    stream.watch = view_watch(view);
+    bool unmoved =
+        has_one_line ? PROBE(stream)(&stream, NULL) : ask_each_layer(view, &stream, answers);
     return unmoved && view_held(view) ? count : 0;
 }
 

@@ -1,5 +1,6 @@
-/* A counting layer: the same spots and patterns, with a 4-bit counter in place of each bit. So a
- * line becomes four cache lines, one for each pair, and each half of a word becomes two words.
+/* A counting layer: the same spots and patterns, but each of a line's eight words is sixteen 4-bit
+ * counters, and a key has one in each: in word w, the one that bits 4w to 4w + 3 of its pattern
+ * pick.
  *
  * A counter that reaches 15 sticks, since from then on no one knows how many keys it stands for. */
 #ifndef SHMBLOOM_COUNTERS_H
@@ -9,27 +10,15 @@
 #include "spot.h"
 
 #define COUNTER_STUCK 15
-#define COUNTERS_PER_LINE (2 * LINE_PAIRS)
 
 struct counter {
     _Atomic uint64_t *word;
     unsigned shift;
 };
 
-HOT_INLINE struct spot counters_spot(const struct layer *layer, uint64_t part, uint64_t from)
+HOT_INLINE struct counter counter_at(_Atomic uint64_t *line, uint64_t pattern, unsigned word)
 {
-    return spot_of_width(layer, part, from, LINE_PAIRS * LINE_WORDS);
-}
-
-/* One of a key's counters at a spot: that of half `index % 2` in pair `index / 2`. */
-HOT_INLINE struct counter counter_at(struct spot spot, unsigned index)
-{
-    unsigned pair = index / 2;
-    unsigned half = index % 2;
-    unsigned word = line_word_index(spot.pattern, pair) / LINE_PAIRS;
-    unsigned bit = (unsigned)(spot.pattern >> (32 * half + 5 * pair)) & 31;
-    return (struct counter){spot.line + pair * LINE_WORDS + word * 4 + half * 2 + bit / 16,
-                            bit % 16 * 4};
+    return (struct counter){line + word, (unsigned)(pattern >> 4 * word & 15) * 4};
 }
 
 HOT_INLINE unsigned counter_value(struct counter counter)
@@ -37,6 +26,87 @@ HOT_INLINE unsigned counter_value(struct counter counter)
     return atomic_load_explicit(counter.word, memory_order_relaxed) >> counter.shift &
            COUNTER_STUCK;
 }
+
+/* Each set gives, with loads as in line.h:
+ *   counters_at_zero()  a bit for each word in which the key's counter is 0
+ *   counters_fill()     counts the key with plain stores */
+#if defined(PROBE_AVX512)
+
+/* `value` in the place of each of the pattern's counters. */
+HOT_INLINE __m512i counters_placed(uint64_t pattern, int value)
+{
+    __m512i fields = _mm512_srlv_epi64(_mm512_set1_epi64((long long)(pattern << 2)),
+                                       _mm512_setr_epi64(0, 4, 8, 12, 16, 20, 24, 28));
+    return _mm512_sllv_epi64(_mm512_set1_epi64(value), fields & 60);
+}
+
+HOT_INLINE unsigned counters_at_zero(_Atomic uint64_t *line, uint64_t pattern)
+{
+    return _mm512_testn_epi64_mask(*(const __m512i *)line, counters_placed(pattern, COUNTER_STUCK));
+}
+
+HOT_INLINE void counters_fill(_Atomic uint64_t *line, uint64_t pattern)
+{
+    __m512i *whole = (__m512i *)line;
+    __mmask8 may_rise = _mm512_test_epi64_mask(~*whole, counters_placed(pattern, COUNTER_STUCK));
+    *whole = _mm512_mask_add_epi64(*whole, may_rise, *whole, counters_placed(pattern, 1));
+}
+
+#elif defined(PROBE_AVX2)
+
+/* `value` in the place of the first four of the pattern's counters. */
+HOT_INLINE __m256i counters_placed(uint64_t pattern, int value)
+{
+    __m256i fields = _mm256_srlv_epi64(_mm256_set1_epi64x((long long)(pattern << 2)),
+                                       _mm256_setr_epi64x(0, 4, 8, 12));
+    return _mm256_sllv_epi64(_mm256_set1_epi64x(value), fields & 60);
+}
+
+/* All ones for each of those that is 0. */
+HOT_INLINE __m256i counters_are_zero(__m256i words, uint64_t pattern)
+{
+    return _mm256_cmpeq_epi64(words & counters_placed(pattern, COUNTER_STUCK),
+                              _mm256_setzero_si256());
+}
+
+HOT_INLINE unsigned counters_at_zero(_Atomic uint64_t *line, uint64_t pattern)
+{
+    const __m256i *halves = (const __m256i *)line;
+    int low = _mm256_movemask_pd(_mm256_castsi256_pd(counters_are_zero(halves[0], pattern)));
+    int high = _mm256_movemask_pd(_mm256_castsi256_pd(counters_are_zero(halves[1], pattern >> 16)));
+    return (unsigned)(low | high << 4);
+}
+
+HOT_INLINE void counters_fill(_Atomic uint64_t *line, uint64_t pattern)
+{
+    __m256i *halves = (__m256i *)line;
+    for (unsigned half = 0; half < 2; half++, pattern >>= 16) {
+        __m256i stuck = counters_are_zero(~halves[half], pattern);
+        halves[half] = _mm256_add_epi64(halves[half], counters_placed(pattern, 1) & ~stuck);
+    }
+}
+
+#else
+
+HOT_INLINE unsigned counters_at_zero(_Atomic uint64_t *line, uint64_t pattern)
+{
+    unsigned zeros = 0;
+    for (unsigned word = 0; word < LINE_WORDS; word++)
+        zeros |= (unsigned)(counter_value(counter_at(line, pattern, word)) == 0) << word;
+    return zeros;
+}
+
+HOT_INLINE void counters_fill(_Atomic uint64_t *line, uint64_t pattern)
+{
+    for (unsigned word = 0; word < LINE_WORDS; word++) {
+        struct counter counter = counter_at(line, pattern, word);
+        uint64_t step = (uint64_t)(counter_value(counter) != COUNTER_STUCK) << counter.shift;
+        uint64_t counts = atomic_load_explicit(counter.word, memory_order_relaxed);
+        atomic_store_explicit(counter.word, counts + step, memory_order_relaxed);
+    }
+}
+
+#endif
 
 /* Add 1 or -1, unless the counter is stuck or would go below 0. Returns its value before. */
 HOT_INLINE unsigned counter_change(struct counter counter, int by)
@@ -65,62 +135,50 @@ static inline void counters_add_word(_Atomic uint64_t *word, uint64_t addend)
     }
 }
 
-HOT_INLINE void counters_prefetch(const struct layer *layer, uint64_t hash)
+HOT_INLINE bool counters_hold(const struct layer *layer, uint64_t hash)
 {
-    struct spot spot = counters_spot(layer, 0, hash);
-    for (unsigned pair = 0; pair < LINE_PAIRS; pair++, spot.line += LINE_WORDS)
-        spot_prefetch(spot);
-}
-
-/* All of a key's counters. Returns how many. */
-HOT_INLINE unsigned counters_find(const struct layer *layer, uint64_t hash,
-                                  struct counter counters[MAX_LINES_PER_KEY * COUNTERS_PER_LINE])
-{
-    struct spot spot = {.pattern = hash};
-    unsigned count = 0;
-    for (uint64_t part = 0; part < layer->spec.lines_per_key; part++) {
-        spot = counters_spot(layer, part, spot.pattern);
-        for (unsigned index = 0; index < COUNTERS_PER_LINE; index++)
-            counters[count++] = counter_at(spot, index);
+    struct spot spot = spot_in(layer, 0, hash);
+    for (uint64_t part = 1; part < layer->spec.lines_per_key; part++) {
+        if (counters_at_zero(spot.line, spot.pattern))
+            return false;
+        spot = spot_in(layer, part, spot.pattern);
     }
-    return count;
-}
-
-static inline bool counters_hold(const struct layer *layer, uint64_t hash)
-{
-    struct spot spot = {.pattern = hash};
-    bool holds = true;
-    for (uint64_t part = 0; holds && part < layer->spec.lines_per_key; part++) {
-        spot = counters_spot(layer, part, spot.pattern);
-        for (unsigned index = 0; index < COUNTERS_PER_LINE; index++)
-            holds &= counter_value(counter_at(spot, index)) != 0;
-    }
-    return holds;
+    return !counters_at_zero(spot.line, spot.pattern);
 }
 
 /* Count a key, present or not. As with bits, the last counter that was seen at zero is left for
  * last, and only the caller that raises it from zero hears true. */
 static inline bool counters_raise(const struct layer *layer, uint64_t hash)
 {
-    struct counter counters[MAX_LINES_PER_KEY * COUNTERS_PER_LINE];
-    unsigned count = counters_find(layer, hash, counters);
-    unsigned last = count;
-    for (unsigned i = 0; i < count; i++)
-        last = counter_value(counters[i]) ? last : i;
-    for (unsigned i = 0; i < count; i++)
-        if (i != last)
-            counter_change(counters[i], 1);
-    fault_point("add.last_word");
-    return last < count && counter_change(counters[last], 1) == 0;
+    struct spot spots[MAX_LINES_PER_KEY];
+    uint64_t parts = layer->spec.lines_per_key;
+    unsigned zeros = 0;
+    for (uint64_t part = 0; part < parts; hash = spots[part++].pattern) {
+        spots[part] = spot_in(layer, part, hash);
+        zeros |= counters_at_zero(spots[part].line, spots[part].pattern) << part * LINE_WORDS;
+    }
+    unsigned count = (unsigned)parts * LINE_WORDS;
+    unsigned last = 31 - (unsigned)__builtin_clz(zeros | 1);
+    unsigned before = 0;
+    for (unsigned step = 1; step <= count; step++) {
+        unsigned index = last + step < count ? last + step : last + step - count;
+        struct spot spot = spots[index / LINE_WORDS];
+        if (step == count)
+            fault_point("add.last_word");
+        before = counter_change(counter_at(spot.line, spot.pattern, index % LINE_WORDS), 1);
+    }
+    return zeros && before == 0;
 }
 
 static inline void counters_lower(const struct layer *layer, uint64_t hash)
 {
-    struct counter counters[MAX_LINES_PER_KEY * COUNTERS_PER_LINE];
-    unsigned count = counters_find(layer, hash, counters);
-    for (unsigned i = 0; i < count; i++) {
-        counter_change(counters[i], -1);
-        fault_point("remove.lowering");
+    struct spot spot = {.pattern = hash};
+    for (uint64_t part = 0; part < layer->spec.lines_per_key; part++) {
+        spot = spot_in(layer, part, spot.pattern);
+        for (unsigned word = 0; word < LINE_WORDS; word++) {
+            counter_change(counter_at(spot.line, spot.pattern, word), -1);
+            fault_point("remove.lowering");
+        }
     }
 }
 

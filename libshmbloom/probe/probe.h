@@ -1,5 +1,6 @@
-/* The code that touches bits. check.c, add.c and fill.c are compiled once for each instruction set,
- * around that set's line.h, so that the probe is inlined and the logic is written once. */
+/* The code that touches bits. check.c, add.c, fill.c and stream.c are compiled once for each
+ * instruction set, around that set's line.h, so that the probe is inlined and the logic is written
+ * once. */
 #ifndef SHMBLOOM_PROBE_H
 #define SHMBLOOM_PROBE_H
 

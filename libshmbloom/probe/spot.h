@@ -11,24 +11,23 @@ struct spot {
     uint64_t pattern;
 };
 
+HOT_INLINE _Atomic uint64_t *spot_part(const struct layer *layer, uint64_t part)
+{
+    return layer_words(layer) + part * layer->spec.part_lines * LINE_WORDS;
+}
+
 /* `from` is the hash for part 0, and the previous part's pattern after that. The first product is
  * one-to-one, so that two keys share all their bits no more often than they share a hash. */
-HOT_INLINE struct spot spot_of_width(const struct layer *layer, uint64_t part, uint64_t from,
-                                     uint64_t line_words)
+HOT_INLINE struct spot spot_in(const struct layer *layer, uint64_t part, uint64_t from)
 {
     __extension__ typedef unsigned __int128 wide;
     uint64_t mixed = (from ^ layer->spec.salt) * layer->multipliers[0];
     uint64_t line = (uint64_t)((wide)mixed * layer->spec.part_lines >> 64);
     wide product = (wide)mixed * layer->multipliers[1];
     return (struct spot){
-        .line = layer_words(layer) + (part * layer->spec.part_lines + line) * line_words,
+        .line = spot_part(layer, part) + line * LINE_WORDS,
         .pattern = (uint64_t)(product >> 64) ^ (uint64_t)product,
     };
-}
-
-HOT_INLINE struct spot spot_in(const struct layer *layer, uint64_t part, uint64_t from)
-{
-    return spot_of_width(layer, part, from, LINE_WORDS);
 }
 
 #ifdef PROBE_AVX512
@@ -48,14 +47,14 @@ HOT_INLINE __m512i spot_high_halves(__m512i a, uint64_t multiplier)
 }
 #endif
 
-/* spot_in() for part 0 of many hashes, eight at a time where the instruction set allows. */
-HOT_INLINE void spot_many(const struct layer *layer, const uint64_t *hashes, size_t count,
-                          _Atomic uint64_t **lines, uint64_t *patterns)
+/* spot_in() for many keys, eight at a time where the instruction set allows. */
+HOT_INLINE void spot_many(const struct layer *layer, uint64_t part, const uint64_t *from,
+                          size_t count, _Atomic uint64_t **lines, uint64_t *patterns)
 {
     size_t i = 0;
 #ifdef PROBE_AVX512
     for (; i + 8 <= count; i += 8) {
-        __m512i salted = _mm512_loadu_si512(hashes + i) ^ (long long)layer->spec.salt;
+        __m512i salted = _mm512_loadu_si512(from + i) ^ (long long)layer->spec.salt;
         __m512i mixed =
             _mm512_mullo_epi64(salted, _mm512_set1_epi64((long long)layer->multipliers[0]));
         __m512i low =
@@ -63,11 +62,11 @@ HOT_INLINE void spot_many(const struct layer *layer, const uint64_t *hashes, siz
         _mm512_storeu_si512(patterns + i, spot_high_halves(mixed, layer->multipliers[1]) ^ low);
         _mm512_storeu_si512(lines + i,
                             spot_high_halves(mixed, layer->spec.part_lines) * LINE_BYTES +
-                                (long long)layer_words(layer));
+                                (long long)spot_part(layer, part));
     }
 #endif
     for (; i < count; i++) {
-        struct spot spot = spot_in(layer, 0, hashes[i]);
+        struct spot spot = spot_in(layer, part, from[i]);
         lines[i] = spot.line;
         patterns[i] = spot.pattern;
     }

@@ -8,6 +8,10 @@
 #include <inttypes.h>
 
 #define KEYS 2000
+#define MIXED_KEYS 4200
+
+/* So that a counter of three keys sticks. */
+#define ROUNDS 6
 
 static const char *const probes[] = {"portable", "avx2", "avx512"};
 
@@ -16,11 +20,14 @@ static const struct {
     uint64_t lines_per_key;
     bool fold_case;
     uint64_t digest;
+    enum shmbloom_kind kind;
 } goldens[] = {
     {1e-2, 1, false, UINT64_C(0xa34e73d1231329a5)},
     {1e-4, 2, false, UINT64_C(0x91778fb18552f8b2)},
     {1e-6, 3, true, UINT64_C(0x93b7187834d08cd1)},
     {1e-9, 4, false, UINT64_C(0x779a90e9bbcf707c)},
+    {1e-2, 1, false, UINT64_C(0xc2faa79dc3920165), SHMBLOOM_COUNTING},
+    {1e-9, 4, false, UINT64_C(0x2a9345dab70df230), SHMBLOOM_COUNTING},
 };
 
 static char bytes[KEYS + 600];
@@ -78,9 +85,10 @@ START_TEST(every_probe_sets_the_same_bits)
     for (int i = 0; i < COUNT_OF(goldens); i++)
         for (int way = 0; way < COUNT_OF(ways); way++) {
             fix_randomness(7);
-            create_filter_with((struct shmbloom_options){KEYS, goldens[i].rate,
-                                                         .fold_case = goldens[i].fold_case});
-            ways[way]();
+            create_filter_with((struct shmbloom_options){
+                KEYS, goldens[i].rate, .fold_case = goldens[i].fold_case, .kind = goldens[i].kind});
+            for (int round = 0; round < ROUNDS; round++)
+                ways[way]();
             const struct layer *layer = &atomic_load(&filter->view)->layers[0];
             ck_assert_uint_eq(layer->spec.lines_per_key, goldens[i].lines_per_key);
             uint64_t digest = hash_long((const void *)layer_words(layer),
@@ -90,6 +98,42 @@ START_TEST(every_probe_sets_the_same_bits)
             require_all_found();
             ck_assert_int_eq(shmbloom_drop(filter), 0);
         }
+}
+END_TEST
+
+/* Runs of short keys between runs of long ones, of which the even ones were added. */
+START_TEST(batch_of_any_size_answers_as_single_checks_do)
+{
+    static const struct shmbloom_options filters[] = {
+        {3000, 0.1},
+        {3000, 1e-6, .fold_case = true},
+        {100, 0.1},
+        {3000, 0.1, .kind = SHMBLOOM_COUNTING},
+        {1000, 1e-6, .kind = SHMBLOOM_COUNTING},
+    };
+    static char texts[MIXED_KEYS][48];
+    static struct shmbloom_key mixed[MIXED_KEYS];
+    static uint8_t expected[MIXED_KEYS];
+    static uint8_t answers[MIXED_KEYS + 1];
+    setenv("SHMBLOOM_PROBE", probes[_i], 1);
+    for (int i = 0; i < MIXED_KEYS; i++) {
+        int len = snprintf(texts[i], sizeof texts[i], "%*d", i / 37 % 3 ? i % 17 : 40, i);
+        mixed[i] = (struct shmbloom_key){texts[i], (size_t)len};
+    }
+    for (int which = 0; which < COUNT_OF(filters); which++) {
+        create_filter_with(filters[which]);
+        for (int i = 0; i < MIXED_KEYS; i += 2)
+            require(shmbloom_add(filter, mixed[i].data, mixed[i].len) >= 0);
+        for (int i = 0; i < MIXED_KEYS; i++)
+            expected[i] = shmbloom_check(filter, mixed[i].data, mixed[i].len);
+        require(memchr(expected, SHMBLOOM_ABSENT, sizeof expected));
+        for (size_t count = 0; count <= MIXED_KEYS; count += count % 1024 < 200 ? 1 : 824) {
+            memset(answers, UINT8_MAX, sizeof answers);
+            shmbloom_check_many(filter, mixed, count, answers);
+            require(memcmp(answers, expected, count) == 0 && answers[count] == UINT8_MAX);
+        }
+        ck_assert_int_eq(shmbloom_drop(filter), 0);
+    }
 }
 END_TEST
 
@@ -110,5 +154,6 @@ END_TEST
 SUITE(golden)
 {
     tcase_add_loop_test(tests, every_probe_sets_the_same_bits, 0, COUNT_OF(probes));
+    tcase_add_loop_test(tests, batch_of_any_size_answers_as_single_checks_do, 0, COUNT_OF(probes));
     tcase_add_test(tests, hash_is_xxh3);
 }

@@ -11,6 +11,7 @@
 
 static char (*words)[64];
 static size_t word_count;
+static enum shmbloom_kind kind;
 
 typedef struct shmbloom_key key_maker(uint64_t index, char text[128]);
 
@@ -79,7 +80,8 @@ static uint64_t run_keys(key_maker *make, uint64_t from, uint64_t to,
 static double measure(key_maker *make, uint64_t keys, double rate, uint64_t strangers)
 {
     struct shmbloom_rebuild *rebuild;
-    struct shmbloom_rebuild_options options = {{keys, rate}, .max_shrink_percent = 100};
+    struct shmbloom_rebuild_options options = {{keys, rate, .kind = kind},
+                                               .max_shrink_percent = 100};
     require(shmbloom_rebuild_begin(&rebuild, filter, &options, NULL) == 0);
     run_keys(make, 0, keys, rebuild);
     require(shmbloom_rebuild_commit(rebuild, NULL) == 0);
@@ -90,10 +92,13 @@ static double measure(key_maker *make, uint64_t keys, double rate, uint64_t stra
 static key_maker *const makers[] = {sequential_id, shared_prefix_url, real_words};
 static const uint64_t sizes[] = {1, 10, 100, 1000, 3000, 10000, 100000, 1000000, 10000000};
 
+/* Bits with each sort of key, and then counters with the first. */
 START_TEST(measured_rate_meets_the_asked_one)
 {
     static const double rates[] = {0.5, 1e-2, 1e-3, 1e-4};
-    key_maker *make = makers[_i / COUNT_OF(sizes)];
+    key_maker *make = makers[_i / COUNT_OF(sizes) % COUNT_OF(makers)];
+    if (_i >= COUNT_OF(makers) * COUNT_OF(sizes))
+        kind = SHMBLOOM_COUNTING;
     uint64_t keys = sizes[_i % COUNT_OF(sizes)];
     if (make == real_words)
         load_words();
@@ -150,7 +155,7 @@ END_TEST
 SUITE(rate)
 {
     tcase_add_loop_test(tests, measured_rate_meets_the_asked_one, 0,
-                        COUNT_OF(makers) * COUNT_OF(sizes));
+                        (COUNT_OF(makers) + 1) * COUNT_OF(sizes));
     tcase_add_test(tests, one_in_a_million_is_met);
     tcase_add_test(tests, layer_above_2_to_the_32_bits_meets_its_rate);
     tcase_add_test(tests, false_positives_do_not_survive_a_rebuild);

@@ -32,6 +32,20 @@ START_TEST(layers_take_at_most_15_percent_over_the_textbook)
 }
 END_TEST
 
+START_TEST(counters_take_at_most_4_6_times_the_memory_of_bits)
+{
+    for (uint64_t keys = 10; keys <= SHMBLOOM_MAX_CAPACITY / 100; keys *= 100)
+        for (int step = 32; step < 900; step += 4) {
+            struct shmbloom_options options = {keys, pow(10, -step / 100.0),
+                                               .kind = SHMBLOOM_COUNTING};
+            struct shmbloom_plan plan;
+            require(shmbloom_plan(&options, &plan) == 0);
+            require((double)plan.filter_bytes <=
+                    4.6 * (double)plan_for(keys, options.error_rate).filter_bytes);
+        }
+}
+END_TEST
+
 START_TEST(every_size_meets_its_rate_or_says_that_it_cannot)
 {
     static const double rates[] = {0.5, 0.1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 1e-9};
@@ -66,6 +80,7 @@ SUITE(sizing)
 {
     tcase_add_test(tests, textbook_figures_are_the_known_ones);
     tcase_add_test(tests, layers_take_at_most_15_percent_over_the_textbook);
+    tcase_add_test(tests, counters_take_at_most_4_6_times_the_memory_of_bits);
     tcase_add_test(tests, every_size_meets_its_rate_or_says_that_it_cannot);
     tcase_add_test(tests, plan_gives_the_memory_that_is_then_used);
 }
