@@ -29,7 +29,8 @@ HOT_INLINE bool ask_layer(const struct view *view, const struct layer *layer,
     hash = ask_hash(view, layer, key, hash);
     if (unlikely(layer->spec.counting))
         return counters_hold(layer, hash);
-    return spot_layer_holds(layer, hash) && !ask_has_expired(view, layer);
+    bool holds = spot_layer_holds(layer, hash);
+    return view->window_ms ? holds && !ask_has_expired(view, layer) : holds;
 }
 
 #endif

@@ -5,14 +5,16 @@
 
 #include <string.h>
 
+/* No branch depends on the last layer's answer, since a mix of hits and misses would mispredict it.
+ */
 HOT_INLINE bool any_layer_holds(const struct view *view, struct shmbloom_key key)
 {
     uint64_t hash = hash_key(view->hasher, key.data, key.len);
-    for (const struct layer *layer = view->layers; layer < view->layers + view->layer_count;
-         layer++)
-        if (ask_layer(view, layer, key, hash))
+    const struct layer *layer = view->layers;
+    for (uint32_t others = view->layer_count - 1; others; others--)
+        if (ask_layer(view, layer++, key, hash))
             return true;
-    return false;
+    return ask_layer(view, layer, key, hash);
 }
 
 __attribute__((flatten)) OUT_OF_LINE enum shmbloom_answer PROBE(check)(struct shmbloom *filter,
