@@ -103,12 +103,22 @@ static const char *state_name(int check_error)
     return check_error ? "stale" : "ready";
 }
 
+static const char *attempt_problem(int error, bool rebuilding)
+{
+    if (error == -EINPROGRESS)
+        return rebuilding ? NULL : "it was killed in mid-rebuild";
+    if (error == -ECANCELED)
+        return "its source failed, or it was interrupted";
+    return error ? shmbloom_strerror(error) : NULL;
+}
+
 static void describe_counts(struct shmbloom_info *info, const struct header *header)
 {
     for (int answer = SHMBLOOM_ABSENT; answer <= SHMBLOOM_UNKNOWN; answer++)
         info->answers[answer] = atomic_load(&header->counts[answer]);
     info->false_positives = atomic_load(&header->counts[COUNTED_FALSE_POSITIVES]);
     info->last_attempt_error = (int32_t)atomic_load(&header->last_attempt_error);
+    info->last_attempt_problem = attempt_problem(info->last_attempt_error, info->rebuilding);
 }
 
 static int describe(struct shmbloom_info *info, const struct segment *segment, uint64_t *word)

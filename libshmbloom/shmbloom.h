@@ -490,7 +490,8 @@ struct shmbloom_info {
     uint64_t answers[3];
     uint64_t false_positives; /**< As reported. */
     bool replicated;
-    uint64_t reserved[20];
+    const char *last_attempt_problem; /**< A phrase if that attempt has failed, or NULL. */
+    uint64_t reserved[19];
 };
 
 /** Describe the filter. Takes no lock. @return 0, or an error of shmbloom_open(). */

@@ -127,11 +127,11 @@ static void check_health(struct visit *visit, const struct shmbloom_info *info)
                 "  Fix: make it larger; a rebuild without -n sizes it from its source.",
                 info->over_capacity_cause, human_rate(info->estimated_error_rate).text,
                 human_rate(info->error_rate).text);
-    if (last_attempt_failed(info))
+    if (info->last_attempt_problem)
         finding(visit,
                 "its last rebuild failed: %s. No key is lost.\n"
                 "  Fix: run the rebuild again; that also frees what it left.",
-                last_attempt_problem(info));
+                info->last_attempt_problem);
     if (strcmp(info->state, "disabled") == 0)
         finding(visit, "it is disabled, so it answers \"unknown\".\n  Fix: shmbloom enable %s",
                 visit->name);

@@ -7,10 +7,6 @@
 /* Needs only read access. Returns as shmbloom_open(). */
 int fetch_info(const char *name, struct shmbloom_info *info);
 
-/* Of the last rebuild, restore or clear. One that is still running has not failed. */
-bool last_attempt_failed(const struct shmbloom_info *info);
-const char *last_attempt_problem(const struct shmbloom_info *info);
-
 bool has_kept_layer(const struct shmbloom_info *info);
 
 #endif

@@ -90,7 +90,7 @@ static json_t *info_json(const char *name, const struct shmbloom_info *info)
         "rebuilding", info->rebuilding,
         "rebuilds", json_count(info->rebuilds),
         "last_rebuild", last_rebuild,
-        "last_rebuild_error", last_attempt_failed(info) ? last_attempt_problem(info) : NULL,
+        "last_rebuild_error", info->last_attempt_problem,
         "answers",
             "absent", json_count(info->answers[SHMBLOOM_ABSENT]),
             "maybe", json_count(info->answers[SHMBLOOM_MAYBE]),
@@ -151,8 +151,8 @@ static void print_history(const struct shmbloom_info *info)
                human_duration(info->last_rebuild.took_ms).text,
                human_many(info->last_rebuild.keys, "key").text,
                human_many(info->last_rebuild.carried_adds, "add").text);
-    if (last_attempt_failed(info))
-        printf("  last attempt  failed: %s\n", last_attempt_problem(info));
+    if (info->last_attempt_problem)
+        printf("  last attempt  failed: %s\n", info->last_attempt_problem);
     for (const struct shmbloom_layer_info *layer = info->layers;
          layer < info->layers + info->layer_count; layer++)
         if (layer->kept)

@@ -90,8 +90,8 @@ static void measure(double values[METRIC_COUNT], const struct shmbloom_info *inf
         values[REBUILD_AGE] = (double)info->last_rebuild.age_ms / 1000;
         values[REBUILD_DURATION] = (double)info->last_rebuild.took_ms / 1000;
     }
-    if (info->rebuilds || last_attempt_failed(info))
-        values[REBUILD_SUCCESS] = !last_attempt_failed(info);
+    if (info->rebuilds || info->last_attempt_problem)
+        values[REBUILD_SUCCESS] = !info->last_attempt_problem;
 }
 
 static void measure_fleet(double values[METRIC_COUNT], const char *name)

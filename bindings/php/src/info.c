@@ -44,21 +44,6 @@ static void add_answers(zval *array, const struct shmbloom_info *info)
     add_count(array, "reported_false_positives", info->false_positives);
 }
 
-/* NULL if the last rebuild succeeded, or is still running. */
-static const char *last_rebuild_error(const struct shmbloom_info *info)
-{
-    switch (-info->last_attempt_error) {
-    case 0:
-        return NULL;
-    case EINPROGRESS:
-        return info->rebuilding ? NULL : "it was killed in mid-rebuild";
-    case ECANCELED:
-        return "its source failed, or it was interrupted";
-    default:
-        return shmbloom_strerror(info->last_attempt_error);
-    }
-}
-
 static void add_last_rebuild(zval *array, const struct shmbloom_info *info)
 {
     zval last;
@@ -71,7 +56,7 @@ static void add_last_rebuild(zval *array, const struct shmbloom_info *info)
         add_count(&last, "carried_adds", info->last_rebuild.carried_adds);
     }
     add_assoc_zval(array, "last_rebuild", &last);
-    add_phrase(array, "last_rebuild_error", last_rebuild_error(info));
+    add_phrase(array, "last_rebuild_error", info->last_attempt_problem);
 }
 
 static void append_layer(zval *layers, const struct shmbloom_layer_info *layer)

@@ -106,7 +106,8 @@ struct shmbloom_info {
     uint64_t answers[3];
     uint64_t false_positives;
     bool replicated;
-    uint64_t reserved[20];
+    const char *last_attempt_problem;
+    uint64_t reserved[19];
 };
 
 enum shmbloom_replica_mode {
