@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+import socket
 import subprocess
 import threading
 import time
@@ -29,6 +30,11 @@ def until(condition, limit=60):
         assert time.monotonic() < end, "the condition never came true"
         time.sleep(0.02)
     return result
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
 
 
 class Redis:
@@ -187,7 +193,8 @@ class Fleet:
     def source(self, before=":"):
         """The database never gets the added keys, as if their transactions were still open."""
         self.promise([f"row-{i}" for i in range(0, 1000, 50)], 0)
-        return f"source = basename $SHMBLOOM_FAULTS .faults >> {self.scans}; {before}; cat {self.database}\n"
+        note_host = f"basename $SHMBLOOM_FAULTS .faults >> {self.scans}"
+        return f"source = {note_host}; {before}; cat {self.database}\n"
 
     def gated_source(self):
         return self.source(f"while [ -e {self.gate} ]; do touch {self.gate}d; sleep 0.05; done")

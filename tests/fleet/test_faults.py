@@ -190,8 +190,7 @@ def test_host_that_missed_an_eviction_joins_after_a_gap(fleet):
     fleet.await_ready(a, b.start())
 
 
-def test_eviction_that_redis_lost_is_not_taken_for_the_next(fleet):
-    a, b, c = fleet.boot(NO_SOURCE)
+def halt_before_adopting_an_eviction(a, b, c):
     c.stop()
     until(lambda: "silent" in a.run("info").stdout)
     for host in a, b:
@@ -199,6 +198,22 @@ def test_eviction_that_redis_lost_is_not_taken_for_the_next(fleet):
     until(lambda: a.run("evict", "c", "--timeout", "1s") and not any(
         (host.faults / "duties.adopting").exists() for host in (a, b)))
     a.stopped_pid(), b.stopped_pid()
+
+
+def test_host_that_restarts_during_an_eviction_joins_again(fleet):
+    """With no mark from before the snapshot, it cannot tell whether an earlier one evicted it."""
+    a, b, c = fleet.boot(NO_SOURCE)
+    halt_before_adopting_an_eviction(a, b, c)
+    b.stop()
+    b.add()
+    a.send(signal.SIGCONT)
+    fleet.await_ready(a, b.start())
+    assert "joins again" in b.log.read_text()
+
+
+def test_eviction_that_redis_lost_is_not_taken_for_the_next(fleet):
+    a, b, c = fleet.boot(NO_SOURCE)
+    halt_before_adopting_an_eviction(a, b, c)
     a.stop()
     b.send(signal.SIGCONT)
     until(lambda: b.members() == ["a", "b"])

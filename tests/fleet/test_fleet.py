@@ -2,11 +2,10 @@
 
 import re
 import signal
-import socket
 import subprocess
 
 import pytest
-from fleet_rig import NO_SOURCE, STEADY_SECONDS, until
+from fleet_rig import NO_SOURCE, STEADY_SECONDS, free_port, until
 
 
 @pytest.mark.parametrize("kind", ["", "fixed = yes\ncapacity = 50k", "window = 1h\ncapacity = 50k"])
@@ -106,9 +105,7 @@ def test_filter_becomes_replicated_with_its_keys_and_local_again(fleet):
 
 
 def test_tcp_with_a_password_and_a_database(fleet):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
     fleet.redis.client.config_set("bind", "127.0.0.1")
     fleet.redis.client.config_set("port", port)
     a = fleet.host(NO_SOURCE)

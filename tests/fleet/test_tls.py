@@ -1,0 +1,65 @@
+"""rediss://, in a build whose hiredis has TLS, and the error in one whose hiredis has none."""
+
+import re
+import subprocess
+
+import pytest
+from fleet_rig import NO_SOURCE, free_port, until
+
+
+@pytest.fixture
+def has_tls(tool):
+    return b"redisInitiateSSL" in tool.path.read_bytes()
+
+
+def make_certificate(folder, name, *options):
+    subprocess.run([
+        "openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", f"/CN={name}",
+        "-keyout", f"{name}.key", "-out", f"{name}.pem", *options,
+    ], cwd=folder, check=True, capture_output=True)
+
+
+@pytest.mark.parametrize("certified, asked, trusted, refusal", [
+    ("DNS:localhost", "localhost", "ours", None),
+    ("IP:127.0.0.1", "127.0.0.1", "ours", None),
+    ("DNS:localhost", "127.0.0.1", "ours", "IP address mismatch"),
+    ("IP:127.0.0.1", "localhost", "ours", "hostname mismatch"),
+    ("DNS:localhost", "localhost", "theirs", "local issuer"),
+    ("DNS:localhost", "localhost", None, "local issuer"),
+])
+def test_only_a_trusted_certificate_for_the_host_is_accepted(
+    fleet, has_tls, certified, asked, trusted, refusal
+):
+    if not has_tls:
+        pytest.skip("this hiredis has no TLS")
+    folder, port = fleet.folder, free_port()
+    make_certificate(folder, "ours")
+    make_certificate(folder, "theirs")
+    make_certificate(folder, "redis", "-CA", "ours.pem", "-CAkey", "ours.key",
+                     "-addext", f"subjectAltName={certified}")
+    fleet.redis.client.execute_command(
+        "CONFIG", "SET", "bind", "127.0.0.1", "tls-auth-clients", "no", "tls-port", port,
+        "tls-cert-file", f"{folder}/redis.pem", "tls-key-file", f"{folder}/redis.key",
+    )
+    authority = f"redis-ca-file = {folder}/{trusted}.pem" if trusted else ""
+    a, b = hosts = [fleet.host(NO_SOURCE + authority) for _ in range(2)]
+    for host in hosts:
+        text = host.config.read_text()
+        host.config.write_text(re.sub("unix:.*", f"rediss://{asked}:{port}", text))
+        host.start()
+    if refusal:
+        until(lambda: refusal in a.log.read_text())
+        assert fleet.redis.client.keys() == []
+    else:
+        fleet.await_ready(a, b)
+        a.add(20_000, wait=True)
+        fleet.await_ready(a, b)
+
+
+def test_a_build_without_tls_says_so(tool, name, tmp_path, has_tls):
+    if has_tls:
+        pytest.skip("this hiredis has TLS")
+    config = tmp_path / "conf"
+    config.write_text(f"[{name}]\ncapacity = 10\nredis = rediss://localhost\n")
+    config.chmod(0o600)
+    assert "has no TLS" in tool("serve", config, status=2).err
