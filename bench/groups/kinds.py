@@ -17,6 +17,10 @@ WINDOW_RETRIES = 4
 MISSES = {"check": "check", "batch check": "check_many"}
 
 
+class Overrun(Failure):
+    """A window is timed against the clock, and a stall of the machine lets a slice expire."""
+
+
 @dataclass
 class Filling:
     """Samples of single and batch adds, taken while a filter fills."""
@@ -64,6 +68,14 @@ def live_layers(context: Context, name: str) -> int:
     return sum(not layer["expired"] for layer in context.info(name)["layers"])
 
 
+def require_full_window(context: Context, name: str, kind: str) -> None:
+    if kind != "window":
+        return
+    layers = context.info(name)["layers"]
+    if [layer["expired"] for layer in layers] != [False] * (SLICES + 1):
+        raise Overrun("the window's slices did not last while it was timed")
+
+
 def time_kind(context: Context, keys: Keys, kind: str) -> Iterator[Case]:
     seconds = slice_seconds(context, keys)
     options = {
@@ -88,14 +100,17 @@ def time_kind(context: Context, keys: Keys, kind: str) -> Iterator[Case]:
             for first, count in turns.slices(keys.count, context.rounds):
                 filling.add(first, count)
             plain = one_layer_like(ours, keys, plain_name, ours.size_bytes())
-        turns.measure_errors(context, [ours, plain], keys.count)
+        try:
+            turns.measure_errors(context, [ours, plain], keys.count)
+        except Failure:
+            require_full_window(context, name, kind)
+            raise
         misses = {
             work: turns.time_checks(context, [ours, plain], how, 0, keys.count)
             for work, how in MISSES.items()
         }
         layers = live_layers(context, name)
-        if kind == "window" and layers != SLICES + 1:
-            raise Failure(f"the window had {layers} slices while it was timed")
+        require_full_window(context, name, kind)
         workload = f"{kind}{f', {layers} layers' if layers > 1 else ''}: {keys}"
         targets = {} if kind in ("fixed", "counting") else {ONE_LAYER: 1 / 3}
         for work, results in misses.items():
@@ -109,9 +124,8 @@ def time_kind(context: Context, keys: Keys, kind: str) -> Iterator[Case]:
 
 
 def time_window(context: Context, keys: Keys) -> list[Case]:
-    """It runs against the clock, and a stall of the machine lets a slice expire too soon."""
     for _ in range(WINDOW_RETRIES):
-        with suppress(Failure):
+        with suppress(Overrun):
             return list(time_kind(context, keys, "window"))
     return list(time_kind(context, keys, "window"))
 

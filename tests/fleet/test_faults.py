@@ -271,7 +271,9 @@ def test_host_can_join_while_the_source_keeps_failing(fleet):
 def test_layers_do_not_pile_up_as_hosts_come_and_go(fleet, kind, most):
     a, b = fleet.boot(f"capacity = 100k\njournal = 64\n{kind}", 2)
     for host in a, b, a, b:
-        host.add(1000, wait=True)
+        host.send(signal.SIGSTOP)  # so that every key goes in the patch
+        host.add(1000)
+        host.send(signal.SIGCONT)
         assert host.run("leave").returncode == 0
         host.stop()
         fleet.await_ready(*{a, b} - {host}, host.start())

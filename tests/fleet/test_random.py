@@ -38,8 +38,9 @@ class Faults:
         self.redis.let_in(host)
 
     def flood(self, host):
+        count = self.rng.choice([100, 5000])
         if self.is_waited_for(host):
-            host.add(self.rng.choice([100, 5000]))
+            host.add(count)
 
     def restart_redis(self, host):
         self.redis.restart()
@@ -89,7 +90,7 @@ def is_member(host):
 def test_faults_at_random_moments(fleet, seed):
     rng = random.Random(seed)
     kind = seed % 3
-    section = LOW_RATE + "journal = 4096\ncarry = 1h\n" + (
+    section = LOW_RATE + "journal = 4096\ncarry = 1h\nseed = 7\n" + (
         "capacity = 1000" if kind == 0
         else fleet.source() + "rebuild-every = 2s" if kind == 1
         else "capacity = 100k\nwindow = 1h"
