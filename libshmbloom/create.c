@@ -1,6 +1,7 @@
 #include "create.h"
 
 #include "access.h"
+#include "clock.h"
 #include "drop.h"
 #include "hash.h"
 #include "layer.h"
@@ -54,6 +55,7 @@ static int build(int fd, const struct shmbloom_options *options, const struct la
 {
     struct recipe recipe = recipe_from(options);
     struct layer layer;
+    recipe.settings.created_ms = clock_now_ms();
     int error = choose_secrets(&recipe.settings, options);
     if (!error)
         error = space_allocate(fd, 0, HEADER_BYTES, SPACE_SPARE_BYTES);

@@ -72,7 +72,8 @@ struct settings {
     uint64_t journal_slots;
     int64_t window_ms; /* 0, like the next, for the other kinds */
     uint64_t slices;
-    uint64_t reserved[8];
+    int64_t created_ms;
+    uint64_t reserved[7];
     uint64_t checksum; /* XXH3 of all the above */
 };
 

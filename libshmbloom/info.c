@@ -158,6 +158,7 @@ static int describe(struct shmbloom_info *info, const struct segment *segment, u
         .slices = (uint32_t)segment->settings.slices,
         .no_refresh = segment->settings.flags & SETTINGS_NO_REFRESH,
         .grown = state.layers[0].level > 0,
+        .age_ms = clock_age_ms(segment->settings.created_ms),
     };
     describe_counts(info, segment->header);
     return describe_layers(info, segment, &state);

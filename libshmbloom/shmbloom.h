@@ -191,7 +191,7 @@ enum shmbloom_kind {
     SHMBLOOM_FIXED = 2,
     /** Forgets: a key lasts at least the window, and is gone one slice after that. */
     SHMBLOOM_WINDOW = 3,
-    /** Has shmbloom_remove(), for four times the memory. Keeps its size. */
+    /** Has shmbloom_remove(), for 4.5 times the memory. Keeps its size. */
     SHMBLOOM_COUNTING = 4,
 };
 
@@ -491,7 +491,8 @@ struct shmbloom_info {
     uint64_t false_positives; /**< As reported. */
     bool replicated;
     const char *last_attempt_problem; /**< A phrase if that attempt has failed, or NULL. */
-    uint64_t reserved[19];
+    uint64_t age_ms;                  /**< Since the segment was created. */
+    uint64_t reserved[18];
 };
 
 /** Describe the filter. Takes no lock. @return 0, or an error of shmbloom_open(). */

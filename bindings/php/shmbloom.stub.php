@@ -33,7 +33,7 @@ enum Kind: string
     /** Forgets: a key lasts at least the window, and is gone one slice after that. */
     case Window = 'window';
 
-    /** Has remove(), for four times the memory. Keeps its size. */
+    /** Has remove(), for 4.5 times the memory. Keeps its size. */
     case Counting = 'counting';
 }
 

@@ -53,6 +53,7 @@ def test_info_has_every_field_of_the_headers_structs(luajit, header, tool, name)
     fields = set(re.findall(r"(\w+) (?:\[ \d+ \] )?;", " ".join(structs)))
     tool("rebuild", name, "--fixed", "-n", "1", "--", "echo", "key")
     tool("add", name, *range(9000))  # so that it has an over_capacity_cause
+    tool("rebuild", name, "--", "false", status=2)  # and a last_attempt_problem
     printed = luajit(f"""
         local function show(values)
             for field, value in pairs(values) do

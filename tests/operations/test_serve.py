@@ -37,17 +37,16 @@ def test_filters_take_adds_from_ready_on(serve, tool, name, table, await_state):
     assert tool.answers(name, "real", "other") == ["maybe", "absent"]
 
 
-def test_a_row_whose_add_went_with_the_segment_is_found_after_the_carry(
-    serve, tool, name, table, eventually, await_state
+@pytest.mark.parametrize("rows, scans", [(10, 1), (9000, 2)], ids=["fits", "grows"])
+def test_a_row_whose_add_went_with_a_segment_is_found_after_the_carry(
+    serve, tool, name, table, keys, eventually, rows, scans
 ):
-    serve.start(guard(name, "carry = 4s"))
-    await_state(name)
-    tool("add", name, "late")
-    Path(f"/dev/shm/shmbloom.{name}").unlink()
-    await_state(name)
-    table.write_text("real\nlate\n")
-    eventually(lambda: tool.answers(name, "late", "other") == ["maybe", "absent"])
-    assert tool.info(name)["rebuilds"] == 2
+    """The row is committed just after the first scan and, if the filter grows, the early one."""
+    table.write_text(keys(0, rows))
+    source = f"cat table; echo >>scans; test $(wc -l <scans) -lt {scans} || echo late >>table"
+    serve.start(guard(name, "capacity = 1000", "carry = 8s", source=source))
+    eventually(lambda: tool.info(name)["rebuilds"] == scans + 1)
+    assert tool.answers(name, "late", "other") == ["maybe", "absent"]
 
 
 def test_a_section_gives_kind_and_owner(root, serve, tool, name):

@@ -12,10 +12,6 @@
 
 #define LOOK_EVERY_MS 1000
 
-/* Workers go on adding to a deleted segment for up to a second. A scan of the source that began
- * sooner could miss those keys. */
-#define ORPHAN_MS 1500
-
 static int with_snapshot(int (*command)(const struct options *options),
                          const struct options *options, bool quiet)
 {
@@ -67,7 +63,7 @@ static bool make(struct keeper *keeper)
         return explain(options->name, error);
     printf("%s: created%s.\n", options->name,
            wanted.unloaded ? "; it answers \"unknown\" until it is loaded" : "");
-    keeper->loading.retry_ms = input_now_ms() + ORPHAN_MS;
+    keeper->loading.retry_ms = input_now_ms() + SCHEDULE_ORPHAN_MS;
     return true;
 }
 

@@ -9,6 +9,18 @@
 #define LEAST_EARLY_GAP_MS 2000
 #define EARLY_GAP_FACTOR 20
 
+/* A new segment knows nothing of the adds to one that was lost, whose rows may take a carry to
+ * reach the source. So once that has passed, it needs a scan that began later. A fleet leaves this
+ * to eviction, or every host that joined would cost a scan. */
+static bool may_lack_late_rows(const struct shmbloom_info *info, int64_t carry_ms)
+{
+    if (info->replicated || carry_ms == SHMBLOOM_NONE)
+        return false;
+    uint64_t settled_ms = SCHEDULE_ORPHAN_MS + (uint64_t)carry_ms;
+    return info->age_ms >= settled_ms &&
+           info->age_ms - settled_ms < info->last_rebuild.age_ms + info->last_rebuild.took_ms;
+}
+
 bool schedule_rebuild_is_due(const struct options *options, const struct shmbloom_info *info)
 {
     uint64_t age_ms = info->last_rebuild.age_ms;
@@ -16,13 +28,11 @@ bool schedule_rebuild_is_due(const struct options *options, const struct shmbloo
         return false;
     if (!info->rebuilds || strcmp(info->state, "unloaded") == 0)
         return true;
-    /* Sooner than one carry after a rebuild that kept a layer, the next would only keep another. */
     int64_t carry_ms =
         options->rebuild.carry_ms ? options->rebuild.carry_ms : SHMBLOOM_DEFAULT_CARRY_MS;
-    /* A new segment knows nothing of the adds to one that was lost, whose rows may have reached the
-     * source only after the first scan. A host that joins a fleet gets those from the others. */
-    if (info->rebuilds == 1 && !info->replicated && carry_ms > 0 && (int64_t)age_ms > carry_ms)
+    if (may_lack_late_rows(info, carry_ms))
         return true;
+    /* Sooner than one carry after a rebuild that kept a layer, the next would only keep another. */
     bool would_keep = has_kept_layer(info) && (int64_t)age_ms <= carry_ms;
     if (age_ms >= (uint64_t)options->serve.rebuild_every_ms)
         return !would_keep || info->layer_count < SHMBLOOM_MAX_LAYERS / 4;

@@ -5,6 +5,10 @@
 
 #include "../options.h"
 
+/* Workers go on adding to a deleted segment for up to a second. A scan of the source that began
+ * sooner could miss those keys. */
+#define SCHEDULE_ORPHAN_MS 1500
+
 static inline bool schedule_has_source(const struct options *options)
 {
     return options->serve.rebuild_every_ms != 0;

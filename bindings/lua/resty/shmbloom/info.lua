@@ -7,7 +7,7 @@ local FILTER_FIELDS = {
     "over_capacity", "fold_case", "rebuilding", "filter_bytes", "segment_bytes", "journal_slots",
     "journal_reach_ms", "owner", "group", "mode", "rebuilds", "over_capacity_cause", "max_bytes",
     "spare_bytes", "window_ms", "removes_ignored_ms", "slices", "no_refresh", "grown",
-    "last_attempt_error", "last_attempt_problem", "false_positives", "replicated",
+    "last_attempt_error", "last_attempt_problem", "false_positives", "replicated", "age_ms",
 }
 local REBUILD_FIELDS = { "age_ms", "took_ms", "keys", "carried_adds" }
 local LAYER_FIELDS = {

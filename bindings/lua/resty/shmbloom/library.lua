@@ -107,7 +107,8 @@ struct shmbloom_info {
     uint64_t false_positives;
     bool replicated;
     const char *last_attempt_problem;
-    uint64_t reserved[19];
+    uint64_t age_ms;
+    uint64_t reserved[18];
 };
 
 enum shmbloom_replica_mode {
