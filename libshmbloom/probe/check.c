@@ -79,19 +79,20 @@ __attribute__((flatten)) enum shmbloom_answer PROBE(check_line)(struct shmbloom 
 static bool ask_other_parts(struct stream *stream, uint8_t *restrict answers)
 {
     uint16_t passed[STREAM_MOST_KEYS];
-    for (size_t i = 0; i < stream->count; i++)
+    size_t count = stream->count;
+    for (size_t i = 0; i < count; i++)
         passed[i] = (uint16_t)i;
     while (++stream->part < stream->layer->spec.lines_per_key) {
         size_t kept = 0;
-        for (size_t i = 0, count = stream->count; i < count; kept += stream->holds[i++]) {
+        for (size_t i = 0; i < count; kept += stream->holds[i++] != 0) {
             passed[kept] = passed[i];
             stream->patterns[kept] = stream->patterns[i];
         }
-        stream->count = kept;
+        stream->count = count = kept;
         if (!PROBE(stream)(stream, stream->patterns))
             return false;
     }
-    for (size_t i = 0; i < stream->count; i++)
+    for (size_t i = 0; i < count; i++)
         answers[passed[i]] |= stream->holds[i];
     return true;
 }

@@ -35,7 +35,8 @@ HOT_INLINE unsigned counter_value(struct counter counter)
 /* `value` in the place of each of the pattern's counters. */
 HOT_INLINE __m512i counters_placed(uint64_t pattern, int value)
 {
-    __m512i fields = _mm512_srlv_epi64(_mm512_set1_epi64((long long)(pattern << 2)),
+    uint64_t shifts = pattern * 4;
+    __m512i fields = _mm512_srlv_epi64(_mm512_set1_epi64((long long)shifts),
                                        _mm512_setr_epi64(0, 4, 8, 12, 16, 20, 24, 28));
     return _mm512_sllv_epi64(_mm512_set1_epi64(value), fields & 60);
 }
@@ -57,8 +58,9 @@ HOT_INLINE void counters_fill(_Atomic uint64_t *line, uint64_t pattern)
 /* `value` in the place of the first four of the pattern's counters. */
 HOT_INLINE __m256i counters_placed(uint64_t pattern, int value)
 {
-    __m256i fields = _mm256_srlv_epi64(_mm256_set1_epi64x((long long)(pattern << 2)),
-                                       _mm256_setr_epi64x(0, 4, 8, 12));
+    uint64_t shifts = pattern * 4;
+    __m256i fields =
+        _mm256_srlv_epi64(_mm256_set1_epi64x((long long)shifts), _mm256_setr_epi64x(0, 4, 8, 12));
     return _mm256_sllv_epi64(_mm256_set1_epi64x(value), fields & 60);
 }
 

@@ -125,7 +125,7 @@ START_TEST(batch_of_any_size_answers_as_single_checks_do)
         for (int i = 0; i < MIXED_KEYS; i += 2)
             require(shmbloom_add(filter, mixed[i].data, mixed[i].len) >= 0);
         for (int i = 0; i < MIXED_KEYS; i++)
-            expected[i] = shmbloom_check(filter, mixed[i].data, mixed[i].len);
+            expected[i] = (uint8_t)shmbloom_check(filter, mixed[i].data, mixed[i].len);
         require(memchr(expected, SHMBLOOM_ABSENT, sizeof expected));
         for (size_t count = 0; count <= MIXED_KEYS; count += count % 1024 < 200 ? 1 : 824) {
             memset(answers, UINT8_MAX, sizeof answers);
