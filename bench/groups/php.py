@@ -29,11 +29,12 @@ CASES: dict[str, tuple[str, dict[str, float | None]]] = {
 def redis_server(context: Context, keys: int) -> Iterator[Path]:
     socket = context.scratch / f"redis-{keys}.sock"
     options = ["--port", "0", "--unixsocket", str(socket), "--save", ""]
+    ping = ["redis-cli", "-s", str(socket), "ping"]
     with subprocess.Popen(
         [*ONE_CORE, "redis-server", *options], cwd=context.scratch, stdout=subprocess.DEVNULL
     ) as server:
         try:
-            while not socket.exists():
+            while subprocess.run(ping, capture_output=True).returncode != 0:
                 if server.poll() is not None:
                     raise RuntimeError("redis-server did not start")
                 time.sleep(0.01)
