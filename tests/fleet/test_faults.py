@@ -291,3 +291,24 @@ def test_stream_is_trimmed_while_a_member_is_silent(fleet):
           and fleet.redis.client.xrange(stream, count=1) != first, limit=240)
     until(lambda: fleet.redis.client.memory_usage(stream, samples=0) < 1 << 20)
     fleet.await_ready(a, b.start())
+
+
+@pytest.mark.parametrize("counts", [(20, 20), (30, 4)], ids=["both", "sender"])
+def test_hosts_with_too_many_layers_to_merge_recover_after_the_carry(fleet, counts):
+    hosts = fleet.boot(fleet.source() + LOW_RATE + "journal = 64\ncarry = 8s", 2)
+    for host in hosts:
+        host.stop()
+    fleet.await_stale(*hosts)
+    for step in range(max(counts)):
+        for host, count in zip(hosts, counts):
+            if step >= count:
+                continue
+            with fleet.database.open("a") as database:
+                database.writelines(f"{key}\n" for key in host.add(100))
+            if len(host.info()["layers"]) < count:
+                rebuilt = host.run("rebuild", "--carry", "1h", "--from", fleet.database)
+                assert rebuilt.returncode == 0
+    for host in hosts:
+        host.start()
+    until(lambda: "too many layers" in hosts[1].log.read_text())
+    fleet.await_ready(*hosts)

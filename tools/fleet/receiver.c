@@ -82,7 +82,8 @@ static void tend_merge(struct fleet *fleet)
         fleet->merged_patch = fleet->merging_patch;
     if (gone)
         receiver_note_gap(fleet);
-    else if (result == JOB_FAILED)
+    /* After a gap too, since the patch that is sent again may be no better. */
+    if (result == JOB_FAILED)
         job_back_off(&fleet->merging, fleet->options->name);
 }
 

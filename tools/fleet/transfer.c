@@ -18,6 +18,9 @@
 #define KEEP_MARGIN_MS 100
 
 /* A thread moves chunks between Redis and a pipe, while the library works on the other end. */
+/* Beside the negative errors of the library. */
+#define PATCH_TOO_DEEP 1
+
 struct pump {
     const struct transfer *transfer;
     struct link link;
@@ -87,9 +90,11 @@ static int run(const struct transfer *transfer, bool up,
         complain("%s: a snapshot's transfer failed: Redis: %s.", name, pump.link.problem);
     else if (gone)
         complain("%s: Redis no longer has the whole of a snapshot.", name);
+    else if (error == PATCH_TOO_DEEP)
+        complain("%s: another host's filter has too many layers to merge.", name);
     else if (error)
         explain(name, error);
-    if (gone)
+    if (gone || error == PATCH_TOO_DEEP)
         return TRANSFER_GONE;
     return error || (up && !pump.complete) ? EXIT_ERROR : EXIT_OK;
 }
@@ -161,10 +166,16 @@ static int merge_by(const char *use, struct shmbloom *filter, int fd)
     return error;
 }
 
+/* A patch that will never fit is given up, and so is sent again once its host has fewer layers. Not
+ * so a snapshot: a host that gave one up might found a fleet without its keys. */
 static int merge(const struct transfer *transfer, struct shmbloom *filter, int fd)
 {
     (void)transfer;
-    return merge_by("patch", filter, fd);
+    struct shmbloom_info info;
+    int error = merge_by("patch", filter, fd);
+    bool never_fits = error == -EMLINK && shmbloom_info(filter, &info) == 0 &&
+                      info.layer_count < SCHEDULE_MANY_LAYERS;
+    return never_fits ? PATCH_TOO_DEEP : error;
 }
 
 /* A restore that outruns the journal keeps the old layers beside the new, even if they are alike.

@@ -12,7 +12,8 @@ struct transfer {
     bool is_whole;
 };
 
-/* Beside EXIT_OK and EXIT_ERROR: Redis no longer has a chunk, or what it has is no snapshot. */
+/* Beside EXIT_OK and EXIT_ERROR: Redis no longer has a chunk, or what it has is no snapshot, or is
+ * a patch with more layers than this host can ever make room for. */
 #define TRANSFER_GONE 3
 
 int transfer_upload(const void *transfer);

@@ -168,10 +168,15 @@ static void start_what_is_due(struct keeper *keeper, const struct shmbloom_info 
 {
     const struct options *options = keeper->options;
     bool unloaded = strcmp(info->state, "unloaded") == 0;
-    if (!options->fleet.redis && job_may_start(&keeper->loading)) {
+    /* A fleet rebuilds only once its hosts are caught up, and one with too many layers to merge
+     * another's never would be. */
+    bool is_crowded =
+        info->layer_count >= SCHEDULE_MANY_LAYERS && strcmp(info->state, "ready") != 0;
+    if ((!options->fleet.redis || is_crowded) && job_may_start(&keeper->loading)) {
         if (schedule_rebuild_is_due(options, info))
             job_start(&keeper->loading, schedule_rebuild, options);
-        else if (unloaded && !schedule_has_source(options) && has_snapshot(options))
+        else if (unloaded && !options->fleet.redis && !schedule_has_source(options) &&
+                 has_snapshot(options))
             job_start(&keeper->loading, restore, options);
     }
     if (is_worth_saving(keeper) && input_now_ms() >= keeper->save_ms &&

@@ -35,7 +35,7 @@ bool schedule_rebuild_is_due(const struct options *options, const struct shmbloo
     /* Sooner than one carry after a rebuild that kept a layer, the next would only keep another. */
     bool would_keep = has_kept_layer(info) && (int64_t)age_ms <= carry_ms;
     if (age_ms >= (uint64_t)options->serve.rebuild_every_ms)
-        return !would_keep || info->layer_count < SHMBLOOM_MAX_LAYERS / 4;
+        return !would_keep || info->layer_count < SCHEDULE_MANY_LAYERS;
     return (info->grown || has_kept_layer(info)) && !would_keep && age_ms >= LEAST_EARLY_GAP_MS &&
            age_ms >= EARLY_GAP_FACTOR * info->last_rebuild.took_ms;
 }

@@ -9,6 +9,9 @@
  * sooner could miss those keys. */
 #define SCHEDULE_ORPHAN_MS 1500
 
+/* Two filters with fewer layers than this always have room for each other's. */
+#define SCHEDULE_MANY_LAYERS (SHMBLOOM_MAX_LAYERS / 4)
+
 static inline bool schedule_has_source(const struct options *options)
 {
     return options->serve.rebuild_every_ms != 0;
