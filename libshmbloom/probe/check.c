@@ -5,8 +5,7 @@
 
 #include <string.h>
 
-/* No branch depends on the last layer's answer, since a mix of hits and misses would mispredict it.
- */
+/* No branch depends on the last layer's answer: a mix of hits and misses would mispredict it. */
 HOT_INLINE bool any_layer_holds(const struct view *view, struct shmbloom_key key)
 {
     uint64_t hash = hash_key(view->hasher, key.data, key.len);

@@ -17,10 +17,10 @@
 #define FOR_EVER_MS (INT64_C(1) << 45)
 #define KEEP_MARGIN_MS 100
 
-/* A thread moves chunks between Redis and a pipe, while the library works on the other end. */
 /* Beside the negative errors of the library. */
 #define PATCH_TOO_DEEP 1
 
+/* A thread moves chunks between Redis and a pipe, while the library works on the other end. */
 struct pump {
     const struct transfer *transfer;
     struct link link;
