@@ -14,6 +14,7 @@ static uint64_t random_count;
 
 int fixed_clock_gettime(clockid_t clock, struct timespec *time) IN_PLACE_OF(clock_gettime);
 int real_clock_gettime(clockid_t clock, struct timespec *time) THE_REAL(clock_gettime);
+time_t fixed_time(const time_t *copy) IN_PLACE_OF(time);
 int fixed_nanosleep(const struct timespec *time, struct timespec *left) IN_PLACE_OF(nanosleep);
 ssize_t fixed_getrandom(uint64_t *word, size_t bytes, unsigned flags) IN_PLACE_OF(getrandom);
 
@@ -23,6 +24,13 @@ int fixed_clock_gettime(clockid_t clock, struct timespec *time)
         return real_clock_gettime(clock, time);
     *time = (struct timespec){now_ms / 1000, now_ms % 1000 * 1000000};
     return 0;
+}
+
+/* The tick must follow that clock, or a view would outlive a replica's deadline. */
+time_t fixed_time(const time_t *copy)
+{
+    require(!copy);
+    return now_ms / 1000;
 }
 
 /* libFuzzer's own thread sleeps through sleep(), so only the library comes here. */

@@ -4,7 +4,7 @@ fuzz_deps = [library_deps, command_deps, cc.find_library('unistring')]
 fuzz_support = static_library('fuzz-support', 'fuzz.c', 'filters.c',
   include_directories: fuzz_includes,
 )
-filter_wraps = ['clock_gettime', 'getrandom', 'nanosleep']
+filter_wraps = ['clock_gettime', 'getrandom', 'nanosleep', 'time']
 
 foreach target, wraps : {
   'config': ['child_start', 'redisConnectWithTimeout', 'redisConnectUnixWithTimeout'],
