@@ -180,6 +180,9 @@ void target_run(const uint8_t *data, size_t size)
     replicate(filter, &image);
     if (shmbloom_status(filter, NULL) != -ENOENT) /* or it would only make a sound one */
         filters_exercise(filter);
+    /* Within a replica's last second, a view that was made earlier may still answer. */
+    if (shmbloom_status(reader, NULL) == -ETIME || shmbloom_status(filter, NULL) == -ETIME)
+        require(shmbloom_refresh(reader) == shmbloom_refresh(filter));
     require(shmbloom_check_int(reader, 1000) == shmbloom_check_int(filter, 1000));
 
     /* However it is damaged, a filter of this format can be dropped. */
