@@ -118,7 +118,9 @@ int swap_resume(struct admin *admin)
 {
     const struct unfinished_swap unfinished = admin->state.unfinished;
     struct layer first;
-    if (!unfinished.offset || admin->state.layers[0].offset < unfinished.offset)
+    /* A cut-off in the future is garbage, and would let go of adds that are being made now. */
+    if (!unfinished.offset || admin->state.layers[0].offset < unfinished.offset ||
+        unfinished.cutoff_ms > clock_now_ms())
         return 0;
     int error = layer_map(&first, admin->segment->file->fd, &admin->state.layers[0], true);
     if (error)
