@@ -19,9 +19,19 @@ static inline int64_t clock_read_ms(clockid_t clock)
     return now.tv_sec * 1000 + (uint32_t)now.tv_nsec / 1000000;
 }
 
+/* What this process's time namespace adds to the host's monotonic clock. */
+extern __attribute__((visibility("hidden"))) _Atomic int64_t clock_offset_ns;
+
+/* Read that offset again if the process may have entered another namespace. */
+void clock_calibrate(void);
+
 static inline int64_t clock_now_ms(void)
 {
-    return clock_read_ms(CLOCK_MONOTONIC_COARSE) + CLOCK_START_MS;
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    int64_t offset_ns = atomic_load_explicit(&clock_offset_ns, memory_order_relaxed);
+    return (int64_t)((uint64_t)(now.tv_sec * 1000000000 + now.tv_nsec - offset_ns) / 1000000) +
+           CLOCK_START_MS;
 }
 
 /* Wait for a time that is later than every stamp taken before the call. */

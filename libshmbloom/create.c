@@ -18,8 +18,8 @@
 
 static struct layer_spec first_layer(const struct recipe *recipe, bool loaded)
 {
-    return loaded ? recipe_first_layer(&recipe->settings, &recipe->state)
-                  : recipe_starter_layer(&recipe->settings, &recipe->state);
+    return loaded ? recipe_planned_layer(&recipe->settings, &recipe->state)
+                  : recipe_starter_layer(&recipe->settings, &recipe->state, 0);
 }
 
 uint64_t create_bytes(const struct shmbloom_options *options)
@@ -39,13 +39,19 @@ static int choose_secrets(struct settings *settings, const struct shmbloom_optio
 }
 
 static int write_header(int fd, const struct settings *settings, struct state *state,
-                        bool replicated)
+                        const struct shmbloom_options *options)
 {
     struct header *header = space_map(fd, 0, HEADER_BYTES, true);
     if (!header)
         return -ENOMEM;
     header->settings = *settings;
-    header->state_word = replicated ? WORD_REPLICATED : 0;
+    header->state_word =
+        (options->replicated ? WORD_REPLICATED : 0) | (options->disabled ? WORD_DISABLED : 0);
+    /* Whatever loads it will want every add until then. */
+    if (options->unloaded) {
+        header->archive.span_ms = SHMBLOOM_DEFAULT_CARRY_MS;
+        header->archive.since_ms = CLOCK_START_MS;
+    }
     state_publish(header, state);
     munmap(header, HEADER_BYTES);
     return 0;
@@ -56,6 +62,8 @@ static int build(int fd, const struct shmbloom_options *options, const struct la
     struct recipe recipe = recipe_from(options);
     struct layer layer;
     recipe.settings.created_ms = clock_now_ms();
+    if (!space_allows_size(2 * format_layers_offset(&recipe.settings)))
+        recipe.settings.archive_slots = 0;
     int error = choose_secrets(&recipe.settings, options);
     if (!error)
         error = space_allocate(fd, 0, HEADER_BYTES, SPACE_SPARE_BYTES);
@@ -63,6 +71,9 @@ static int build(int fd, const struct shmbloom_options *options, const struct la
         error =
             space_allocate(fd, JOURNAL_OFFSET, format_journal_bytes(recipe.settings.journal_slots),
                            SPACE_SPARE_BYTES);
+    if (!error && recipe.settings.archive_slots &&
+        ftruncate(fd, (off_t)format_layers_offset(&recipe.settings)) != 0)
+        error = -errno;
     struct layer_spec spec = model ? *model : first_layer(&recipe, !options->unloaded);
     /* Replicas start alike, so that they merge without gaining layers. */
     if (options->replicated && !model && !options->window_ms)
@@ -74,7 +85,18 @@ static int build(int fd, const struct shmbloom_options *options, const struct la
     recipe.state.flags |= options->unloaded ? 0 : STATE_LOADED;
     recipe.state.layers[recipe.state.layer_count++] = layer.spec;
     layer_unmap(&layer);
-    return write_header(fd, &recipe.settings, &recipe.state, options->replicated);
+    return write_header(fd, &recipe.settings, &recipe.state, options);
+}
+
+int create_unnamed(const struct access *access)
+{
+    int fd = open(FILE_DIRECTORY, O_TMPFILE | O_RDWR | O_CLOEXEC, DEFAULT_MODE);
+    if (fd < 0)
+        return -errno;
+    int error = access_apply(access, fd);
+    if (error)
+        close(fd);
+    return error ? error : fd;
 }
 
 int create_segment(const struct path *path, const struct shmbloom_options *options,
@@ -89,12 +111,10 @@ int create_segment(const struct path *path, const struct shmbloom_options *optio
     if (!access.mode)
         access.mode = DEFAULT_MODE;
 
-    int fd = open(FILE_DIRECTORY, O_TMPFILE | O_RDWR | O_CLOEXEC, DEFAULT_MODE);
+    int fd = create_unnamed(&access);
     if (fd < 0)
-        return -errno;
-    error = access_apply(&access, fd);
-    if (!error)
-        error = build(fd, options, model);
+        return fd;
+    error = build(fd, options, model);
     if (error) {
         close(fd);
         return error;
@@ -111,7 +131,10 @@ int shmbloom_create(const char *name, const struct shmbloom_options *options)
         return -EINVAL;
     if (options->unloaded)
         return create_segment(&path, options, NULL);
-    if (shmbloom_plan(options, &plan) != 0)
+    /* It is refused only if even traffic would not fit. */
+    struct shmbloom_options even = *options;
+    even.no_refresh = options->window_ms;
+    if (shmbloom_plan(&even, &plan) != 0)
         return -EINVAL;
     if (!plan.attainable)
         return -EDOM;
@@ -130,7 +153,7 @@ int shmbloom_create_like(const char *name, struct shmbloom *model,
     struct pin pin;
     if (file_path(&path, name) != 0 || (options && recipe_validate(options) != 0))
         return -EINVAL;
-    int error = pin_take(&pin, model, false);
+    int error = pin_take(&pin, model);
     if (error)
         return error;
     struct shmbloom_options like = recipe_options(&pin.segment->settings, &pin.state);

@@ -3,6 +3,7 @@
 #ifndef SHMBLOOM_CREATE_H
 #define SHMBLOOM_CREATE_H
 
+#include "access.h"
 #include "file.h"
 #include "format.h"
 
@@ -10,6 +11,9 @@
  * `unloaded`; otherwise it is like `model` or, if that is NULL, of the asked capacity. */
 int create_segment(const struct path *path, const struct shmbloom_options *options,
                    const struct layer_spec *model);
+
+/* An empty file in /dev/shm with no name, for file_link(). Returns its descriptor, or an error. */
+int create_unnamed(const struct access *access);
 
 /* What create_segment() allocates, with no model. */
 uint64_t create_bytes(const struct shmbloom_options *options);

@@ -1,23 +1,85 @@
 #include "draft.h"
 
 #include "probe/probe.h"
+#include "probe/spot.h"
+#include "process.h"
 #include "recipe.h"
 #include "space.h"
 
 #include <errno.h>
+#include <string.h>
 
 #define HASHES_BETWEEN_CANCEL_CHECKS ((size_t)1 << 20)
 
+static int create_pinned(struct draft *draft, struct layer *layer, struct layer_spec spec)
+{
+    struct file *file = draft->admin->segment->file;
+    int error = layer_create(layer, file->fd, spec, SPACE_SPARE_BYTES);
+    if (error)
+        return error;
+    error = file_pin(file, layer->spec.offset, layer->spec.offset + format_layer_bytes(&spec));
+    if (error)
+        layer_unmap(layer);
+    draft->pins += !error;
+    return error;
+}
+
 int draft_add_layer(struct draft *draft, struct layer_spec spec)
 {
-    if (draft->layer_count == draft->most_layers)
+    if (draft->layer_count == SHMBLOOM_MAX_LAYERS)
         return -EMLINK;
-    int error = layer_create(&draft->layers[draft->layer_count], draft->admin->segment->file->fd,
-                             spec, SPACE_SPARE_BYTES);
+    bool was_paused = draft->admin->is_paused;
+    int error = admin_resume(draft->admin);
+    if (!error)
+        error = create_pinned(draft, &draft->layers[draft->layer_count], spec);
+    if (was_paused)
+        admin_pause(draft->admin);
     if (error)
         return error;
     draft->layer_count++;
     draft->room = draft->next.flags & STATE_GROWS ? spec.capacity : UINT64_MAX;
+    return 0;
+}
+
+static void discard(const struct draft *draft, struct layer *layer)
+{
+    layer_unmap(layer);
+    space_punch(draft->admin->segment->file->fd, layer->spec.offset,
+                layer->spec.offset + space_needed(format_layer_bytes(&layer->spec)));
+}
+
+void draft_remove_layer(struct draft *draft, uint32_t index)
+{
+    discard(draft, &draft->layers[index]);
+    memmove(&draft->layers[index], &draft->layers[index + 1],
+            (--draft->layer_count - index) * sizeof draft->layers[0]);
+}
+
+bool draft_holds(const struct draft *draft, uint64_t hash)
+{
+    for (uint32_t i = 0; i < draft->layer_count; i++)
+        if (spot_layer_holds(&draft->layers[i], hash))
+            return true;
+    return false;
+}
+
+int draft_settle(struct draft *draft)
+{
+    const struct state *state = &draft->admin->state;
+    uint64_t newest = format_has_spare(state) ? state->spare.offset : state->layers[0].offset;
+    bool must_move = draft->layer_count && draft->layers[0].spec.offset < newest;
+    for (struct layer *layer = draft->layers; layer < draft->layers + draft->layer_count; layer++) {
+        /* A program that closes the file drops the pins. */
+        int error = layer_verify(draft->admin->segment->file->fd, &layer->spec);
+        struct layer moved;
+        if (!error && must_move && !(error = create_pinned(draft, &moved, layer->spec))) {
+            memcpy(moved.head, layer->head, format_layer_bytes(&layer->spec));
+            discard(draft, layer);
+            *layer = moved;
+        }
+        if (error)
+            return error == -EUCLEAN ? -ENOLCK : error;
+    }
     return 0;
 }
 
@@ -29,10 +91,13 @@ uint64_t draft_bytes(const struct draft *draft)
     return bytes;
 }
 
-static void grow(struct draft *draft)
+void draft_grow(struct draft *draft, uint64_t keys)
 {
-    struct layer_spec spec = recipe_grown_layer(&draft->admin->segment->settings, &draft->next,
-                                                &draft->layers[draft->layer_count - 1].spec);
+    const struct settings *settings = &draft->admin->segment->settings;
+    const struct layer_spec *full = &draft->layers[draft->layer_count - 1].spec;
+    struct layer_spec spec = recipe_grown_layer(settings, &draft->next, full);
+    if (spec.capacity < keys)
+        spec = recipe_fresh_layer(settings, &draft->next, full->level, keys);
     uint64_t max_bytes = draft->next.max_bytes;
     if ((max_bytes && draft_bytes(draft) + format_layer_bytes(&spec) > max_bytes) ||
         draft_add_layer(draft, spec) != 0)
@@ -42,9 +107,9 @@ static void grow(struct draft *draft)
 static void fill(struct draft *draft, struct probe_source source, size_t count)
 {
     /* A child of fork() shares the layers, which its parent may have published by now. */
-    while (count && admin_holds_lock(draft->admin)) {
+    while (count && draft->admin->generation == process_generation()) {
         if (draft->room == 0)
-            grow(draft);
+            draft_grow(draft, 0);
         const struct layer *layer = &draft->layers[draft->layer_count - 1];
         size_t step = count < draft->room ? count : draft->room;
         draft->probe->fill(layer, source, step);
@@ -104,5 +169,7 @@ void draft_free(struct draft *draft)
 {
     for (uint32_t i = 0; i < draft->layer_count; i++)
         layer_unmap(&draft->layers[i]);
+    for (; draft->pins && draft->admin->generation == process_generation(); draft->pins--)
+        file_unpin(draft->admin->segment->file);
     spool_free(&draft->spool);
 }

@@ -1,5 +1,6 @@
-/* The layers of a rebuild while no one else can see them, filled with plain stores. A process that
- * is killed here leaves them unlisted, and the next holder of the admin lock punches them. */
+/* The layers of a rebuild while no one else can see them, filled with plain stores. They are
+ * pinned, since workers take the admin lock meanwhile. A process that is killed here leaves them
+ * unlisted and unpinned, and the next holder of that lock punches them. */
 #ifndef SHMBLOOM_DRAFT_H
 #define SHMBLOOM_DRAFT_H
 
@@ -9,13 +10,13 @@
 
 #define DRAFT_PENDING_HASHES 2048
 
-/* Zero but for its first four members, it is empty. */
+/* Zero but for its first three members, it is empty. */
 struct draft {
-    const struct admin *admin;
+    struct admin *admin;
     const struct probe *probe;
     struct state next; /* what the filter will be, but for its layers */
-    uint32_t most_layers;
     uint32_t layer_count;
+    unsigned pins;
     struct layer layers[SHMBLOOM_MAX_LAYERS]; /* oldest first */
     uint64_t room;                            /* keys that the last can still take */
     struct spool spool;                       /* the hashes fed while there was no layer */
@@ -23,8 +24,20 @@ struct draft {
     uint64_t pending[DRAFT_PENDING_HASHES];
 };
 
-/* Append an empty layer. */
+/* Append an empty layer. A paused turn at the admin lock is resumed for that long. */
 int draft_add_layer(struct draft *draft, struct layer_spec spec);
+
+/* Take a layer out again. */
+void draft_remove_layer(struct draft *draft, uint32_t index);
+
+/* Append a layer for at least this many keys, if the filter's limit and the memory allow it. */
+void draft_grow(struct draft *draft, uint64_t keys);
+
+bool draft_holds(const struct draft *draft, uint64_t hash);
+
+/* With the admin lock: see that the layers are still there, and move them behind any that the
+ * filter has grown meanwhile, since a state lists its layers in the order of the file. */
+int draft_settle(struct draft *draft);
 
 /* If the filter grows, a full layer is followed by another, as far as there is room for one.
  * @return 0 or -ENOMEM. */

@@ -60,7 +60,7 @@ static int drop_named(const struct path *path, bool only_dropped)
     if (only_dropped && (state_read(segment, &state, &word) != 0 || !(state.flags & STATE_DROPPED)))
         error = -EEXIST;
     else
-        error = admin_lock(&admin, segment, LOCK_LONG);
+        error = admin_lock(&admin, segment, LOCK_REBUILD);
     segment_release(segment);
     if (error)
         return error;

@@ -9,6 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#define CLAIM_BYTE LOCKS
+
 static struct file *open_files;
 
 bool shmbloom_name_is_valid(const char *name)
@@ -41,14 +43,13 @@ static int verify_descriptor(const struct file *file, struct stat *status)
     return is_same(file, status) ? 0 : -ENOENT;
 }
 
-/* The descriptor through which this process holds the lock on the same file, if it does. */
-static const struct file *locked_by_this_process(const struct file *file)
+static bool locked_by_this_process(const struct file *file, enum lock lock)
 {
     for (const struct file *other = open_files; other; other = other->next)
-        if (other->locked_in == process_generation() && other->device == file->device &&
+        if (other->locked_in[lock] == process_generation() && other->device == file->device &&
             other->inode == file->inode)
-            return other;
-    return NULL;
+            return true;
+    return false;
 }
 
 static bool pinned_by_this_process(const struct file *file)
@@ -66,7 +67,8 @@ static void close_unused(void)
     while (*link) {
         struct file *file = *link;
         struct stat status;
-        bool used = file->users || locked_by_this_process(file) || pinned_by_this_process(file);
+        bool used = file->users || locked_by_this_process(file, LOCK_ADMIN) ||
+                    locked_by_this_process(file, LOCK_REBUILD) || pinned_by_this_process(file);
         int error = used ? -EBUSY : verify_descriptor(file, &status);
         if (error && error != -ENOENT) {
             link = &file->next;
@@ -179,6 +181,14 @@ int file_read(int fd, void *to, size_t bytes, uint64_t offset)
     return (size_t)got == bytes ? 0 : -EUCLEAN;
 }
 
+int file_write(int fd, const void *from, size_t bytes, uint64_t offset)
+{
+    ssize_t written = pwrite(fd, from, bytes, (off_t)offset);
+    if (written < 0)
+        return -errno;
+    return (size_t)written == bytes ? 0 : -ENOSPC;
+}
+
 int file_link(int fd, const struct path *path)
 {
     char unnamed[32];
@@ -191,39 +201,57 @@ int file_link(int fd, const struct path *path)
     return error;
 }
 
-int file_try_lock(struct file *file, enum lock_kind kind)
+static int set_lock(const struct file *file, int command, short type, off_t byte)
 {
-    int error = 0;
+    if (fcntl(file->fd, command, &(struct flock){.l_type = type, .l_start = byte, .l_len = 1}) == 0)
+        return 0;
+    return errno == EAGAIN || errno == EACCES ? -EBUSY : -errno;
+}
+
+/* Unlike F_GETLK, F_OFD_GETLK also sees the F_SETLK locks of the calling process. */
+static bool is_byte_locked(const struct file *file, off_t byte)
+{
+    struct flock range = {.l_type = F_WRLCK, .l_start = byte, .l_len = 1};
+    return fcntl(file->fd, F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK;
+}
+
+int file_renew_lock(const struct file *file, enum lock lock)
+{
+    return set_lock(file, F_SETLK, F_WRLCK, lock);
+}
+
+int file_try_lock(struct file *file, enum lock lock)
+{
     process_lock();
-    if (locked_by_this_process(file)) {
-        error = -EBUSY;
-    } else if (fcntl(file->fd, F_SETLK, &(struct flock){.l_type = F_WRLCK, .l_len = kind}) != 0) {
-        error = errno == EAGAIN || errno == EACCES ? -EBUSY : -errno;
-    } else {
-        file->locked_in = process_generation();
-        file->locked_long = kind == LOCK_LONG;
-    }
+    int error = locked_by_this_process(file, lock) ? -EBUSY : file_renew_lock(file, lock);
+    if (!error)
+        file->locked_in[lock] = process_generation();
     process_unlock();
     return error;
 }
 
-void file_unlock(struct file *file)
+void file_unlock(struct file *file, enum lock lock)
 {
     process_lock();
-    fcntl(file->fd, F_SETLK, &(struct flock){.l_type = F_UNLCK, .l_len = LOCK_LONG});
-    file->locked_in = 0;
+    set_lock(file, F_SETLK, F_UNLCK, lock);
+    file->locked_in[lock] = 0;
     close_unused();
     process_unlock();
 }
 
-bool file_has_long_lock(const struct file *file)
+bool file_is_locked(const struct file *file, enum lock lock)
 {
-    struct flock range = {.l_type = F_WRLCK, .l_start = LOCK_BRIEF, .l_len = 1};
-    process_lock();
-    const struct file *holder = locked_by_this_process(file);
-    bool here = holder && holder->locked_long;
-    process_unlock();
-    return here || (fcntl(file->fd, F_GETLK, &range) == 0 && range.l_type != F_UNLCK);
+    return is_byte_locked(file, lock);
+}
+
+int file_set_claim(const struct file *file, bool claimed)
+{
+    return set_lock(file, F_OFD_SETLK, claimed ? F_WRLCK : F_UNLCK, CLAIM_BYTE);
+}
+
+bool file_is_claimed(const struct file *file)
+{
+    return is_byte_locked(file, CLAIM_BYTE);
 }
 
 int file_pin(struct file *file, uint64_t from, uint64_t to)
@@ -245,17 +273,18 @@ void file_unpin(struct file *file)
     if (--file->pins == 0)
         file->pinned_in = 0;
     if (!pinned_by_this_process(file))
-        fcntl(file->fd, F_SETLK, &(struct flock){.l_type = F_UNLCK, .l_start = LOCK_LONG});
+        fcntl(file->fd, F_SETLK, &(struct flock){.l_type = F_UNLCK, .l_start = LOCKS});
     close_unused();
     process_unlock();
 }
 
 bool file_find_pin(const struct file *file, uint64_t *from, uint64_t *to)
 {
-    /* Unlike F_GETLK, this also sees the locks of the calling process. */
     struct flock range = {
         .l_type = F_WRLCK, .l_start = (off_t)*from, .l_len = (off_t)(*to - *from)};
-    if (fcntl(file->fd, F_OFD_GETLK, &range) != 0 || range.l_type == F_UNLCK)
+    if (fcntl(file->fd, F_OFD_GETLK, &range) != 0)
+        return true;
+    if (range.l_type == F_UNLCK)
         return false;
     if ((uint64_t)range.l_start > *from)
         *from = (uint64_t)range.l_start;

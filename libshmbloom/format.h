@@ -1,6 +1,6 @@
 /* The bytes of a segment, and why sharing them without locks is safe.
  *
- *     | header | a replicator's note | journal | layer | hole | layer | ...
+ *     | header | serve's note | journal | its archive, mostly a hole | layer | hole | layer | ...
  *
  * A layer is a bit array. A state is an immutable list of layers, newest first: a check asks them
  * all and an add writes the first. The state word holds the number of the current state (its
@@ -40,6 +40,7 @@
 #define HEADER_BYTES UINT64_C(8192)
 #define JOURNAL_OFFSET PART_ALIGN_BYTES
 #define MIN_JOURNAL_SLOTS UINT64_C(64)
+#define ARCHIVE_SLOTS (UINT64_C(1) << 24)
 
 /* The state word: the epoch, between fields that change without the admin lock. */
 #define WORD_DISABLED UINT64_C(1)
@@ -73,7 +74,8 @@ struct settings {
     int64_t window_ms; /* 0, like the next, for the other kinds */
     uint64_t slices;
     int64_t created_ms;
-    uint64_t reserved[7];
+    uint64_t archive_slots; /* ARCHIVE_SLOTS, or 0 if the journal's size is fixed */
+    uint64_t reserved[6];
     uint64_t checksum; /* XXH3 of all the above */
 };
 
@@ -118,8 +120,17 @@ struct state {
     struct unfinished_swap {
         uint64_t offset; /* 0, or where the layers begin that a swap has put before the old ones */
         int64_t cutoff_ms;
+        int64_t replay_from_ms;
     } unfinished;
-    uint64_t reserved[7];
+    /* What is known of past adds. Each time is 0 until there is something to say. */
+    struct history {
+        int64_t settled_ms;   /* a source has vouched for every add before this */
+        int64_t forgotten_ms; /* adds before this were dropped on purpose, and must not come back */
+        int64_t kept_floor_ms; /* the kept layers hold every add that the journal lost up to this */
+        int64_t restored_ms;   /* a restore brought adds up to this, which the journal never met */
+        int64_t lost_ms;       /* adds before this may have gone in a crash */
+    } history;
+    uint64_t reserved;
     struct layer_spec spare; /* zero if there is none */
     struct layer_spec layers[SHMBLOOM_MAX_LAYERS];
     uint64_t checksum; /* XXH3 of all the above */
@@ -136,6 +147,38 @@ enum counted {
     COUNTED_THINGS
 };
 
+/* Written whole, by one 128-bit compare-and-swap. An unused slot is zero. */
+union journal_slot {
+    __extension__ unsigned __int128 whole;
+    struct {
+        _Atomic uint64_t hash;
+        _Atomic uint64_t mark; /* the stamp, above JOURNAL_NOT_LOCAL and the lap */
+    };
+};
+
+/* See archive.h. The archive holds the journal's positions from `start` up to `end`. */
+struct archive {
+    _Atomic uint64_t start;
+    _Atomic uint64_t end;
+    _Atomic int64_t floor_ms; /* no add before `start` has a later stamp */
+    /* What is worth holding. Each is 0 for nothing, and no answer depends on them. */
+    alignas(LINE_BYTES) _Atomic int64_t span_ms; /* the adds of this long before now */
+    _Atomic int64_t since_ms;                    /* those since this time, within a budget */
+    _Atomic int64_t rebuild_from_ms;             /* those that a running rebuild will replay */
+    _Atomic uint64_t reader_position;            /* those that `serve` has yet to log... */
+    _Atomic int64_t reader_seen_ms;              /* ...if it has been heard from lately */
+};
+
+/* The keys of the last rebuild's source that the filter had been calling absent. */
+struct missed {
+    _Atomic uint64_t rebuild; /* the value of `rebuilds` that this belongs to, or 0 */
+    _Atomic uint64_t keys;
+    _Atomic uint64_t examples[SHMBLOOM_MISSED_EXAMPLES][SHMBLOOM_MISSED_EXAMPLE_BYTES / 8];
+};
+
+#define WITNESS_LEVELS 12
+#define WITNESSES_PER_LEVEL 8
+
 /* Fields that different processes write often have a cache line each. */
 struct header {
     struct settings settings;
@@ -144,6 +187,8 @@ struct header {
     alignas(128) _Atomic int64_t journal_floor_ms; /* the latest stamp that was overwritten */
     alignas(128) _Atomic uint64_t lock_turn;       /* times that the admin lock was taken */
     _Atomic int64_t last_attempt_error;            /* of a rebuild; -EINPROGRESS until it ends */
+    _Atomic uint64_t needs_sweep; /* a range that no state lists was pinned at the last sweep */
+    _Atomic int64_t merged_ms;    /* when keys last came in without passing through the journal */
     alignas(128) _Atomic uint64_t counts[COUNTED_THINGS];
     alignas(128) _Atomic int64_t tend_retry_ms;  /* no worker tries for a new layer before this */
     _Atomic int64_t tend_error;                  /* why the last try failed, or 0 */
@@ -151,16 +196,10 @@ struct header {
     _Atomic uint64_t awaited;
     _Atomic uint64_t confirmed;
     _Atomic uint64_t mailbox;
+    alignas(128) struct archive archive;
+    alignas(128) struct missed missed;
     alignas(2048) _Atomic uint64_t slots[2][STATE_WORDS];
-};
-
-/* Written whole, by one 128-bit compare-and-swap. An unused slot is zero. */
-union journal_slot {
-    __extension__ unsigned __int128 whole;
-    struct {
-        _Atomic uint64_t hash;
-        _Atomic uint64_t mark; /* the stamp, above JOURNAL_NOT_LOCAL and the lap */
-    };
+    union journal_slot witnesses[WITNESS_LEVELS][WITNESSES_PER_LEVEL]; /* see witness.h */
 };
 
 #define JOURNAL_STAMP_SHIFT 20
@@ -176,6 +215,7 @@ struct layer_head {
     struct {
         alignas(LINE_BYTES) _Atomic uint64_t keys;
         _Atomic uint64_t repeats; /* those of the keys that an older layer held already */
+        _Atomic uint64_t removes;
     } counts[COUNT_STRIPES];
 };
 
@@ -206,11 +246,27 @@ static inline uint64_t format_journal_bytes(uint64_t slots)
     return slots * sizeof(union journal_slot);
 }
 
-/* Where the first layer may start. */
-static inline uint64_t format_layers_offset(const struct settings *settings)
+/* The end of what every process maps. */
+static inline uint64_t format_archive_offset(const struct settings *settings)
 {
     return round_up(JOURNAL_OFFSET + format_journal_bytes(settings->journal_slots),
                     PART_ALIGN_BYTES);
+}
+
+/* Where the first layer may start. */
+static inline uint64_t format_layers_offset(const struct settings *settings)
+{
+    return format_archive_offset(settings) + format_journal_bytes(settings->archive_slots);
+}
+
+/* How many layers, from `first` on, were made by one rebuild or have grown out of those. Any that
+ * follow them were kept. Not for a window. */
+static inline uint32_t format_generation(const struct state *state, uint32_t first)
+{
+    uint32_t last = first;
+    while (last + 1 < state->layer_count && state->layers[last].level > 0)
+        last++;
+    return last + 1 - first;
 }
 
 #endif

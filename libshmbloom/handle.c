@@ -15,13 +15,9 @@ int shmbloom_open(struct shmbloom **out, const char *name, unsigned flags)
     if (file_path(&path, name) != 0 ||
         (flags & ~(unsigned)(SHMBLOOM_READ_ONLY | SHMBLOOM_MAY_BE_MISSING)))
         return -EINVAL;
-    struct shmbloom *filter = aligned_alloc(alignof(struct shmbloom), sizeof *filter);
+    struct shmbloom *filter = view_new_handle(&path, !(flags & SHMBLOOM_READ_ONLY));
     if (!filter)
         return -ENOMEM;
-    filter->probe = probe_best();
-    filter->writable = !(flags & SHMBLOOM_READ_ONLY);
-    filter->path = path;
-    view_init(filter);
     view_refresh(filter, true);
 
     int error = atomic_load(&filter->view)->open_error;

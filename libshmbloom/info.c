@@ -11,9 +11,9 @@ static const char *cause_of_overfill(const struct segment *segment, const struct
         return "this kind of filter does not grow";
     switch (atomic_load(&segment->header->tend_error)) {
     case -EBUSY:
-        return "it cannot grow while another process holds the admin lock";
+        return "it cannot grow while another process is changing its layers";
     case -ENOSPC:
-        return "/dev/shm has no room for another layer";
+        return "/dev/shm, or the memory limit, has no room for another layer";
     case -EDQUOT:
         return "another layer would pass its max-bytes";
     case -EMLINK:
@@ -87,8 +87,7 @@ static uint64_t removes_ignored_ms(const struct state *state)
 {
     if (!state->layers[0].counting)
         return 0;
-    if (state->layer_count > 1 || !(state->flags & STATE_LOADED) ||
-        state->removes_from_ms == INT64_MAX)
+    if (!(state->flags & STATE_LOADED) || state->removes_from_ms == INT64_MAX)
         return UINT64_MAX;
     int64_t now_ms = clock_now_ms();
     return state->removes_from_ms > now_ms ? (uint64_t)(state->removes_from_ms - now_ms) : 0;
@@ -121,6 +120,35 @@ static void describe_counts(struct shmbloom_info *info, const struct header *hea
     info->last_attempt_problem = attempt_problem(info->last_attempt_error, info->rebuilding);
 }
 
+/* A row that is deleted during a scan is in the source and, rightly, no longer in a counting
+ * filter.
+ */
+static void describe_missed(struct shmbloom_info *info, const struct segment *segment,
+                            const struct state *state)
+{
+    const struct missed *missed = &segment->header->missed;
+    uint64_t keys = atomic_load(&missed->keys);
+    bool looked = state->rebuilds && atomic_load(&missed->rebuild) == state->rebuilds;
+    info->missed_keys = looked && keys <= INT64_MAX ? (int64_t)keys : -1;
+    info->misses_a_writer = info->missed_keys > 0 && !state->layers[0].counting &&
+                            !journal_is_unused(&segment->journal);
+}
+
+static void describe_upkeep(struct shmbloom_info *info, const struct segment *segment,
+                            const struct state *state, int64_t floor_ms)
+{
+    const struct history *history = &state->history;
+    int64_t seen_ms = atomic_load(&segment->header->archive.reader_seen_ms);
+    info->archive_bytes = format_journal_bytes(archive_slots(&segment->journal));
+    info->unsure_for_ms = history->lost_ms ? (int64_t)clock_age_ms(history->lost_ms) : -1;
+    floor_ms = floor_ms > history->restored_ms ? floor_ms : history->restored_ms;
+    info->journal_is_whole = !floor_ms || floor_ms < history->settled_ms;
+    info->is_loaded = state->flags & STATE_LOADED;
+    info->is_served = seen_ms != 0;
+    info->serve_is_alive =
+        file_is_claimed(segment->file) && clock_age_ms(seen_ms) < ARCHIVE_READER_PATIENCE_MS;
+}
+
 static int describe(struct shmbloom_info *info, const struct segment *segment, uint64_t *word)
 {
     struct state state;
@@ -130,7 +158,7 @@ static int describe(struct shmbloom_info *info, const struct segment *segment, u
         error = state.flags & STATE_DROPPED ? -ENOENT : file_stat(segment->file, &status);
     if (error)
         return error;
-    int64_t floor_ms = atomic_load(&segment->header->journal_floor_ms);
+    int64_t floor_ms = journal_floor_ms(&segment->journal);
     *info = (struct shmbloom_info){
         .kind = kind_name(&segment->settings, &state),
         .state = state_name(view_check_error(segment->header, &state, *word)),
@@ -138,7 +166,7 @@ static int describe(struct shmbloom_info *info, const struct segment *segment, u
         .epoch = state.epoch,
         .error_rate = state.error_rate,
         .fold_case = segment->hasher.fold_case,
-        .rebuilding = file_has_long_lock(segment->file),
+        .rebuilding = file_is_locked(segment->file, LOCK_REBUILD),
         .segment_bytes = (uint64_t)status.st_blocks * 512,
         .journal_slots = segment->settings.journal_slots,
         .journal_reach_ms = floor_ms > 0 ? (int64_t)clock_age_ms(floor_ms) : -1,
@@ -161,6 +189,8 @@ static int describe(struct shmbloom_info *info, const struct segment *segment, u
         .age_ms = clock_age_ms(segment->settings.created_ms),
     };
     describe_counts(info, segment->header);
+    describe_missed(info, segment, &state);
+    describe_upkeep(info, segment, &state, floor_ms);
     return describe_layers(info, segment, &state);
 }
 

@@ -6,10 +6,13 @@
  *
  * The order of entries proves nothing, which lets a busy writer claim a run of positions and keep
  * off other writers' cache lines. A killed writer leaves positions unused, where older entries
- * stay. A stalled one finds by the lap that its position has passed, and claims another. */
+ * stay. A stalled one finds by the lap that its position has passed, and claims another.
+ *
+ * Entries that are still wanted when the ring is about to overwrite them go to the archive. */
 #ifndef SHMBLOOM_JOURNAL_H
 #define SHMBLOOM_JOURNAL_H
 
+#include "archive.h"
 #include "clock.h"
 #include "compiler.h"
 #include "fault.h"
@@ -21,6 +24,8 @@ struct journal {
     struct header *header;
     union journal_slot *slots;
     unsigned slot_bits;
+    const struct file *file;
+    uint64_t archive_offset; /* 0 if it has no archive */
 };
 
 /* Positions that one writer has claimed. Zero is a valid, empty run. */
@@ -29,6 +34,7 @@ struct journal_run {
     uint64_t end;
     uint64_t claimed; /* since the stamp last changed */
     int64_t stamp_ms;
+    bool has_witness; /* a key of this stamp has been offered as one */
 };
 
 HOT_INLINE int64_t journal_stamp_of(uint64_t mark)
@@ -54,6 +60,10 @@ HOT_INLINE void journal_claim(const struct journal *journal, struct journal_run 
     run->next = atomic_fetch_add(&journal->header->journal_head, count);
     run->end = run->next + count;
     run->claimed += count;
+    if (journal->archive_offset &&
+        unlikely(
+            archive_is_due(&journal->header->archive, journal->slot_bits, run->next, run->end)))
+        archive_keep_up(journal);
 }
 
 HOT_INLINE union journal_slot *journal_slot_at(const struct journal *journal, uint64_t position)
@@ -108,17 +118,29 @@ HOT_INLINE void journal_append(const struct journal *journal, struct journal_run
 
 struct journal_replay {
     uint64_t entries;
-    bool complete; /* it met every add since the cut-off that was journalled before the call */
+    int64_t floor_ms; /* it met every later add that was journalled before the call */
 };
 
 typedef void journal_visitor(void *context, uint64_t hash, int64_t stamp_ms);
 
-/* Visit the entries stamped at or after the cut-off. With no visitor, only count them. */
-struct journal_replay journal_replay(const struct journal *journal, int64_t cutoff_ms,
+/* Visit the entries stamped at or after `from_ms`. With no visitor, only count them. */
+struct journal_replay journal_replay(const struct journal *journal, int64_t from_ms,
                                      journal_visitor *visit, void *context);
 
-/* Whether no add since the cut-off has been overwritten so far. */
-bool journal_reaches(const struct journal *journal, int64_t cutoff_ms);
+/* The latest stamp of an add that the journal no longer holds, or 0. */
+int64_t journal_floor_ms(const struct journal *journal);
+
+/* Note that keys have come in without passing through the journal. */
+void journal_bypass(const struct journal *journal);
+
+/* An entry as a process has copied it. */
+struct journal_entry {
+    uint64_t hash;
+    uint64_t mark;
+};
+
+/* Copy a claimed position from the ring. False if the ring has overwritten it. */
+bool journal_take(const struct journal *journal, uint64_t position, struct journal_entry *entry);
 
 /* As shmbloom_replica_read(). */
 int journal_tail(const struct journal *journal, uint64_t *position, uint64_t end, uint64_t *hashes,

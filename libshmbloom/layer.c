@@ -60,6 +60,7 @@ struct layer_usage layer_usage(const struct layer_head *head)
     for (unsigned stripe = 0; stripe < COUNT_STRIPES; stripe++) {
         usage.keys += atomic_load_explicit(&head->counts[stripe].keys, memory_order_relaxed);
         usage.repeats += atomic_load_explicit(&head->counts[stripe].repeats, memory_order_relaxed);
+        usage.removes += atomic_load(&head->counts[stripe].removes);
     }
     /* A remove may be counted before its add is. */
     if (usage.keys > INT64_MAX)

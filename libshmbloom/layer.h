@@ -42,6 +42,7 @@ struct layer_usage {
     int64_t opened_ms;
     uint64_t keys;
     uint64_t repeats;
+    uint64_t removes;
 };
 
 struct layer_usage layer_usage(const struct layer_head *head);

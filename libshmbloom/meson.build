@@ -4,12 +4,12 @@ library_deps = [urcu, xxhash, libm, dependency('threads')]
 library_include = include_directories('.')
 
 library_sources = files(
-  'access.c', 'admin.c', 'create.c', 'draft.c', 'drop.c', 'file.c', 'handle.c', 'hash.c', 'info.c',
-  'integer.c', 'journal.c', 'layer.c', 'list.c', 'merge.c', 'pin.c', 'plan.c', 'probe/probe.c',
-  'process.c', 'rebuild.c', 'recipe.c', 'remove.c', 'replace.c', 'replica.c',
-  'restore.c', 'sample.c', 'save.c',
-  'segment.c', 'sizing.c', 'source.c', 'space.c', 'spool.c', 'state.c', 'swap.c', 'switch.c',
-  'tally.c', 'tend.c', 'text.c', 'view.c',
+  'access.c', 'admin.c', 'archive.c', 'audit.c', 'cgroup.c', 'clock.c', 'configure.c', 'create.c',
+  'draft.c', 'drop.c', 'file.c', 'handle.c', 'hash.c', 'info.c', 'integer.c', 'journal.c',
+  'kernel.c', 'layer.c', 'list.c', 'merge.c', 'pin.c', 'plan.c', 'probe/probe.c', 'process.c',
+  'rebuild.c', 'recipe.c', 'remove.c', 'replace.c', 'replica.c', 'restore.c', 'revive.c', 'room.c',
+  'sample.c', 'save.c', 'segment.c', 'sizing.c', 'snapshot.c', 'source.c', 'space.c', 'spool.c',
+  'state.c', 'swap.c', 'switch.c', 'tally.c', 'tend.c', 'text.c', 'view.c', 'witness.c',
 )
 probe_sources = files('probe/add.c', 'probe/check.c', 'probe/fill.c', 'probe/stream.c')
 

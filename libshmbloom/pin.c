@@ -26,16 +26,25 @@ static int try_pin(struct pin *pin, bool even_unloaded)
     return -EAGAIN;
 }
 
-int pin_take(struct pin *pin, struct shmbloom *filter, bool even_unloaded)
+int pin_take_segment(struct pin *pin, struct segment *segment, bool even_unloaded)
 {
+    int error;
     pin->taken_ms = clock_now_ms();
-    int error = view_take_segment(filter, &pin->segment);
-    if (error)
-        return error;
+    pin->segment = segment;
     while ((error = try_pin(pin, even_unloaded)) == -EAGAIN)
         continue;
-    if (error)
-        segment_release(pin->segment);
+    if (!error)
+        segment_retain(segment);
+    return error;
+}
+
+int pin_take(struct pin *pin, struct shmbloom *filter)
+{
+    struct segment *segment;
+    int error = view_take_segment(filter, &segment);
+    if (!error)
+        error = pin_take_segment(pin, segment, false);
+    segment_release(segment);
     return error;
 }
 

@@ -14,7 +14,8 @@ struct pin {
 };
 
 /* @return 0, -ENODATA if the filter is not loaded, or an error of shmbloom_open(). */
-int pin_take(struct pin *pin, struct shmbloom *filter, bool even_unloaded);
+int pin_take(struct pin *pin, struct shmbloom *filter);
+int pin_take_segment(struct pin *pin, struct segment *segment, bool even_unloaded);
 
 /* -EAGAIN if a layer has gone all the same: the program dropped the lock by closing the file. */
 int pin_verify(const struct pin *pin);

@@ -16,7 +16,7 @@ int shmbloom_plan(const struct shmbloom_options *options, struct shmbloom_plan *
     if (!plan || !can_plan(options))
         return -EINVAL;
     struct recipe recipe = recipe_from(options);
-    struct layer_spec spec = recipe_first_layer(&recipe.settings, &recipe.state);
+    struct layer_spec spec = recipe_planned_layer(&recipe.settings, &recipe.state);
     /* A window spans one more slice than it is cut into, and keeps a spare. */
     uint64_t layers = recipe.settings.slices ? recipe.settings.slices + 2 : 1;
     uint64_t allocated_bytes = space_needed(format_layer_bytes(&spec));
@@ -35,6 +35,7 @@ int shmbloom_plan(const struct shmbloom_options *options, struct shmbloom_plan *
         .spare_bytes = SPACE_SPARE_BYTES,
         .shm_total_bytes = space.total_bytes,
         .shm_free_bytes = space.free_bytes,
+        .limited_by_cgroup = space.is_of_cgroup,
         .attainable = recipe_is_attainable(&recipe.settings, &recipe.state),
     };
     return 0;

@@ -1,5 +1,7 @@
 #include "process.h"
 
+#include "clock.h"
+
 #include <pthread.h>
 #include <string.h>
 #include <urcu/urcu-bp.h>
@@ -63,12 +65,14 @@ static void after_fork_in_child(void)
 {
     urcu_bp_after_fork_child();
     generation++;
+    clock_calibrate();
     for (const struct wiped *wiped = all_wiped; wiped; wiped = wiped->next)
         memset(wiped->memory, 0, wiped->bytes);
     process_unlock();
 }
 
-__attribute__((constructor)) static void register_fork_handlers(void)
+__attribute__((constructor)) static void set_up_process(void)
 {
+    clock_calibrate();
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }

@@ -4,71 +4,13 @@
 #include "drop.h"
 #include "probe/probe.h"
 #include "recipe.h"
+#include "room.h"
 #include "space.h"
-#include "swap.h"
 #include "view.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* A layer sized from its source has room for a quarter more keys, and for at least this many. */
-#define LEAST_HEADROOM_KEYS 1000
-
-static int fd_of(const struct shmbloom_rebuild *rebuild)
-{
-    return rebuild->admin.segment->file->fd;
-}
-
-/* Swap in a starter layer and mark the filter unloaded, which releases the old layers. */
-static int go_offline(struct shmbloom_rebuild *rebuild, uint64_t needed_bytes)
-{
-    struct admin *admin = &rebuild->admin;
-    struct layer starter;
-    struct swap swap = {&starter, 1, rebuild->source.cutoff_ms, admin->state};
-    struct layer_spec spec = recipe_starter_layer(&admin->segment->settings, &admin->state);
-    if (space_measure(fd_of(rebuild)).free_bytes + swap_releasable_bytes(admin, swap.cutoff_ms) <
-        needed_bytes + space_needed(format_layer_bytes(&spec)))
-        return -ENOSPC;
-    int error = layer_create(&starter, fd_of(rebuild), spec, 0);
-    if (error)
-        return error;
-
-    swap.next.flags &= ~(uint32_t)STATE_LOADED;
-    if (swap.next.released_before_ms < swap.cutoff_ms)
-        swap.next.released_before_ms = swap.cutoff_ms;
-    struct journal_replay replay;
-    error = swap_begin(admin, &swap, &replay);
-    if (!error)
-        error = swap_finish(admin, &swap, replay);
-    layer_unmap(&starter);
-    return error;
-}
-
-int rebuild_make_room(struct shmbloom_rebuild *rebuild, uint64_t bytes)
-{
-    struct shmbloom_rebuild_report *report = &rebuild->report;
-    report->needed_bytes = space_needed(bytes) + SPACE_SPARE_BYTES;
-    report->free_bytes = space_measure(fd_of(rebuild)).free_bytes;
-    if (report->free_bytes >= report->needed_bytes)
-        return 0;
-    return rebuild->offline ? go_offline(rebuild, report->needed_bytes) : -ENOSPC;
-}
-
-static int make_first_layer(struct shmbloom_rebuild *rebuild)
-{
-    const struct settings *settings = &rebuild->admin.segment->settings;
-    const struct state *next = &rebuild->draft.next;
-    if (!recipe_is_attainable(settings, next))
-        return -EDOM;
-    struct layer_spec spec = recipe_first_layer(settings, next);
-    rebuild->report.capacity = next->capacity;
-    int error = rebuild_make_room(rebuild, format_layer_bytes(&spec));
-    if (!error)
-        error = draft_add_layer(&rebuild->draft, spec);
-    fault_point("rebuild.allocated");
-    return error;
-}
 
 static int create_missing(struct shmbloom_rebuild *rebuild, const struct shmbloom *filter,
                           const struct shmbloom_options *options)
@@ -78,8 +20,10 @@ static int create_missing(struct shmbloom_rebuild *rebuild, const struct shmbloo
     int error = create_segment(&filter->path, &unloaded, NULL);
     rebuild->created = !error;
     if (error == -ENOSPC) {
+        struct space space = space_measure(-1);
         rebuild->report.needed_bytes = create_bytes(&unloaded) + SPACE_SPARE_BYTES;
-        rebuild->report.free_bytes = space_measure(-1).free_bytes;
+        rebuild->report.free_bytes = space.free_bytes;
+        rebuild->report.limited_by_cgroup = space.is_of_cgroup;
     }
     return error == -EEXIST ? 0 : error;
 }
@@ -100,7 +44,7 @@ static int lock_filter(struct shmbloom_rebuild *rebuild, struct shmbloom *filter
     if (!error && recipe_contradicts(options, &segment->settings))
         error = -ENOTUNIQ;
     if (!error)
-        error = admin_lock(&rebuild->admin, segment, LOCK_LONG);
+        error = admin_lock(&rebuild->admin, segment, LOCK_REBUILD);
     segment_release(segment);
     return error;
 }
@@ -126,9 +70,12 @@ static int prepare(struct shmbloom_rebuild *rebuild, const struct shmbloom_rebui
     draft->next = *state;
     recipe_amend(&draft->next, &options->filter);
 
+    /* The archive holds all that it has until the cut-off is known. */
+    struct archive *archive = &rebuild->admin.segment->header->archive;
+    atomic_store(&archive->rebuild_from_ms, CLOCK_START_MS);
+    archive_keep_up(&rebuild->admin.segment->journal);
     error = source_begin(&rebuild->source, &rebuild->admin, options, &rebuild->report.older_by_ms);
-    if (!error && !(draft->most_layers = swap_room(&rebuild->admin, rebuild->source.cutoff_ms)))
-        error = -EMLINK;
+    atomic_store(&archive->rebuild_from_ms, rebuild->source.carry.replay_from_ms);
     return error;
 }
 
@@ -140,94 +87,157 @@ int rebuild_start(struct shmbloom_rebuild **out, struct shmbloom *filter,
     if (!rebuild)
         return -ENOMEM;
     rebuild->began_ms = clock_read_ms(CLOCK_MONOTONIC);
-    if (recipe_validate(&options->filter) != 0 || source_validate(options) != 0 ||
+    if (recipe_validate(&options->filter) != 0 ||
         memcmp(options->reserved, defaults.reserved, sizeof defaults.reserved) != 0)
         return -EINVAL;
-    int error = access_resolve(&rebuild->access, &options->filter);
+    int error = source_validate(options);
+    if (!error)
+        error = access_resolve(&rebuild->access, &options->filter);
     if (!error)
         error = lock_filter(rebuild, filter, &options->filter, may_create);
     return error ? error : prepare(rebuild, options);
 }
 
-static void describe_draft(struct shmbloom_rebuild *rebuild)
-{
-    const struct draft *draft = &rebuild->draft;
-    struct shmbloom_rebuild_report *report = &rebuild->report;
-    report->error_rate = draft->next.error_rate;
-    report->filter_bytes = draft_bytes(draft);
-    report->capacity = 0;
-    for (uint32_t i = 0; i < draft->layer_count; i++)
-        report->capacity += draft->layers[i].spec.capacity;
-}
-
-static int publish(struct shmbloom_rebuild *rebuild)
-{
-    struct admin *admin = &rebuild->admin;
-    struct shmbloom_rebuild_report *report = &rebuild->report;
-    const struct draft *draft = &rebuild->draft;
-    struct swap swap = {draft->layers, draft->layer_count, rebuild->source.cutoff_ms, draft->next};
-    swap.next.flags |= STATE_LOADED;
-    struct journal_replay replay;
-    int error = swap_begin(admin, &swap, &replay);
-    if (!error)
-        error = source_check_gap(&rebuild->source, &admin->state, replay.complete);
-    if (error)
-        return error;
-    rebuild->created = false;
-    clock_raise(&admin->segment->header->journal_floor_ms, rebuild->floor_ms);
-
-    describe_draft(rebuild);
-    report->carried_adds = replay.entries;
-    report->took_ms = (uint64_t)(clock_read_ms(CLOCK_MONOTONIC) - rebuild->began_ms);
-    swap.next.released_before_ms = 0;
-    /* A row that was deleted before the source was read may have its remove still to come. */
-    swap.next.removes_from_ms = clock_now_ms() + rebuild->source.carry_ms;
-    swap.next.rebuilds++;
-    swap.next.last = (struct last_rebuild){
-        .source_ms = rebuild->source.time_ms,
-        .finished_ms = clock_now_ms(),
-        .took_ms = report->took_ms,
-        .keys = draft->next.last.keys,
-        .carried_adds = report->carried_adds,
-    };
-    error = swap_finish(admin, &swap, replay);
-    report->kept_layers = admin->state.layer_count - draft->layer_count;
-    return error;
-}
-
-static int still_wanted(const struct shmbloom_rebuild *rebuild)
+int rebuild_resume(struct shmbloom_rebuild *rebuild)
 {
     if (rebuild->cancel && *rebuild->cancel)
         return -ECANCELED;
-    int error = segment_verify(rebuild->admin.segment);
+    int error = admin_resume(&rebuild->admin);
+    if (!error)
+        error = segment_verify(rebuild->admin.segment);
     if (error)
         return error == -ENOENT ? -EIDRM : error;
     return admin_holds_lock(&rebuild->admin) ? 0 : -ENOLCK;
 }
 
+static void describe_layers(struct shmbloom_rebuild_report *report, const struct state *state,
+                            uint32_t new_layers)
+{
+    report->error_rate = state->error_rate;
+    report->kept_layers = state->layer_count - new_layers;
+    report->capacity = report->filter_bytes = 0;
+    for (uint32_t i = 0; i < new_layers; i++) {
+        report->capacity += state->layers[i].capacity;
+        report->filter_bytes += format_layer_bytes(&state->layers[i]);
+    }
+}
+
+/* Put into `next` that the rebuild has succeeded. */
+static void record(struct shmbloom_rebuild *rebuild, struct state *next)
+{
+    struct shmbloom_rebuild_report *report = &rebuild->report;
+    struct header *header = rebuild->admin.segment->header;
+    if (rebuild->expects_source) {
+        source_plan_archive(&rebuild->source, next, &header->archive);
+    } else if (!next->rebuilds) {
+        atomic_store(&header->archive.span_ms, 0);
+        atomic_store(&header->archive.since_ms, 0);
+    } else if (rebuild->source.is_whole_truth && atomic_load(&header->archive.since_ms)) {
+        atomic_store(&header->archive.since_ms, rebuild->source.carry.cutoff_ms);
+    }
+    source_record(&rebuild->source, &next->history);
+    report->took_ms = (uint64_t)(clock_read_ms(CLOCK_MONOTONIC) - rebuild->began_ms);
+    next->rebuilds++;
+    next->last = (struct last_rebuild){
+        .source_ms = rebuild->source.time_ms,
+        .finished_ms = clock_now_ms(),
+        .took_ms = report->took_ms,
+        .keys = rebuild->draft.next.last.keys,
+        .carried_adds = report->carried_adds,
+    };
+    if (rebuild->reports_missed) {
+        report->missed_keys = rebuild->audit.missed_keys;
+        audit_record(&rebuild->audit, header, next->rebuilds);
+    }
+}
+
+static void set_loaded_if_sure(const struct shmbloom_rebuild *rebuild, struct state *next)
+{
+    next->flags &= ~(uint32_t)STATE_LOADED;
+    next->flags |= source_is_sure(&rebuild->source, &next->history) ? STATE_LOADED : 0;
+}
+
+/* A row that was deleted before a source was read may have its remove still to come. A snapshot has
+ * counted what its filter had, and so needs no such wait of its own. */
+static int64_t removes_from_ms(const struct shmbloom_rebuild *rebuild)
+{
+    int64_t before_ms = rebuild->draft.next.removes_from_ms;
+    return rebuild->is_restore && before_ms != INT64_MAX
+               ? before_ms
+               : clock_now_ms() + rebuild->source.carry_ms;
+}
+
+static int prepare_to_publish(struct shmbloom_rebuild *rebuild)
+{
+    fault_point("rebuild.filled");
+    int error = rebuild_resume(rebuild);
+    if (!error)
+        error = source_check_gap(&rebuild->source, &rebuild->admin.state,
+                                 swap_journal_reaches(&rebuild->admin, rebuild->source.carry));
+    return error ? error : access_apply(&rebuild->access, rebuild->admin.segment->file->fd);
+}
+
+int rebuild_swap(struct shmbloom_rebuild *rebuild)
+{
+    struct admin *admin = &rebuild->admin;
+    struct draft *draft = &rebuild->draft;
+    int error = prepare_to_publish(rebuild);
+    if (!error)
+        error = draft_settle(draft);
+    struct swap swap = {draft->layers, draft->layer_count, rebuild->source.carry, draft->next,
+                        rebuild->brings_adds};
+    set_loaded_if_sure(rebuild, &swap.next);
+    if (!error)
+        error = swap_begin(admin, &swap);
+    if (!error)
+        error =
+            source_check_gap(&rebuild->source, &admin->state, swap.floor_ms < swap.carry.cutoff_ms);
+    if (error)
+        return error;
+    rebuild->created = false;
+    rebuild->report.carried_adds = swap.carried_adds;
+    swap.next.released_before_ms = 0;
+    swap.next.removes_from_ms = removes_from_ms(rebuild);
+    record(rebuild, &swap.next);
+    error = swap_finish(admin, &swap);
+    if (!error)
+        describe_layers(&rebuild->report, &admin->state, draft->layer_count);
+    return error;
+}
+
+int rebuild_record_merge(struct shmbloom_rebuild *rebuild)
+{
+    int error = prepare_to_publish(rebuild);
+    if (error)
+        return error;
+    struct state next = rebuild->admin.state;
+    set_loaded_if_sure(rebuild, &next);
+    next.released_before_ms = 0;
+    record(rebuild, &next);
+    describe_layers(&rebuild->report, &next, next.layer_count);
+    return admin_publish(&rebuild->admin, &next);
+}
+
 static void release(struct shmbloom_rebuild *rebuild, int error)
 {
+    struct admin *admin = &rebuild->admin;
+    audit_free(&rebuild->audit);
     draft_free(&rebuild->draft);
-    if (rebuild->admin.segment) {
-        if (admin_holds_lock(&rebuild->admin) && error != -EIDRM)
-            atomic_store(&rebuild->admin.segment->header->last_attempt_error, error);
-        if (rebuild->created)
-            drop_if_unused(&rebuild->admin);
-        admin_unlock(&rebuild->admin);
+    if (admin->segment) {
+        if (admin_resume(admin) == 0 && admin_holds_lock(admin) && error != -EIDRM) {
+            atomic_store(&admin->segment->header->last_attempt_error, error);
+            atomic_store(&admin->segment->header->archive.rebuild_from_ms, 0);
+            archive_keep_up(&admin->segment->journal);
+            if (rebuild->created)
+                drop_if_unused(admin);
+        }
+        admin_unlock(admin);
     }
     free(rebuild);
 }
 
 int rebuild_end(struct shmbloom_rebuild *rebuild, int error, struct shmbloom_rebuild_report *report)
 {
-    if (!error) {
-        fault_point("rebuild.filled");
-        error = still_wanted(rebuild);
-    }
-    if (!error)
-        error = access_apply(&rebuild->access, fd_of(rebuild));
-    if (!error)
-        error = publish(rebuild);
     if (report)
         *report = rebuild ? rebuild->report : (struct shmbloom_rebuild_report){0};
     if (rebuild)
@@ -238,6 +248,24 @@ int rebuild_end(struct shmbloom_rebuild *rebuild, int error, struct shmbloom_reb
 void shmbloom_rebuild_abort(struct shmbloom_rebuild *rebuild)
 {
     rebuild_end(rebuild, -ECANCELED, NULL);
+}
+
+static bool has_kept_layers(const struct state *state)
+{
+    return format_generation(state, 0) < state->layer_count;
+}
+
+static int begin_audit(struct shmbloom_rebuild *rebuild, bool find_missed)
+{
+    struct segment *segment = rebuild->admin.segment;
+    const struct state *state = &rebuild->admin.state;
+    rebuild->reports_missed =
+        find_missed &&
+        !view_check_error(segment->header, state, atomic_load(&segment->header->state_word));
+    bool may_merge =
+        has_kept_layers(state) && !state->released_before_ms && !rebuild->source.is_whole_truth;
+    return rebuild->reports_missed || may_merge ? audit_begin(&rebuild->audit, segment, may_merge)
+                                                : 0;
 }
 
 int shmbloom_rebuild_begin(struct shmbloom_rebuild **out, struct shmbloom *filter,
@@ -253,54 +281,87 @@ int shmbloom_rebuild_begin(struct shmbloom_rebuild **out, struct shmbloom *filte
     /* No source knows when a window's keys were added. */
     if (!error && rebuild->admin.segment->settings.window_ms)
         error = -ENOTTY;
+    if (!error)
+        error = begin_audit(rebuild, options->find_missed);
     if (!error && options->filter.capacity)
-        error = make_first_layer(rebuild);
+        error = room_for_capacity(rebuild);
     if (error)
         return rebuild_end(rebuild, error, report);
+    rebuild->expects_source = true;
+    admin_pause(&rebuild->admin);
     if (report)
         *report = rebuild->report;
     *out = rebuild;
     return 0;
 }
 
+static int feed(struct shmbloom_rebuild *rebuild, const struct shmbloom_key *keys, size_t count,
+                bool are_aliases)
+{
+    source_observe(&rebuild->source, rebuild->admin.segment, keys, count);
+    if (!rebuild->feed_error)
+        rebuild->feed_error = draft_feed(&rebuild->draft, keys, count);
+    if (!rebuild->feed_error)
+        rebuild->feed_error = audit_keys(&rebuild->audit, keys, count, are_aliases);
+    return rebuild->feed_error;
+}
+
 int shmbloom_rebuild_feed_aliases(struct shmbloom_rebuild *rebuild, const struct shmbloom_key *keys,
                                   size_t count)
 {
-    if (!rebuild->feed_error)
-        rebuild->feed_error = draft_feed(&rebuild->draft, keys, count);
-    return rebuild->feed_error;
+    return feed(rebuild, keys, count, true);
 }
 
 int shmbloom_rebuild_feed(struct shmbloom_rebuild *rebuild, const struct shmbloom_key *keys,
                           size_t count)
 {
     rebuild->report.keys += count;
-    return shmbloom_rebuild_feed_aliases(rebuild, keys, count);
+    return feed(rebuild, keys, count, false);
 }
 
-static int size_from_source(struct shmbloom_rebuild *rebuild)
+/* Whether a swap would keep the last rebuild's layers on top of some that were kept before. */
+static bool would_pile_up(const struct shmbloom_rebuild *rebuild)
 {
-    uint64_t keys = rebuild->draft.spool.count;
-    uint64_t recent =
-        journal_replay(&rebuild->admin.segment->journal, rebuild->source.cutoff_ms, NULL, NULL)
-            .entries;
-    uint64_t headroom = keys / 4 > recent ? keys / 4 : recent;
-    keys += headroom > LEAST_HEADROOM_KEYS ? headroom : LEAST_HEADROOM_KEYS;
-    rebuild->draft.next.capacity = keys < SHMBLOOM_MAX_CAPACITY ? keys : SHMBLOOM_MAX_CAPACITY;
-    return make_first_layer(rebuild);
+    const struct state *state = &rebuild->admin.state;
+    struct state kept;
+    if (!rebuild->audit.keeps_hashes || state->released_before_ms || !has_kept_layers(state))
+        return false;
+    swap_foresee(&kept, &rebuild->admin, rebuild->source.carry);
+    uint64_t newest_kept_before = state->layers[format_generation(state, 0)].offset;
+    return kept.layer_count && kept.layers[0].offset > newest_kept_before &&
+           kept.layers[kept.layer_count - 1].offset <= newest_kept_before;
+}
+
+/* A swap would forget nothing either, so add what the filter lacks, and let it grow as usual. */
+static int merge_source(struct shmbloom_rebuild *rebuild)
+{
+    admin_pause(&rebuild->admin);
+    rebuild->report.merged = true;
+    int error = audit_add_missing(&rebuild->audit, rebuild->admin.segment);
+    return error ? error : rebuild_record_merge(rebuild);
+}
+
+static int swap_source(struct shmbloom_rebuild *rebuild)
+{
+    int error = rebuild->draft.layer_count ? 0 : room_for_source(rebuild);
+    admin_pause(&rebuild->admin);
+    if (!error)
+        error = draft_finish(&rebuild->draft, rebuild->cancel);
+    if (error)
+        return error;
+    room_for_replay(rebuild);
+    return rebuild_swap(rebuild);
 }
 
 int shmbloom_rebuild_commit(struct shmbloom_rebuild *rebuild,
                             struct shmbloom_rebuild_report *report)
 {
-    int error = rebuild->feed_error ? rebuild->feed_error : still_wanted(rebuild);
+    int error = rebuild->feed_error ? rebuild->feed_error : rebuild_resume(rebuild);
     if (!error)
         error = source_judge(&rebuild->source, rebuild->report.keys, rebuild->report.previous_keys);
     rebuild->draft.next.last.keys = rebuild->report.keys;
-    if (!error && !rebuild->draft.layer_count)
-        error = size_from_source(rebuild);
     if (!error)
-        error = draft_finish(&rebuild->draft, rebuild->cancel);
+        error = would_pile_up(rebuild) ? merge_source(rebuild) : swap_source(rebuild);
     return rebuild_end(rebuild, error, report);
 }
 
@@ -314,7 +375,7 @@ int shmbloom_clear(struct shmbloom *filter)
         error = -EREMOTE;
     if (!error) {
         rebuild->draft.next.last.keys = 0;
-        error = make_first_layer(rebuild);
+        error = room_for_capacity(rebuild);
     }
-    return rebuild_end(rebuild, error, NULL);
+    return rebuild_end(rebuild, error ? error : rebuild_swap(rebuild), NULL);
 }

@@ -4,6 +4,7 @@
 #define SHMBLOOM_REBUILD_H
 
 #include "access.h"
+#include "audit.h"
 #include "draft.h"
 #include "source.h"
 
@@ -14,10 +15,14 @@ struct shmbloom_rebuild {
     struct shmbloom_rebuild_report report;
     const volatile sig_atomic_t *cancel;
     bool offline;
-    bool created; /* the filter, which goes again if this fails */
+    bool created;        /* the filter, which goes again if this fails */
+    bool reports_missed; /* the audit's findings are wanted, and the filter was answering */
+    bool is_restore;
+    bool brings_adds;    /* the draft holds adds that the journal has not met */
+    bool expects_source; /* the archive should prepare for another source like this one */
     int feed_error;
     int64_t began_ms;
-    int64_t floor_ms; /* the draft holds adds up to this time that the journal has not met; or 0 */
+    struct audit audit;
     struct draft draft;
 };
 
@@ -26,10 +31,16 @@ struct shmbloom_rebuild {
 int rebuild_start(struct shmbloom_rebuild **out, struct shmbloom *filter,
                   const struct shmbloom_rebuild_options *options, bool may_create);
 
-/* See that layers of this size can be allocated, going offline if need be and allowed. */
-int rebuild_make_room(struct shmbloom_rebuild *rebuild, uint64_t bytes);
+/* Take the admin lock again. 0, or why the rebuild must not change the filter after all. */
+int rebuild_resume(struct shmbloom_rebuild *rebuild);
 
-/* Swap the draft in, unless there is an error already; then report, and free the rebuild. */
+/* Put the draft in place of the filter's layers. */
+int rebuild_swap(struct shmbloom_rebuild *rebuild);
+
+/* For a rebuild that has added its keys to the filter's own layers: record it all the same. */
+int rebuild_record_merge(struct shmbloom_rebuild *rebuild);
+
+/* Report, free the rebuild, and return `error`. */
 int rebuild_end(struct shmbloom_rebuild *rebuild, int error,
                 struct shmbloom_rebuild_report *report);
 

@@ -24,6 +24,9 @@
 /* Three layers then hold 13 times the first one's keys, and seven hold 1,093 times. */
 #define GROWTH_FACTOR 3
 
+/* A fresh layer over restored ones starts with this share of their capacity, if it can grow. */
+#define FRESH_LAYER_DIVISOR 8
+
 /* So that even traffic does not fill a slice just before its time. */
 #define SLICE_HEADROOM 1.1
 
@@ -42,6 +45,7 @@ static struct settings settings_from(const struct shmbloom_options *options)
                  (options->kind == SHMBLOOM_COUNTING ? SETTINGS_COUNTING : 0U),
         .seed = options->seed,
         .journal_slots = sizing_journal_slots(options->journal_slots, options->capacity),
+        .archive_slots = options->journal_slots ? 0 : ARCHIVE_SLOTS,
         .window_ms = (int64_t)options->window_ms,
         .slices = window && !options->slices ? SHMBLOOM_DEFAULT_SLICES : options->slices,
     };
@@ -99,7 +103,7 @@ struct shmbloom_options recipe_options(const struct settings *settings, const st
         .fold_case = settings->flags & SETTINGS_FOLD_CASE,
         .has_seed = true,
         .seed = settings->seed,
-        .journal_slots = settings->journal_slots,
+        .journal_slots = settings->archive_slots ? 0 : settings->journal_slots,
         .kind = kind,
         .max_bytes = state->max_bytes ? state->max_bytes : UINT64_MAX,
         .window_ms = (uint64_t)settings->window_ms,
@@ -164,9 +168,31 @@ struct layer_spec recipe_first_layer(const struct settings *settings, const stru
                      first_layer_rate(settings, state));
 }
 
-struct layer_spec recipe_starter_layer(const struct settings *settings, const struct state *state)
+struct layer_spec recipe_planned_layer(const struct settings *settings, const struct state *state)
 {
-    return layer_for(settings, STARTER_CAPACITY, first_layer_rate(settings, state));
+    struct layer_spec even = recipe_first_layer(settings, state);
+    if (settings->slices <= SHMBLOOM_DEFAULT_SLICES || (settings->flags & SETTINGS_NO_REFRESH))
+        return even;
+    struct layer_spec renewing = layer_for(settings, with_headroom((double)state->capacity / 2),
+                                           first_layer_rate(settings, state));
+    uint64_t all_bytes = (settings->slices + 2) * format_layer_bytes(&renewing);
+    return state->max_bytes && all_bytes > state->max_bytes ? even : renewing;
+}
+
+struct layer_spec recipe_layer_over(const struct settings *settings, const struct state *state,
+                                    double kept_rate)
+{
+    return layer_for(settings, first_layer_capacity(settings, state),
+                     fmax(first_layer_rate(settings, state) - kept_rate,
+                          SECOND_LAYER_SHARE * state->error_rate));
+}
+
+/* It has the share of a grown layer, so that it leaves room for the rebuilt one if it is kept. */
+struct layer_spec recipe_starter_layer(const struct settings *settings, const struct state *state,
+                                       uint64_t keys)
+{
+    return layer_for(settings, keys > STARTER_CAPACITY ? keys : STARTER_CAPACITY,
+                     SECOND_LAYER_SHARE * state->error_rate);
 }
 
 struct layer_spec recipe_fresh_layer(const struct settings *settings, const struct state *state,
@@ -180,8 +206,16 @@ struct layer_spec recipe_fresh_layer(const struct settings *settings, const stru
         return layer_for(settings, capacity, first_layer_rate(settings, state));
     struct layer_spec spec = layer_for(
         settings, capacity, SECOND_LAYER_SHARE * pow(TIGHTENING, level) * state->error_rate);
-    spec.level = level + 1;
+    spec.level = level + 1 < SHMBLOOM_MAX_LAYERS ? level + 1 : SHMBLOOM_MAX_LAYERS - 1;
     return spec;
+}
+
+struct layer_spec recipe_layer_over_foreign(const struct settings *settings,
+                                            const struct state *state, const struct layer_spec *top,
+                                            uint64_t keys)
+{
+    uint64_t least = state->capacity / (state->flags & STATE_GROWS ? FRESH_LAYER_DIVISOR : 1);
+    return recipe_fresh_layer(settings, state, top->level, keys > least ? keys : least);
 }
 
 struct layer_spec recipe_grown_layer(const struct settings *settings, const struct state *state,
@@ -195,7 +229,7 @@ struct layer_spec recipe_grown_layer(const struct settings *settings, const stru
 }
 
 /* Renewed keys take room in every slice that sees them, and bursts fill slices early. So a slice is
- * sized from the last complete one, up to a whole window's keys, and takes at most half of the
+ * sized from the last complete one, and takes at most half of the
  * budget that the live ones leave: however many there come to be, the sum stays within it. */
 struct layer_spec recipe_next_slice(const struct settings *settings, const struct state *state,
                                     const struct layer_usage *usages)
@@ -209,10 +243,18 @@ struct layer_spec recipe_next_slice(const struct settings *settings, const struc
     double usual_rate = first_layer_rate(settings, state);
 
     double keys = (double)state->capacity / (double)settings->slices;
+    double most_keys = (double)state->capacity;
+    double live_keys = 0;
     if (state->layer_count > 1) {
         bool filled = usages[1].keys >= state->layers[1].full_count;
         keys = fmax(keys, (double)usages[1].keys * (filled ? GROWTH_FACTOR : 1));
+        most_keys = fmax(most_keys, (double)usages[1].keys / SLICE_HEADROOM);
     }
-    return layer_for(settings, with_headroom(fmin(keys, (double)state->capacity)),
+    /* No slice needs more than a whole window's keys, unless the window is overloaded. */
+    for (uint32_t i = 0; i < state->layer_count; i++)
+        live_keys += fmax(0, (double)usages[i].keys - (double)usages[i].repeats);
+    if (live_keys > SLICE_HEADROOM * most_keys)
+        most_keys = SHMBLOOM_MAX_CAPACITY;
+    return layer_for(settings, with_headroom(fmin(keys, most_keys)),
                      fmax(fmin(usual_rate, left / 2), usual_rate / 1024));
 }

@@ -32,12 +32,28 @@ uint64_t recipe_overhead_bytes(const struct settings *settings);
 /* A layer for state->capacity or, in a window, for one slice's share of it. */
 struct layer_spec recipe_first_layer(const struct settings *settings, const struct state *state);
 
-/* The small layer that takes adds while a filter is not loaded. */
-struct layer_spec recipe_starter_layer(const struct settings *settings, const struct state *state);
+/* The layer that a new filter starts with, and that its plan counts on. A key that is renewed takes
+ * room in every slice that sees it, so a window that refreshes starts with slices for half of its
+ * keys, however many slices it has. Later ones follow the traffic. */
+struct layer_spec recipe_planned_layer(const struct settings *settings, const struct state *state);
+
+/* A first layer to go over kept layers that have used up `kept_rate` of the asked rate. */
+struct layer_spec recipe_layer_over(const struct settings *settings, const struct state *state,
+                                    double kept_rate);
+
+/* The small layer that takes adds while a filter is not loaded, for at least `keys` of them. */
+struct layer_spec recipe_starter_layer(const struct settings *settings, const struct state *state,
+                                       uint64_t keys);
 
 /* A layer for at least `capacity` keys, to go over one of this level. */
 struct layer_spec recipe_fresh_layer(const struct settings *settings, const struct state *state,
                                      uint32_t level, uint64_t capacity);
+
+/* A layer with the segment's seed, for at least `keys`, to go over `top`, which has another seed or
+ * is a slice whose time is over. */
+struct layer_spec recipe_layer_over_foreign(const struct settings *settings,
+                                            const struct state *state, const struct layer_spec *top,
+                                            uint64_t keys);
 
 /* The larger, tighter layer that follows a full one. */
 struct layer_spec recipe_grown_layer(const struct settings *settings, const struct state *state,

@@ -58,14 +58,20 @@ int replace_begin(struct replacement *replacement, const char *path)
     return error;
 }
 
+int replace_sync(const struct replacement *replacement)
+{
+    if (replacement->directory >= 0 &&
+        (fchmod(replacement->fd, MODE) != 0 || fsync(replacement->fd) != 0))
+        return -errno;
+    fault_point("save.synced");
+    return 0;
+}
+
 static int put_in_place(struct replacement *replacement)
 {
     int directory = replacement->directory;
     char unnamed[32];
     snprintf(unnamed, sizeof unnamed, "/proc/self/fd/%d", replacement->fd);
-    if (fchmod(replacement->fd, MODE) != 0 || fsync(replacement->fd) != 0)
-        return -errno;
-    fault_point("save.synced");
     if (!replacement->named &&
         linkat(AT_FDCWD, unnamed, directory, replacement->temporary, AT_SYMLINK_FOLLOW) != 0)
         return -errno;

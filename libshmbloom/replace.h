@@ -17,6 +17,9 @@ struct replacement {
 
 int replace_begin(struct replacement *replacement, const char *path);
 
+/* Once it is written. */
+int replace_sync(const struct replacement *replacement);
+
 /* Put the new file in place unless `error` is set, and return the first error. */
 int replace_end(struct replacement *replacement, int error);
 

@@ -1,6 +1,8 @@
 /* What a replicator needs of a segment: its journal as a feed, a way to apply other hosts' adds,
  * and the deadline and positions that workers read. It knows nothing of any network. */
+#include "admin.h"
 #include "probe/probe.h"
+#include "revive.h"
 #include "save.h"
 #include "view.h"
 
@@ -11,9 +13,13 @@
 #define WAIT_POLL_NS 100000
 #define NOTE_READ_TRIES 5
 
+/* Workers go on adding to a deleted segment until their next tick. */
+#define ORPHAN_MS (1000 + CLOCK_LAG_MS)
+
 struct shmbloom_replica {
     struct shmbloom *filter;
     struct segment *segment;
+    uint64_t claimed_in; /* the process_generation() that made the claim, or 0 */
 };
 
 struct note_head {
@@ -42,6 +48,8 @@ int shmbloom_replica_open(struct shmbloom_replica **out, struct shmbloom *filter
 
 void shmbloom_replica_close(struct shmbloom_replica *replica)
 {
+    if (replica && replica->claimed_in == process_generation())
+        file_set_claim(replica->segment->file, false);
     if (replica)
         segment_release(replica->segment);
     free(replica);
@@ -65,8 +73,8 @@ int shmbloom_replica_get(struct shmbloom_replica *replica, struct shmbloom_repli
     const struct header *header = replica->segment->header;
     uint64_t identity;
     shmbloom_status(replica->filter, &identity);
-    if (identity != settings->identity)
-        return -EIDRM;
+    if (identity != settings->identity && !segment_is_intact(replica->segment))
+        return -EUCLEAN;
     /* [swap] The word first: once it says "left", the head is past every add that succeeded. */
     enum shmbloom_replica_mode mode = mode_of(atomic_load(&header->state_word));
     uint64_t shared[] = {settings->seed, settings->flags, (uint64_t)settings->window_ms};
@@ -78,8 +86,12 @@ int shmbloom_replica_get(struct shmbloom_replica *replica, struct shmbloom_repli
         .head = atomic_load(&header->journal_head),
         .awaited = atomic_load(&header->awaited),
         .confirmed = atomic_load(&header->confirmed),
+        .identity = settings->identity,
+        .now_ms = clock_now_ms(),
+        .owed_from_ms = atomic_load(&header->archive.since_ms),
+        .merged_ms = atomic_load(&header->merged_ms),
     };
-    return 0;
+    return identity == settings->identity ? 0 : -EIDRM;
 }
 
 int shmbloom_replica_set_mode(struct shmbloom_replica *replica, enum shmbloom_replica_mode mode)
@@ -121,7 +133,70 @@ int shmbloom_replica_skip(struct shmbloom_replica *replica, uint64_t *position)
 
 int shmbloom_replica_save_fd(struct shmbloom_replica *replica, int fd)
 {
-    return save_to(replica->filter, fd, true);
+    return save_to(replica->segment, fd, true);
+}
+
+int shmbloom_replica_save(struct shmbloom_replica *replica, const char *path, uint64_t fingerprint)
+{
+    return save_to_file(replica->segment, path, true, &fingerprint);
+}
+
+int shmbloom_replica_claim(struct shmbloom_replica *replica, uint64_t position)
+{
+    struct header *header = writable_header(replica);
+    int error = !header               ? -EROFS
+                : replica->claimed_in ? 0
+                                      : file_set_claim(replica->segment->file, true);
+    if (error)
+        return error;
+    replica->claimed_in = process_generation();
+    atomic_store(&header->archive.reader_position, position);
+    atomic_store(&header->archive.reader_seen_ms, clock_now_ms());
+    return 0;
+}
+
+int shmbloom_replica_disown(struct shmbloom_replica *replica)
+{
+    struct header *header = writable_header(replica);
+    if (header)
+        atomic_store(&header->archive.reader_seen_ms, 0);
+    return header ? 0 : -EROFS;
+}
+
+int shmbloom_replica_set_unsure(struct shmbloom_replica *replica, bool unsure)
+{
+    struct admin admin;
+    int error =
+        writable_header(replica) ? admin_lock(&admin, replica->segment, LOCK_REBUILD) : -EROFS;
+    if (error)
+        return error;
+    struct state next = admin.state;
+    if (unsure)
+        next.flags &= ~(uint32_t)STATE_LOADED;
+    else if (next.history.lost_ms && next.rebuilds && !next.released_before_ms &&
+             !next.unfinished.offset)
+        next.flags |= STATE_LOADED;
+    next.history.lost_ms = unsure ? clock_now_ms() + ORPHAN_MS : 0;
+    error = admin_publish(&admin, &next);
+    admin_unlock(&admin);
+    return error;
+}
+
+int shmbloom_replica_revive(struct shmbloom_replica *replica)
+{
+    if (!writable_header(replica))
+        return -EROFS;
+    return segment_is_intact(replica->segment) ? revive(replica->segment) : -EUCLEAN;
+}
+
+void shmbloom_replica_discard(struct shmbloom_replica *replica)
+{
+    struct header *header = writable_header(replica);
+    if (!header || !segment_is_intact(replica->segment))
+        return;
+    /* [revalidate] Whoever reads the punched layers must see that the word has moved. */
+    atomic_fetch_add(&header->state_word, WORD_NUDGE);
+    admin_punch_if_unlinked(replica->segment->file);
 }
 
 int shmbloom_replica_apply(struct shmbloom_replica *replica, const uint64_t *hashes, size_t count)
@@ -136,6 +211,8 @@ int shmbloom_replica_renew(struct shmbloom_replica *replica, int64_t deadline_ms
     struct header *header = writable_header(replica);
     if (!header)
         return -EROFS;
+    if (deadline_ms)
+        deadline_ms -= atomic_load(&clock_offset_ns) / 1000000;
     /* Readers look once a tick, unless the word moves. */
     int64_t before_ms = atomic_exchange(&header->fresh_until_ms, deadline_ms);
     if (deadline_ms < before_ms ||

@@ -1,233 +1,264 @@
-/* A restore: a rebuild whose draft is read from a snapshot, and verified before it is swapped in.
- */
-#include "rebuild.h"
+/* A restore: a rebuild whose draft is read from a snapshot, and verified before anything changes.
+ *
+ * The draft is usually swapped in, and the journal replayed into it. It is merged into the filter's
+ * own layers instead where a replay would renew a window's keys, or where the swap would only keep
+ * the filter's layers beside their own copies. */
+#include "merge.h"
 #include "recipe.h"
+#include "room.h"
 #include "snapshot.h"
 #include "space.h"
 #include "window.h"
 
 #include <errno.h>
-#include <string.h>
-#include <unistd.h>
 
-/* A fresh layer over restored ones starts with this share of their capacity, if it can grow. */
-#define FRESH_LAYER_DIVISOR 8
-
-struct input {
-    XXH3_state_t checksum;
-    int fd;
-    const volatile sig_atomic_t *cancel;
+struct restore {
+    struct shmbloom_rebuild *rebuild;
+    struct snapshot_input input;
+    struct snapshot_head head;
+    bool is_own;      /* it is a snapshot of this very segment */
+    int64_t saved_ms; /* by the segment's clock, erring late */
 };
 
-/* Returns the bytes read, which are fewer only at the end, or a negative errno. */
-static ssize_t read_up_to(const struct input *input, void *to, size_t bytes)
+/* The kind and the size are the snapshot's; the seed and the journal only for a new filter. */
+static struct shmbloom_options filter_options(const struct snapshot_head *head,
+                                              const struct shmbloom_options *asked, bool exists)
 {
-    size_t done = 0;
-    while (done < bytes) {
-        if (input->cancel && *input->cancel)
-            return -ECANCELED;
-        ssize_t got = read(input->fd, (char *)to + done, bytes - done);
-        if (got == 0)
-            break;
-        if (got < 0 && errno != EINTR)
-            return -errno;
-        done += got > 0 ? (size_t)got : 0;
+    struct shmbloom_options options = snapshot_options(head);
+    options.owner = asked->owner;
+    options.group = asked->group;
+    options.mode = asked->mode;
+    options.disabled = asked->disabled;
+    options.fold_case |= asked->fold_case;
+    if (asked->max_bytes)
+        options.max_bytes = asked->max_bytes;
+    if (asked->journal_slots || exists)
+        options.journal_slots = asked->journal_slots;
+    if (asked->has_seed || exists) {
+        options.has_seed = asked->has_seed;
+        options.seed = asked->seed;
     }
-    return (ssize_t)done;
+    return options;
 }
 
-static struct recipe recipe_of(const struct snapshot_head *head)
+/* Only the segment's own clock can date a snapshot. Any other may have been set since. */
+static void date(struct shmbloom_rebuild_options *options, const struct restore *restore)
 {
-    return (struct recipe){
-        .settings = {.flags = head->settings_flags,
-                     .seed = head->seed,
-                     .journal_slots = head->journal_slots,
-                     .window_ms = head->window_ms,
-                     .slices = head->slices},
-        .state = {.flags = head->state_flags,
-                  .error_rate = head->error_rate,
-                  .capacity = head->capacity,
-                  .max_bytes = head->max_bytes},
-    };
+    int64_t now_ms = clock_read_ms(CLOCK_REALTIME);
+    if (options->source_time_ms || options->undated_ms)
+        return;
+    if (restore->is_own)
+        options->source_time_ms = now_ms - (int64_t)clock_age_ms(restore->head.taken_ms);
+    else if (!options->merge)
+        options->undated_ms = restore->head.saved_ms < now_ms ? restore->head.saved_ms : now_ms;
 }
 
-static bool is_age(int64_t ms)
+static int start(struct restore *restore, struct shmbloom *filter,
+                 struct shmbloom_rebuild_options options)
 {
-    return ms >= 0 && ms <= SNAPSHOT_OLDEST_MS;
+    const struct snapshot_head *head = &restore->head;
+    uint64_t identity;
+    bool exists = shmbloom_refresh(filter) != -ENOENT;
+    shmbloom_status(filter, &identity);
+    restore->is_own = head->identity == identity && head->taken_ms > 0 &&
+                      head->taken_ms <= clock_now_ms() && !options.source_time_ms &&
+                      !options.undated_ms && options.carry_ms != SHMBLOOM_NONE;
+    options.filter = filter_options(head, &options.filter, exists);
+    date(&options, restore);
+    int error = rebuild_start(&restore->rebuild, filter, &options, !options.merge);
+    if (error)
+        return error;
+    const struct settings *settings = &restore->rebuild->admin.segment->settings;
+    if (restore->is_own && settings->identity != identity)
+        return -EIDRM;
+    return settings->flags == head->settings_flags ? 0 : -ENOTUNIQ;
 }
 
-static int validate(const struct snapshot_head *head)
+static void choose_what_to_carry(struct restore *restore, bool has_taken_its_adds)
 {
-    if (head->checksum != snapshot_head_checksum(head))
-        return head->version > SNAPSHOT_VERSION ? -EPROTONOSUPPORT : -EBADMSG;
-    if (head->version != SNAPSHOT_VERSION ||
-        (head->settings_flags & ~(uint32_t)SETTINGS_KNOWN_FLAGS) ||
-        (head->state_flags & ~(uint32_t)STATE_GROWS))
-        return -EPROTONOSUPPORT;
-    struct recipe recipe = recipe_of(head);
-    struct shmbloom_options options = recipe_options(&recipe.settings, &recipe.state);
-    bool valid = head->layer_count >= 1 && head->layer_count <= SHMBLOOM_MAX_LAYERS &&
-                 head->saved_ms > 0 && head->capacity && head->error_rate > 0 &&
-                 window_is_valid(&recipe.settings) && recipe_validate(&options) == 0;
-    for (uint32_t i = 0; valid && i < head->layer_count; i++)
-        valid = state_spec_is_valid(&head->layers[i].spec, &recipe.settings) &&
-                is_age(head->layers[i].touched_age_ms) && is_age(head->layers[i].opened_age_ms);
-    return valid ? 0 : -EBADMSG;
+    const struct snapshot_head *head = &restore->head;
+    struct shmbloom_rebuild *rebuild = restore->rebuild;
+    struct carry *carry = &rebuild->source.carry;
+    struct history *history = &rebuild->draft.next.history;
+    restore->saved_ms = restore->is_own ? head->taken_ms : clock_from_wall_ms(head->saved_ms);
+    rebuild->report.snapshot_age_ms = clock_age_ms(restore->saved_ms);
+    /* The caller may know better than another host's clock. */
+    if (!head->window_ms && restore->saved_ms < rebuild->source.time_ms)
+        restore->saved_ms = rebuild->source.time_ms;
+    restore->saved_ms += CLOCK_LAG_MS;
+
+    rebuild->is_restore = true;
+    rebuild->expects_source = head->source_keys || has_taken_its_adds;
+    rebuild->brings_adds =
+        restore->is_own || !(has_taken_its_adds || (head->notes & SNAPSHOT_HOLDS_NO_ADDS));
+    rebuild->draft.next.last.keys = head->source_keys;
+    carry->drops_restored = rebuild->source.age == SOURCE_UNDATED || restore->is_own;
+    if (restore->is_own)
+        rebuild->source.age = SOURCE_OWN;
+    else if (rebuild->brings_adds)
+        history->restored_ms =
+            restore->saved_ms > CLOCK_START_MS ? restore->saved_ms : CLOCK_START_MS;
+    else if (carry->drops_restored)
+        history->restored_ms = 0;
+
+    /* Counters must not be given again the adds that the snapshot has counted. */
+    if (restore->is_own && (head->notes & SNAPSHOT_IS_EXACT))
+        carry->cutoff_ms = carry->replay_from_ms = head->taken_ms;
+    /* A window owes nothing to adds that have expired. */
+    int64_t expired_ms = clock_now_ms() - head->window_ms - CLOCK_LAG_MS;
+    if (head->window_ms && carry->cutoff_ms < expired_ms)
+        carry->cutoff_ms = carry->replay_from_ms = expired_ms;
 }
 
-static int read_head(const struct input *input, struct snapshot_head *head)
+/* Layers keep their times, so downtime ages slices, and kept layers leave when they would have.
+ * Only a slice may be older than the clock: no cut-off is, so the layer would go. */
+static void restore_head(struct layer_head *to, const struct restore *restore,
+                         const struct snapshot_layer *saved)
 {
-    memset(head, 0, sizeof *head);
-    ssize_t got = read_up_to(input, head, sizeof *head);
-    if (got < 0)
-        return (int)got;
-    if (memcmp(head->magic, SNAPSHOT_MAGIC, sizeof head->magic) != 0)
-        return -ENOEXEC;
-    return validate(head);
+    int64_t touched_ms = restore->saved_ms - saved->touched_age_ms;
+    to->touched_ms =
+        restore->head.window_ms || touched_ms > CLOCK_START_MS ? touched_ms : CLOCK_START_MS;
+    to->opened_ms = restore->saved_ms - saved->opened_age_ms;
+    to->counts[0].keys = saved->keys;
+    to->counts[0].repeats = saved->repeats;
 }
 
-static int read_layer(struct input *input, const struct layer *layer)
+static int read_layers(struct restore *restore)
 {
-    uint64_t bytes = snapshot_lines_bytes(&layer->spec);
-    char *lines = (char *)(layer->head + 1);
-    for (uint64_t done = 0; done < bytes; done += SNAPSHOT_STEP_BYTES) {
-        size_t step = bytes - done < SNAPSHOT_STEP_BYTES ? bytes - done : SNAPSHOT_STEP_BYTES;
-        ssize_t got = read_up_to(input, lines + done, step);
-        if (got != (ssize_t)step)
-            return got < 0 ? (int)got : -EBADMSG;
-        XXH3_64bits_update(&input->checksum, lines + done, step);
-        fault_point("restore.reading");
-    }
-    return 0;
-}
-
-static int read_end(struct input *input)
-{
-    uint64_t end[2];
-    ssize_t got = read_up_to(input, end, sizeof end);
-    if (got < 0)
-        return (int)got;
-    return got == sizeof end[0] && end[0] == XXH3_64bits_digest(&input->checksum) ? 0 : -EBADMSG;
-}
-
-/* When the snapshot was saved, erring late: the caller may know better than another host's clock.
- */
-static int64_t latest_saved_ms(const struct shmbloom_rebuild *rebuild,
-                               const struct snapshot_head *head)
-{
-    int64_t saved_ms = clock_from_wall_ms(head->saved_ms);
-    if (!head->window_ms && saved_ms < rebuild->source.time_ms)
-        saved_ms = rebuild->source.time_ms;
-    return saved_ms + CLOCK_LAG_MS;
-}
-
-static int read_layers(struct shmbloom_rebuild *rebuild, struct input *input,
-                       const struct snapshot_head *head)
-{
+    const struct snapshot_head *head = &restore->head;
+    struct shmbloom_rebuild *rebuild = restore->rebuild;
     struct draft *draft = &rebuild->draft;
     uint64_t bytes = 0;
     for (uint32_t i = 0; i < head->layer_count; i++)
         bytes += space_needed(format_layer_bytes(&head->layers[i].spec));
-    int error = rebuild_make_room(rebuild, bytes);
-    int64_t saved_ms = latest_saved_ms(rebuild, head);
-    XXH3_64bits_reset(&input->checksum);
+    int error = room_for_bytes(rebuild, bytes);
+    admin_pause(&rebuild->admin);
 
     for (uint32_t i = 0; !error && i < head->layer_count; i++) {
         const struct snapshot_layer *saved = &head->layers[i];
         if ((error = draft_add_layer(draft, saved->spec)))
             break;
-        struct layer_head *to = draft->layers[i].head;
-        to->counts[0].keys = saved->keys;
-        to->counts[0].repeats = saved->repeats;
+        restore_head(draft->layers[i].head, restore, saved);
+        if (draft->room != UINT64_MAX)
+            draft->room =
+                saved->keys < saved->spec.full_count ? saved->spec.full_count - saved->keys : 0;
         rebuild->report.keys +=
             saved->keys - (i && saved->repeats < saved->keys ? saved->repeats : 0);
-        /* Layers keep their times, so downtime ages slices, and kept layers leave when they would
-         * have. Only a slice may be older than the clock: no cut-off is, so the layer would go. */
-        int64_t touched_ms = saved_ms - saved->touched_age_ms;
-        to->touched_ms =
-            head->window_ms || touched_ms > CLOCK_START_MS ? touched_ms : CLOCK_START_MS;
-        to->opened_ms = saved_ms - saved->opened_age_ms;
-        error = read_layer(input, &draft->layers[i]);
+        error = snapshot_read_lines(&restore->input, &draft->layers[i]);
     }
-    return error ? error : read_end(input);
+    if (!error)
+        draft->layers[draft->layer_count - 1].head->counts[0].removes = head->removes;
+    return error ? error : snapshot_read_end(&restore->input);
 }
 
-/* The replay and later adds need a first layer with the segment's seed; and in a window, one whose
- * touched time they can raise without reviving old keys. */
-static int add_fresh_layer(struct shmbloom_rebuild *rebuild)
+/* Slices that have expired or are empty would only use up the list. */
+static void omit_useless_slices(struct restore *restore)
 {
+    struct draft *draft = &restore->rebuild->draft;
+    for (uint32_t i = draft->layer_count; restore->head.window_ms && i-- > 0;)
+        if (window_has_expired(restore->head.window_ms, draft->layers[i].head->touched_ms) ||
+            merge_is_empty(&draft->layers[i]))
+            draft_remove_layer(draft, i);
+}
+
+/* The replay and later adds need a first layer with the segment's seed and room for them; in a
+ * window, also one whose touched time they can raise without renewing older keys. */
+static int add_first_layer(struct restore *restore)
+{
+    struct shmbloom_rebuild *rebuild = restore->rebuild;
     struct draft *draft = &rebuild->draft;
-    const struct segment *segment = rebuild->admin.segment;
-    const struct settings *settings = &segment->settings;
-    struct layer_spec top = draft->layers[draft->layer_count - 1].spec;
-    if (!settings->window_ms && top.seed == settings->seed)
+    const struct settings *settings = &rebuild->admin.segment->settings;
+    const struct layer *top = draft->layer_count ? &draft->layers[draft->layer_count - 1] : NULL;
+    bool has_own_seed = top && top->spec.seed == settings->seed;
+    if (has_own_seed && !settings->window_ms) {
+        room_for_replay(rebuild);
         return 0;
-    uint64_t recent =
-        journal_replay(&segment->journal, rebuild->source.cutoff_ms, NULL, NULL).entries;
-    uint64_t least =
-        draft->next.capacity / (draft->next.flags & STATE_GROWS ? FRESH_LAYER_DIVISOR : 1);
-    struct layer_spec spec =
-        recipe_fresh_layer(settings, &draft->next, top.level, recent > least ? recent : least);
-    if (spec.level >= SHMBLOOM_MAX_LAYERS)
-        return -EMLINK;
-    return draft_add_layer(draft, spec);
+    }
+    uint64_t keys = room_replayed_keys(rebuild);
+    if (has_own_seed && (draft->layer_count == SHMBLOOM_MAX_LAYERS ||
+                         (clock_now_ms() < window_slice_end_ms(settings, top->head->opened_ms) &&
+                          top->head->counts[0].keys + keys <= top->spec.full_count)))
+        return 0;
+    return draft_add_layer(
+        draft, recipe_layer_over_foreign(settings, &draft->next,
+                                         top ? &top->spec : &(struct layer_spec){0}, keys));
 }
 
-/* The kind and the size are the snapshot's; the seed and the journal only for a new filter. */
-static struct shmbloom_rebuild_options options_for(const struct snapshot_head *head,
-                                                   const struct shmbloom_rebuild_options *given,
-                                                   bool exists)
+static bool is_better_merged(const struct restore *restore)
 {
-    struct shmbloom_rebuild_options options = given ? *given : (struct shmbloom_rebuild_options){0};
-    struct shmbloom_options asked = options.filter;
-    struct recipe recipe = recipe_of(head);
-    options.filter = recipe_options(&recipe.settings, &recipe.state);
-    options.filter.owner = asked.owner;
-    options.filter.group = asked.group;
-    options.filter.mode = asked.mode;
-    options.filter.fold_case |= asked.fold_case;
-    if (asked.max_bytes)
-        options.filter.max_bytes = asked.max_bytes;
-    if (asked.journal_slots || exists)
-        options.filter.journal_slots = asked.journal_slots;
-    if (asked.has_seed || exists) {
-        options.filter.has_seed = asked.has_seed;
-        options.filter.seed = asked.seed;
+    const struct shmbloom_rebuild *rebuild = restore->rebuild;
+    const struct admin *admin = &rebuild->admin;
+    const struct state *state = &admin->state;
+    if (!(state->flags & STATE_LOADED) || rebuild->source.is_whole_truth)
+        return false;
+    if (restore->head.window_ms)
+        return !journal_is_unused(&admin->segment->journal) || state->history.restored_ms ||
+               atomic_load(&admin->segment->header->merged_ms);
+    return !swap_journal_reaches(admin, rebuild->source.carry) &&
+           merge_find_alike(state, &rebuild->draft.layers[0].spec);
+}
+
+/* If no key has been removed since, the filter's counters hold all that its own snapshot's do. */
+static bool has_counted_it_all(const struct restore *restore)
+{
+    const struct admin *admin = &restore->rebuild->admin;
+    const struct draft *draft = &restore->rebuild->draft;
+    uint64_t removes = 0;
+    if (!restore->is_own || !admin->state.layers[0].counting ||
+        admin->state.last.finished_ms >= restore->head.taken_ms)
+        return false;
+    for (uint32_t i = 0; i < admin->state.layer_count; i++)
+        removes += layer_peek(admin->segment->file->fd, &admin->state.layers[i]).removes;
+    return draft->layer_count == admin->state.layer_count &&
+           (uint32_t)removes == restore->head.removes;
+}
+
+static int merge_draft(struct restore *restore)
+{
+    struct shmbloom_rebuild *rebuild = restore->rebuild;
+    const struct draft *draft = &rebuild->draft;
+    int fd = rebuild->admin.segment->file->fd;
+    struct state theirs = {0};
+    int error = 0;
+    for (uint32_t i = 0; !error && i < draft->layer_count; i++) {
+        error = layer_verify(fd, &draft->layers[i].spec);
+        state_push(&theirs, &draft->layers[i].spec);
     }
-    if (!options.source_time_ms)
-        options.source_time_ms = head->saved_ms;
-    return options;
+    if (error)
+        return error == -EUCLEAN ? -ENOLCK : error;
+    return has_counted_it_all(restore) ? 0 : merge_layers(&rebuild->admin, fd, &theirs, NULL, NULL);
+}
+
+static int put_in_place(struct restore *restore, bool only_merge)
+{
+    struct shmbloom_rebuild *rebuild = restore->rebuild;
+    omit_useless_slices(restore);
+    int error = rebuild_resume(rebuild);
+    if (error)
+        return error;
+    if (only_merge)
+        return merge_draft(restore);
+    if (is_better_merged(restore))
+        return (error = merge_draft(restore)) ? error : rebuild_record_merge(rebuild);
+    return (error = add_first_layer(restore)) ? error : rebuild_swap(rebuild);
 }
 
 int shmbloom_restore(struct shmbloom *filter, int fd,
                      const struct shmbloom_rebuild_options *options,
                      struct shmbloom_rebuild_report *report)
 {
-    struct input input = {.fd = fd, .cancel = options ? options->cancel : NULL};
-    struct snapshot_head head;
-    struct shmbloom_rebuild *rebuild = NULL;
-    int error = read_head(&input, &head);
-    if (error)
-        return rebuild_end(NULL, error, report);
-
-    struct shmbloom_rebuild_options how =
-        options_for(&head, options, shmbloom_refresh(filter) != -ENOENT);
-    error = rebuild_start(&rebuild, filter, &how, true);
-    if (!error && rebuild->admin.segment->settings.flags != head.settings_flags)
-        error = -ENOTUNIQ;
+    static const struct shmbloom_rebuild_options defaults;
+    if (!options)
+        options = &defaults;
+    struct restore restore = {.input = {.fd = fd, .cancel = options->cancel}};
+    int error = snapshot_read_head(&restore.input, &restore.head);
+    if (!error)
+        error = start(&restore, filter, *options);
     if (!error) {
-        rebuild->report.snapshot_age_ms = clock_age_ms(clock_from_wall_ms(head.saved_ms));
-        rebuild->draft.next.last.keys = head.source_keys;
-        int64_t saved_ms = latest_saved_ms(rebuild, &head);
-        if (head.identity != rebuild->admin.segment->settings.identity && !how.has_taken_its_adds)
-            rebuild->floor_ms = saved_ms > CLOCK_START_MS ? saved_ms : CLOCK_START_MS;
-        /* A window owes nothing to adds that have expired. */
-        int64_t expired_ms = clock_now_ms() - head.window_ms - CLOCK_LAG_MS;
-        if (head.window_ms && rebuild->source.cutoff_ms < expired_ms)
-            rebuild->source.cutoff_ms = expired_ms;
-        error = read_layers(rebuild, &input, &head);
+        choose_what_to_carry(&restore, options->has_taken_its_adds);
+        error = read_layers(&restore);
     }
     if (!error)
-        error = add_fresh_layer(rebuild);
-    return rebuild_end(rebuild, error, report);
+        error = put_in_place(&restore, options->merge);
+    return rebuild_end(restore.rebuild, error, report);
 }

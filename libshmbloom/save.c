@@ -5,6 +5,7 @@
 #include "pin.h"
 #include "replace.h"
 #include "snapshot.h"
+#include "view.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -15,6 +16,7 @@ struct saving {
     XXH3_state_t checksum;
     struct pin pin;
     int fd;
+    int64_t exact_ms; /* 0, or the time from which on adds may be missing, and none before */
     unsigned char buffer[SNAPSHOT_STEP_BYTES];
 };
 
@@ -32,6 +34,17 @@ static int write_all(int fd, const void *from, size_t bytes)
 static int64_t age_at(int64_t now_ms, int64_t then_ms)
 {
     return then_ms < now_ms && then_ms >= now_ms - SNAPSHOT_OLDEST_MS ? now_ms - then_ms : 0;
+}
+
+static uint32_t notes_for(const struct saving *saving)
+{
+    const struct segment *segment = saving->pin.segment;
+    bool holds_adds = !journal_is_unused(&segment->journal) ||
+                      saving->pin.state.history.restored_ms ||
+                      atomic_load(&segment->header->journal_floor_ms);
+    return (saving->exact_ms ? SNAPSHOT_IS_EXACT : 0U) |
+           (holds_adds ? 0U : SNAPSHOT_HOLDS_NO_ADDS) |
+           (segment->settings.archive_slots ? 0U : SNAPSHOT_FIXED_JOURNAL);
 }
 
 static int write_head(const struct saving *saving)
@@ -54,6 +67,8 @@ static int write_head(const struct saving *saving)
         .max_bytes = state->max_bytes,
         .source_keys = state->last.keys,
         .identity = settings->identity,
+        .taken_ms = saving->exact_ms ? saving->exact_ms : taken_ms,
+        .notes = notes_for(saving),
     };
     memcpy(head.magic, SNAPSHOT_MAGIC, sizeof head.magic);
     for (uint32_t i = 0; i < state->layer_count; i++) {
@@ -66,6 +81,7 @@ static int write_head(const struct saving *saving)
             (struct snapshot_layer){*spec, age_at(taken_ms, usage.touched_ms),
                                     age_at(taken_ms, usage.opened_ms), usage.keys, usage.repeats};
         head.layers[i].spec.offset = 0;
+        head.removes += (uint32_t)usage.removes;
     }
     head.checksum = snapshot_head_checksum(&head);
     return write_all(saving->fd, &head, sizeof head);
@@ -100,14 +116,26 @@ static int write_snapshot(struct saving *saving)
     return error ? error : write_all(saving->fd, &checksum, sizeof checksum);
 }
 
-int save_to(struct shmbloom *filter, int fd, bool even_unloaded)
+/* Draw a line in time, so that a restore can give counters just the adds that the snapshot lacks.
+ * An add either has its counts in place by the nudge, or meets it and journals itself again. */
+static int64_t draw_line(const struct segment *segment)
+{
+    if (!(segment->settings.flags & SETTINGS_COUNTING) || !segment->file->writable)
+        return 0;
+    int64_t line_ms = clock_next_ms();
+    atomic_fetch_add(&segment->header->state_word, WORD_NUDGE);
+    return line_ms;
+}
+
+int save_to(struct segment *segment, int fd, bool even_unloaded)
 {
     struct saving *saving = aligned_alloc(alignof(struct saving), sizeof *saving);
     if (!saving)
         return -ENOMEM;
     memset(&saving->checksum, 0, sizeof saving->checksum);
     saving->fd = fd;
-    int error = pin_take(&saving->pin, filter, even_unloaded);
+    saving->exact_ms = draw_line(segment);
+    int error = pin_take_segment(&saving->pin, segment, even_unloaded);
     if (!error) {
         error = write_snapshot(saving);
         pin_release(&saving->pin);
@@ -116,18 +144,45 @@ int save_to(struct shmbloom *filter, int fd, bool even_unloaded)
     return error;
 }
 
+static int verify_replaceable(const char *path, const uint64_t *fingerprint)
+{
+    struct shmbloom_snapshot_info present;
+    int error = fingerprint ? shmbloom_snapshot_info(path, &present) : -ENOENT;
+    return error == -ENOENT || (!error && present.fingerprint == *fingerprint) ? 0 : -EEXIST;
+}
+
+int save_to_file(struct segment *segment, const char *path, bool even_unloaded,
+                 const uint64_t *fingerprint)
+{
+    struct replacement replacement;
+    int error = verify_replaceable(path, fingerprint);
+    if (!error)
+        error = replace_begin(&replacement, path);
+    if (error)
+        return error;
+    error = save_to(segment, replacement.fd, even_unloaded);
+    fault_point("save.written");
+    if (!error)
+        error = replace_sync(&replacement);
+    return replace_end(&replacement, error ? error : verify_replaceable(path, fingerprint));
+}
+
 int shmbloom_save_fd(struct shmbloom *filter, int fd)
 {
-    return save_to(filter, fd, false);
+    struct segment *segment;
+    int error = view_take_segment(filter, &segment);
+    if (!error)
+        error = save_to(segment, fd, false);
+    segment_release(segment);
+    return error;
 }
 
 int shmbloom_save(struct shmbloom *filter, const char *path)
 {
-    struct replacement replacement;
-    int error = replace_begin(&replacement, path);
-    if (error)
-        return error;
-    error = shmbloom_save_fd(filter, replacement.fd);
-    fault_point("save.written");
-    return replace_end(&replacement, error);
+    struct segment *segment;
+    int error = view_take_segment(filter, &segment);
+    if (!error)
+        error = save_to_file(segment, path, false, NULL);
+    segment_release(segment);
+    return error;
 }

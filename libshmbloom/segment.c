@@ -34,6 +34,9 @@ static int validate(const struct settings *settings, const struct stat *status)
     uint64_t slots = settings->journal_slots;
     if (slots < MIN_JOURNAL_SLOTS || slots > SHMBLOOM_MAX_JOURNAL_SLOTS || (slots & (slots - 1)))
         return -EUCLEAN;
+    if (settings->archive_slots &&
+        (settings->archive_slots != ARCHIVE_SLOTS || slots < 8 * ARCHIVE_STEP_SLOTS))
+        return -EUCLEAN;
     if ((uint64_t)status->st_size < format_layers_offset(settings) ||
         (uint64_t)status->st_blocks * 512 < HEADER_BYTES)
         return -EUCLEAN;
@@ -64,6 +67,15 @@ int segment_verify(const struct segment *segment)
     return !error && settings.checksum != segment->settings.checksum ? -ENOENT : error;
 }
 
+bool segment_is_intact(const struct segment *segment)
+{
+    struct stat status;
+    struct settings settings;
+    return fstat(segment->file->fd, &status) == 0 &&
+           file_read(segment->file->fd, &settings, sizeof settings, 0) == 0 &&
+           validate(&settings, &status) == 0 && settings.checksum == segment->settings.checksum;
+}
+
 static int attach(struct segment *segment)
 {
     const struct settings *settings = &segment->settings;
@@ -71,7 +83,7 @@ static int attach(struct segment *segment)
     if (error)
         return error;
     char *start =
-        space_map(segment->file->fd, 0, format_layers_offset(settings), segment->file->writable);
+        space_map(segment->file->fd, 0, format_archive_offset(settings), segment->file->writable);
     if (!start)
         return -ENOMEM;
     segment->header = (struct header *)start;
@@ -79,6 +91,8 @@ static int attach(struct segment *segment)
         .header = segment->header,
         .slots = (union journal_slot *)(start + JOURNAL_OFFSET),
         .slot_bits = (unsigned)__builtin_ctzll(settings->journal_slots),
+        .file = segment->file,
+        .archive_offset = settings->archive_slots ? format_archive_offset(settings) : 0,
     };
     segment->hasher = (struct hasher){settings->seed, settings->flags & SETTINGS_FOLD_CASE};
     segment->users = 1;
@@ -120,7 +134,7 @@ void segment_release(struct segment *segment)
         return;
     process_lock();
     if (--segment->users == 0) {
-        munmap(segment->header, format_layers_offset(&segment->settings));
+        munmap(segment->header, format_archive_offset(&segment->settings));
         file_release(segment->file);
         free(segment);
     }

@@ -26,6 +26,9 @@ void segment_release(struct segment *segment);
  * Touches no mapping, so it is safe on a file that was truncated. */
 int segment_verify(const struct segment *segment);
 
+/* Whether its header and journal can still be read, even if it has lost its name. */
+bool segment_is_intact(const struct segment *segment);
+
 /* Give new settings their magic, version and checksum. */
 void segment_seal(struct settings *settings);
 

@@ -38,6 +38,8 @@ extern "C" {
 #define SHMBLOOM_MIN_SLICE_MS 100
 #define SHMBLOOM_MAX_WINDOW_MS (UINT64_C(3650) * 24 * 60 * 60 * 1000)
 #define SHMBLOOM_MAX_JOURNAL_SLOTS (UINT64_C(1) << 28)
+#define SHMBLOOM_MISSED_EXAMPLES 3
+#define SHMBLOOM_MISSED_EXAMPLE_BYTES 64
 
 /** Only "absent" is false, so `if (shmbloom_check(...))` is the safe test. */
 enum shmbloom_answer {
@@ -146,7 +148,7 @@ int shmbloom_add_many(struct shmbloom *filter, const struct shmbloom_key *keys, 
  * counts from real keys, which may turn "absent". No counting filter can tell.
  *
  * A remove is ignored, and the key stays "maybe" until a later rebuild, when the filter may not
- * have counted it: while it is unloaded or has several layers, and for one carry after a rebuild.
+ * have counted it: while it is unloaded, for one carry after a rebuild, or if two layers hold it.
  *
  * @return 1 if it was removed, 0 if it is absent or the remove was ignored, -EOPNOTSUPP for another
  *         kind of filter, or an error of shmbloom_add().
@@ -204,8 +206,8 @@ struct shmbloom_options {
     bool fold_case;         /**< Take A-Z for a-z, in every process. */
     bool has_seed;          /**< Use `seed` rather than a random one. */
     uint64_t seed;          /**< Whoever knows it can construct false positives. */
-    uint64_t journal_slots; /**< Recent adds remembered for a rebuild, 16 bytes each; rounded up
-                                 to a power of two. Default: one per 16 keys, 2^12 to 2^18. */
+    uint64_t journal_slots; /**< Fix how many recent adds are remembered for a rebuild, at 16 bytes
+                                 each; rounded up to a power of two. Default: it sizes itself. */
     enum shmbloom_kind kind;
     uint64_t max_bytes; /**< No layer is added that would take the layers past this. Default: no
                              limit, or for a rebuild the filter's. UINT64_MAX lifts a limit. */
@@ -214,6 +216,7 @@ struct shmbloom_options {
     bool no_refresh;    /**< In a window, adding a key that is present does not renew it. */
     bool unloaded;      /**< Create it to take adds but answer "unknown" until it is rebuilt. */
     bool replicated;    /**< Create it as SHMBLOOM_REPLICATED; see shmbloom_replica. */
+    bool disabled;      /**< Create it as after shmbloom_disable(). */
     uint64_t reserved[8];
 };
 
@@ -226,9 +229,10 @@ struct shmbloom_plan {
     uint64_t segment_bytes;   /**< With the header and the journal. */
     uint64_t peak_bytes;      /**< With one more layer, as during a rebuild or a rotation. */
     uint64_t spare_bytes;     /**< What the library always leaves free in /dev/shm. */
-    uint64_t shm_total_bytes; /**< UINT64_MAX, like the next, if /dev/shm has no limit. */
-    uint64_t shm_free_bytes;
+    uint64_t shm_total_bytes; /**< UINT64_MAX, like the next, if there is no limit. */
+    uint64_t shm_free_bytes;  /**< In /dev/shm, or in the caller's memory cgroup if that is less. */
     bool attainable; /**< False if so many keys collide in a 64-bit hash at more than the rate. */
+    bool limited_by_cgroup; /**< The two figures above are the memory cgroup's. */
     uint64_t reserved[8];
 };
 
@@ -263,6 +267,17 @@ int shmbloom_create_like(const char *name, struct shmbloom *model,
  */
 int shmbloom_verify_owner(struct shmbloom *filter, const struct shmbloom_options *options);
 
+/** The same, and -ENOTUNIQ if an option that is given contradicts what is fixed for good. */
+int shmbloom_verify_options(struct shmbloom *filter, const struct shmbloom_options *options);
+
+/**
+ * Change what can change without the keys: owner, group, mode, max_bytes, growing or fixed, and the
+ * capacity and error rate of a window's future slices. Options that are zero change nothing.
+ * @return 0, -ENOTUNIQ (an option contradicts the filter), -EBUSY, or an error of
+ * shmbloom_create().
+ */
+int shmbloom_configure(struct shmbloom *filter, const struct shmbloom_options *options);
+
 /* ---- Rebuilding ----------------------------------------------------------------------------- */
 
 /** A real zero, for the options in which 0 means the default. */
@@ -271,6 +286,9 @@ int shmbloom_verify_owner(struct shmbloom *filter, const struct shmbloom_options
 /**
  * A rebuild replaces the filter's keys with those of a source, and keeps every add begun since
  * its cut-off: the source's time minus the carry. The source must hold all earlier keys.
+ *
+ * The source's time is now, so start reading it only after shmbloom_rebuild_begin(). For keys that
+ * were read earlier, give `source_time_ms` if you know when, and `undated_ms` if you do not.
  */
 struct shmbloom_rebuild_options {
     /**
@@ -287,9 +305,11 @@ struct shmbloom_rebuild_options {
     int64_t carry_ms;
     /** When the source was read from the database, in ms since 1970. Default: now. */
     int64_t source_time_ms;
-    /** For a file, whose mtime goes above: its birth. That is taken for the source's time if it
-     *  is earlier, yet later than the previous source's time. */
-    int64_t source_birth_ms;
+    /** For a source of unknown age, such as a file or a pipe: the latest time that it can be from,
+     *  such as its mtime. That only refuses an older source after a newer. Every add in the journal
+     *  is kept, and older ones too unless the source holds keys that were first added after them.
+     */
+    int64_t undated_ms;
     /** Refuse a source with more than this many percent fewer keys than the previous one.
      *  Default 20. SHMBLOOM_NONE: any fewer. */
     double max_shrink_percent;
@@ -298,9 +318,13 @@ struct shmbloom_rebuild_options {
     /** If there is no room, release the old keys first. From then until a rebuild succeeds, the
      *  filter answers "unknown". */
     bool offline;
-    /** For a restore: this filter has itself taken the snapshot's recent adds, as a replica has.
-     *  Otherwise a rebuild within one carry must keep the restored layers. */
+    /** For a restore: the snapshot holds no add that this filter has not taken itself, as with a
+     *  replica's, or a list's. Otherwise rebuilds keep the restored layers as they keep adds. */
     bool has_taken_its_adds;
+    /** For a restore: only add the snapshot's keys. A filter that is not loaded stays so. */
+    bool merge;
+    /** Ask the filter for each key of the source, and count those that it calls absent. */
+    bool find_missed;
     /** If not NULL, and nonzero before the swap, the commit gives up with -ECANCELED. */
     const volatile sig_atomic_t *cancel;
     uint64_t reserved[8];
@@ -322,14 +346,19 @@ struct shmbloom_rebuild_report {
      *  cut-off. They cost memory and false positives, never a key. */
     uint32_t kept_layers;
     uint64_t snapshot_age_ms; /**< For a restore. */
-    uint64_t reserved[8];
+    uint64_t missed_keys;     /**< With `find_missed`; shmbloom_missed_examples() gives a few. */
+    /** The source's keys were added and none was forgotten, since the filter had kept layers
+     * already and would have had to keep more. */
+    bool merged;
+    bool limited_by_cgroup; /**< `free_bytes` is the room in the caller's memory cgroup. */
+    uint64_t reserved[6];
 };
 
 struct shmbloom_rebuild;
 
 /**
- * Take the filter's admin lock and fix the cut-off. Start reading the source only afterwards.
- * Checks and adds go on meanwhile, and a rebuilder that is killed leaves a correct filter.
+ * Take the filter's rebuild lock and fix the cut-off. Start reading the source only afterwards.
+ * Checks, adds and growth go on meanwhile, and a rebuilder that is killed leaves a correct filter.
  *
  * A missing filter is created, and answers "unknown" until the commit. If the rebuild fails, that
  * filter is removed again unless it has taken an add.
@@ -339,9 +368,9 @@ struct shmbloom_rebuild;
  * @param options NULL for the defaults.
  * @param report  NULL, or filled in on success and on failure.
  * @return 0, -EBUSY (another rebuild is running), -ESTALE (the source is older than the previous
- *         one by more than the carry), -ENOTUNIQ (an option contradicts the filter), -ENOTTY (a
- * window), -EKEYREJECTED (a stranger's), -EROFS, or an error of shmbloom_open() or
- * shmbloom_create().
+ *         one by more than the carry), -EL2NSYNC (its time is in the future), -ENOTUNIQ (an option
+ *         contradicts the filter), -ENOTTY (a window), -EKEYREJECTED (a stranger's), -EROFS, or an
+ *         error of shmbloom_open() or shmbloom_create().
  */
 int shmbloom_rebuild_begin(struct shmbloom_rebuild **out, struct shmbloom *filter,
                            const struct shmbloom_rebuild_options *options,
@@ -359,8 +388,8 @@ int shmbloom_rebuild_feed_aliases(struct shmbloom_rebuild *rebuild, const struct
 /**
  * Swap the new keys in. Frees the rebuild and the lock, whatever the result.
  * @return 0, or with the filter unchanged: -ENOMSG (no keys), -ERANGE (too few keys), -ENOSPC,
- *         -EMLINK (too many kept layers), -ECANCELED, -ESTALE, -EIDRM (the filter was deleted),
- *         -ENOLCK (this process does not hold the lock).
+ *         -EDQUOT (max_bytes), -EMLINK (too many kept layers), -ECANCELED, -ESTALE, -EBUSY,
+ *         -EIDRM (the filter was deleted), -ENOLCK (this process does not hold the lock).
  */
 int shmbloom_rebuild_commit(struct shmbloom_rebuild *rebuild,
                             struct shmbloom_rebuild_report *report);
@@ -383,8 +412,8 @@ int shmbloom_save_fd(struct shmbloom *filter, int fd);
 
 /**
  * Rebuild from the snapshot that `fd` holds from its offset to its end. All of it is verified
- * before the swap. The source's time is the snapshot's, so adds that this host has taken since then
- * are kept; adds that a reboot has wiped are not, and those keys will be "absent".
+ * before the swap. Adds that this filter has taken since the snapshot are kept; if it is another
+ * filter's, all are. A window keeps its own keys, and every key keeps its age.
  *
  * A missing filter is created. The kind, size and rate are the snapshot's, and any size will do.
  *
@@ -457,7 +486,7 @@ struct shmbloom_info {
     double estimated_error_rate; /**< From the bits of all layers; large ones are sampled. */
     bool over_capacity;          /**< It holds too many keys to meet its error rate. */
     bool fold_case;
-    bool rebuilding;        /**< A process holds the admin lock. */
+    bool rebuilding;        /**< A process holds the rebuild lock. */
     uint64_t filter_bytes;  /**< The layers. */
     uint64_t segment_bytes; /**< All that is allocated. */
     uint64_t journal_slots;
@@ -492,11 +521,31 @@ struct shmbloom_info {
     bool replicated;
     const char *last_attempt_problem; /**< A phrase if that attempt has failed, or NULL. */
     uint64_t age_ms;                  /**< Since the segment was created. */
-    uint64_t reserved[18];
+    uint64_t archive_bytes;           /**< What the journal has allocated beyond its slots. */
+    /** Keys of the last rebuild's source that the filter had been calling absent; -1 if that
+     *  rebuild did not look. */
+    int64_t missed_keys;
+    /** If it is unloaded since adds may have been lost in a crash: how long ago. Otherwise -1. */
+    int64_t unsure_for_ms;
+    /** There are missed keys, though the filter takes adds: some writer does not add its keys. */
+    bool misses_a_writer;
+    bool journal_is_whole; /**< It holds every add that no source has vouched for. */
+    bool is_loaded;        /**< Even if it is disabled or stale. */
+    bool is_served;        /**< `shmbloom serve` is meant to look after it... */
+    bool serve_is_alive;   /**< ...and does. */
+    uint64_t reserved[14];
 };
 
 /** Describe the filter. Takes no lock. @return 0, or an error of shmbloom_open(). */
 int shmbloom_info(struct shmbloom *filter, struct shmbloom_info *info);
+
+/**
+ * The first few of `missed_keys` as strings, each cut short if it is long.
+ * @return how many, or an error of shmbloom_open().
+ */
+int shmbloom_missed_examples(
+    struct shmbloom *filter,
+    char examples[SHMBLOOM_MISSED_EXAMPLES][SHMBLOOM_MISSED_EXAMPLE_BYTES]);
 
 /**
  * Call `visit` with the name of each filter on this host, in byte order, until it returns nonzero.
@@ -521,10 +570,13 @@ struct shmbloom_replica_state {
     uint64_t seed;
     uint64_t fingerprint; /**< Equal for filters that can exchange hashes. */
     uint64_t journal_slots;
-    uint64_t head;      /**< Past every add that has returned. */
-    uint64_t awaited;   /**< The furthest that shmbloom_wait() has waited for. */
-    uint64_t confirmed; /**< As last set. */
-    uint64_t reserved[4];
+    uint64_t head;        /**< Past every add that has returned. */
+    uint64_t awaited;     /**< The furthest that shmbloom_wait() has waited for. */
+    uint64_t confirmed;   /**< As last set. */
+    uint64_t identity;    /**< As from shmbloom_status(). */
+    int64_t now_ms;       /**< By the segment's clock, like the next two. */
+    int64_t owed_from_ms; /**< A source of unknown age may lack the adds since then. 0 for all. */
+    int64_t merged_ms;    /**< When keys last came in without passing through the journal, or 0. */
 };
 
 #define SHMBLOOM_REPLICA_NOTE_BYTES 57300
@@ -533,7 +585,8 @@ struct shmbloom_replica_state {
 int shmbloom_replica_open(struct shmbloom_replica **out, struct shmbloom *filter);
 void shmbloom_replica_close(struct shmbloom_replica *replica);
 
-/** @return 0, or -EIDRM once the segment is no longer the filter's. */
+/** @return 0; -EIDRM once the segment is no longer the filter's, with the state all the same; or
+ *          -EUCLEAN if it was cut short or overwritten, after which it may only be closed. */
 int shmbloom_replica_get(struct shmbloom_replica *replica, struct shmbloom_replica_state *state);
 
 /** A change of mode ends the deadline. -EINVAL for a counting filter. */
@@ -569,6 +622,50 @@ int shmbloom_replica_exchange(struct shmbloom_replica *replica, uint64_t *messag
 /** Bytes that the replicator keeps in the segment. Reading gives their count: 0 if none or torn. */
 int shmbloom_replica_write_note(struct shmbloom_replica *replica, const void *note, size_t bytes);
 int shmbloom_replica_read_note(struct shmbloom_replica *replica, void *note, size_t room);
+
+/**
+ * Be the one that looks after the filter, until shmbloom_replica_close(). Call it again every few
+ * seconds. The journal then holds its entries from `position` on, which may be UINT64_MAX.
+ * @return 0, or -EBUSY if another process has the claim.
+ */
+int shmbloom_replica_claim(struct shmbloom_replica *replica, uint64_t position);
+
+/** Say that no one is meant to look after the filter any more. */
+int shmbloom_replica_disown(struct shmbloom_replica *replica);
+
+/**
+ * With `unsure`: adds up to now may have been lost, so answer "unknown" until a rebuild whose
+ * cut-off is later. Without: accept the loss, and answer again if the filter has been rebuilt
+ * since.
+ * @return 0, -EBUSY, or an error of shmbloom_open().
+ */
+int shmbloom_replica_set_unsure(struct shmbloom_replica *replica, bool unsure);
+
+/**
+ * After -EIDRM: end all use of the segment by workers, and copy it whole into a new one of its
+ * name.
+ * @return 0, -ENOENT if it was dropped on purpose, -EEXIST if the name has been taken, or -ENOSPC.
+ *         After -EEXIST the old segment can still be read and saved.
+ */
+int shmbloom_replica_revive(struct shmbloom_replica *replica);
+
+/** Free the memory of a segment that has lost its name, which idle workers would keep. */
+void shmbloom_replica_discard(struct shmbloom_replica *replica);
+
+struct shmbloom_snapshot_info {
+    struct shmbloom_options options; /**< Those that make a filter like the one saved. */
+    uint64_t identity;               /**< Of that filter. */
+    uint64_t fingerprint;            /**< Differs for every snapshot. Never 0. */
+};
+
+/** Read a snapshot's head. @return 0, the file's errno, or an error of shmbloom_restore(). */
+int shmbloom_snapshot_info(const char *path, struct shmbloom_snapshot_info *info);
+
+/**
+ * As shmbloom_replica_save_fd(), to a file that is replaced as by shmbloom_save().
+ * @return as that, or -EEXIST if there is a file and it is not the snapshot with this fingerprint.
+ */
+int shmbloom_replica_save(struct shmbloom_replica *replica, const char *path, uint64_t fingerprint);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

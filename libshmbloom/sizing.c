@@ -13,6 +13,7 @@
 
 #define KEYS_PER_JOURNAL_SLOT 16
 #define LEAST_DEFAULT_JOURNAL_SLOTS (UINT64_C(1) << 12)
+#define UNSIZED_JOURNAL_SLOTS (UINT64_C(1) << 14)
 #define MOST_DEFAULT_JOURNAL_SLOTS (UINT64_C(1) << 18)
 
 /* The chance that a line passes a stranger, when lines hold `load` keys on average.
@@ -117,8 +118,8 @@ struct layer_spec sizing_layer(uint64_t capacity, double rate, bool counting)
 uint64_t sizing_journal_slots(uint64_t asked, uint64_t capacity)
 {
     if (!asked) {
-        asked = capacity / KEYS_PER_JOURNAL_SLOT;
-        if (!capacity || asked > MOST_DEFAULT_JOURNAL_SLOTS)
+        asked = capacity ? capacity / KEYS_PER_JOURNAL_SLOT : UNSIZED_JOURNAL_SLOTS;
+        if (asked > MOST_DEFAULT_JOURNAL_SLOTS)
             asked = MOST_DEFAULT_JOURNAL_SLOTS;
         if (asked < LEAST_DEFAULT_JOURNAL_SLOTS)
             asked = LEAST_DEFAULT_JOURNAL_SLOTS;

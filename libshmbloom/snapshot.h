@@ -4,8 +4,8 @@
 #ifndef SHMBLOOM_SNAPSHOT_H
 #define SHMBLOOM_SNAPSHOT_H
 
-#include "format.h"
 #include "hash.h"
+#include "layer.h"
 
 #define SNAPSHOT_MAGIC "shmbsnap"
 #define SNAPSHOT_VERSION 1
@@ -14,6 +14,13 @@
 #define SNAPSHOT_STEP_BYTES ((size_t)256 << 10)
 
 #define SNAPSHOT_OLDEST_MS (INT64_MAX / 4 - 1)
+
+/* What a reader may rely on. It may ignore any of them. */
+enum {
+    SNAPSHOT_IS_EXACT = 1,      /* an add that it lacks is stamped `taken_ms` or later */
+    SNAPSHOT_HOLDS_NO_ADDS = 2, /* all its keys came from a source */
+    SNAPSHOT_FIXED_JOURNAL = 4, /* the size of the journal was asked for */
+};
 
 struct snapshot_layer {
     struct layer_spec spec; /* with no offset */
@@ -39,7 +46,9 @@ struct snapshot_head {
     uint64_t max_bytes;
     uint64_t identity;    /* of the segment, whose journal has met these adds */
     uint64_t source_keys; /* of its last rebuild, against which the next is judged */
-    uint64_t reserved[2];
+    int64_t taken_ms;     /* the same moment as `saved_ms`, by that segment's clock; or 0 */
+    uint32_t notes;
+    uint32_t removes;                                  /* that its layers have taken, modulo 2^32 */
     struct snapshot_layer layers[SHMBLOOM_MAX_LAYERS]; /* oldest first; the unused are zero */
     uint64_t checksum;                                 /* XXH3-64 of all the above */
 };
@@ -56,5 +65,20 @@ static inline uint64_t snapshot_lines_bytes(const struct layer_spec *spec)
 {
     return format_layer_bytes(spec) - sizeof(struct layer_head);
 }
+
+/* Where a snapshot is read from. */
+struct snapshot_input {
+    XXH3_state_t checksum;
+    int fd;
+    const volatile sig_atomic_t *cancel;
+};
+
+/* Each returns 0, the descriptor's errno, or an error of shmbloom_restore(). */
+int snapshot_read_head(struct snapshot_input *input, struct snapshot_head *head);
+int snapshot_read_lines(struct snapshot_input *input, const struct layer *layer);
+int snapshot_read_end(struct snapshot_input *input);
+
+/* The options that make a filter like the one that was saved. */
+struct shmbloom_options snapshot_options(const struct snapshot_head *head);
 
 #endif

@@ -1,5 +1,6 @@
 #include "space.h"
 
+#include "cgroup.h"
 #include "file.h"
 #include "format.h"
 
@@ -22,9 +23,17 @@ struct space space_measure(int fd)
     struct statvfs usage;
     if ((fd < 0 ? statvfs(FILE_DIRECTORY, &usage) : fstatvfs(fd, &usage)) != 0)
         return (struct space){0, 0};
-    if (usage.f_blocks == 0)
-        return (struct space){UINT64_MAX, UINT64_MAX};
-    return (struct space){usage.f_blocks * usage.f_frsize, usage.f_bavail * usage.f_frsize};
+    struct space space = {UINT64_MAX, UINT64_MAX};
+    if (usage.f_blocks)
+        space = (struct space){usage.f_blocks * usage.f_frsize, usage.f_bavail * usage.f_frsize};
+    cgroup_limit(&space);
+    return space;
+}
+
+bool space_allows_size(uint64_t end)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_FSIZE, &limit) != 0 || end <= limit.rlim_cur;
 }
 
 uint64_t space_needed(uint64_t bytes)
@@ -89,9 +98,7 @@ int space_allocate(int fd, uint64_t offset, uint64_t bytes, uint64_t spare_bytes
     bytes = space_needed(bytes);
     if (space_measure(fd).free_bytes < bytes + spare_bytes)
         return -ENOSPC;
-    /* Past this limit the kernel would send SIGXFSZ. */
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && offset + bytes > limit.rlim_cur)
+    if (!space_allows_size(offset + bytes))
         return -EFBIG;
 
     int error = allocate(fd, offset + bytes - 1, 1);

@@ -13,13 +13,18 @@
 struct space {
     uint64_t total_bytes;
     uint64_t free_bytes;
+    bool is_of_cgroup; /* the figures are those of a limit on this process's memory */
 };
 
-/* Of the file system that holds `fd`, or of /dev/shm if that is -1. UINT64_MAX means no limit. */
+/* Of the file system that holds `fd`, or of /dev/shm if that is -1; or of the memory cgroup, if
+ * that has less room. UINT64_MAX means no limit. */
 struct space space_measure(int fd);
 
 /* Whole pages. */
 uint64_t space_needed(uint64_t bytes);
+
+/* Whether this process may write a file up to `end`. Past that the kernel would send SIGXFSZ. */
+bool space_allows_size(uint64_t end);
 
 /* Allocate a range, extending the file. -ENOSPC unless `spare_bytes` would stay free. */
 int space_allocate(int fd, uint64_t offset, uint64_t bytes, uint64_t spare_bytes);

@@ -3,7 +3,7 @@
  *     [old...]  ->  [new, old...]  ->  replay the journal into new  ->  [new, kept...]
  *
  * Adds after the first publish write the new layer themselves. Earlier ones since the cut-off are
- * in the journal, unless it has wrapped; then they are in an old layer that was touched since the
+ * in the journal, unless it has lost some; then they are in an old layer that was touched since the
  * cut-off, and that layer is kept. A process killed at any step leaves a list that holds every
  * key. */
 #ifndef SHMBLOOM_SWAP_H
@@ -12,24 +12,37 @@
 #include "admin.h"
 #include "layer.h"
 
+/* Which adds a swap carries over. */
+struct carry {
+    int64_t cutoff_ms;      /* it must keep every add stamped at or after this */
+    int64_t replay_from_ms; /* no later than that; it also keeps those that the journal has */
+    bool drops_restored;    /* the keys of an earlier restore do not count as adds */
+};
+
 struct swap {
     const struct layer *layers; /* oldest first; the last takes the replay */
     uint32_t layer_count;
-    int64_t cutoff_ms;
+    struct carry carry;
     struct state next; /* the state to end with, but for its layers */
+    bool brings_adds;  /* the new layers hold adds that they did not get from the journal */
+    /* swap_begin() sets these. */
+    uint64_t carried_adds;
+    int64_t floor_ms; /* the new layers hold every later add */
+    int64_t began_ms;
+    int64_t kept_floor_ms; /* as the state had it then */
 };
 
-/* How many layers the list can take, once those idle since the cut-off have left. */
-uint32_t swap_room(const struct admin *admin, int64_t cutoff_ms);
+/* The layers that a swap would have to keep if it happened now, in a list that has nothing else. */
+void swap_foresee(struct state *kept, const struct admin *admin, struct carry carry);
 
-/* The memory that a swap would release if it happened now. */
-uint64_t swap_releasable_bytes(const struct admin *admin, int64_t cutoff_ms);
+/* Whether the journal holds every add that must be carried. */
+bool swap_journal_reaches(const struct admin *admin, struct carry carry);
 
-/* Put the new layers first, and replay. On error, -EMLINK or -ENOLCK, nothing changed. */
-int swap_begin(struct admin *admin, const struct swap *swap, struct journal_replay *replay);
+/* Put the new layers first, and replay. On error, -EMLINK or -ENOLCK, no key has changed. */
+int swap_begin(struct admin *admin, struct swap *swap);
 
 /* Publish `next` without the layers that may leave, and punch them. */
-int swap_finish(struct admin *admin, const struct swap *swap, struct journal_replay replay);
+int swap_finish(struct admin *admin, const struct swap *swap);
 
 /* Release the old layers for a swap whose process was killed after its first publish, so that they
  * do not take up the room of the next. */

@@ -14,8 +14,8 @@
 /* A filter that has grown before, and shmbloom_maintain(), prepare when a layer is this full. */
 #define NEARLY_FULL 0.9
 
-/* Enough to prepare, open, and prepare again. */
-#define MOST_STEPS 3
+/* Enough to sweep, prepare, open, and prepare again. */
+#define MOST_STEPS 4
 
 /* Only slices that are no longer first can go: no add that counts will touch them again. */
 static int drop_expired(struct admin *admin, struct layer_usage *usages)
@@ -46,7 +46,7 @@ static int publish_spare(struct admin *admin, struct layer_spec spec)
     if (next.max_bytes && bytes > next.max_bytes)
         return -EDQUOT;
     /* One place stays free, for a rebuild or a clear. */
-    if (next.layer_count + 2 > SHMBLOOM_MAX_LAYERS || spec.level >= SHMBLOOM_MAX_LAYERS)
+    if (next.layer_count + 2 > SHMBLOOM_MAX_LAYERS)
         return -EMLINK;
 
     struct layer spare;
@@ -87,7 +87,7 @@ static int prepare(struct shmbloom *filter, uint64_t first_offset)
     int error = view_take_segment(filter, &segment);
     if (error)
         return error;
-    error = admin_lock(&admin, segment, LOCK_BRIEF);
+    error = admin_lock(&admin, segment, LOCK_ADMIN);
     if (!error) {
         fault_point("tend.locked");
         error = prepare_locked(&admin, first_offset);
@@ -109,12 +109,17 @@ static bool may_retry(const struct view *view, int64_t now_ms)
 enum step {
     NOTHING,
     OPENED,
-    PREPARE
+    PREPARE,
+    SWEEP
 };
 
 static enum step open_if_due(const struct view *view, bool ahead)
 {
-    if (view->open_error || !view->count_step)
+    if (view->open_error)
+        return NOTHING;
+    if (view->needs_sweep && may_retry(view, clock_now_ms()))
+        return SWEEP;
+    if (!view->count_step)
         return NOTHING;
     const struct layer *first = &view->layers[0];
     struct layer_usage usage = layer_usage(first->head);
@@ -128,7 +133,8 @@ static enum step open_if_due(const struct view *view, bool ahead)
     }
     bool nearly_full = (ahead || first->spec.level > 0) &&
                        (double)usage.keys > NEARLY_FULL * (double)first->spec.full_count;
-    bool wanted = now_ms >= view->tend_at_ms || (!view->spare.head && (full || nearly_full));
+    bool wanted = (view->window_ms && now_ms >= view->tend_at_ms) ||
+                  (!view->spare.head && (full || nearly_full));
     return wanted && (ahead || may_retry(view, now_ms)) ? PREPARE : NOTHING;
 }
 
@@ -143,8 +149,14 @@ static int take_steps(struct shmbloom *filter, bool ahead)
         uint64_t first_offset = step == PREPARE ? view->layers[0].spec.offset : 0;
         error = view->open_error;
         view_leave(threads);
-        if (step == PREPARE)
+        /* Taking the lock sweeps, and no layer has the offset 0, so nothing is prepared for that.
+         */
+        if (step == PREPARE || step == SWEEP)
             error = prepare(filter, first_offset);
+        if (step == SWEEP) {
+            view_refresh(filter, true);
+            error = 0;
+        }
     }
     return error;
 }
@@ -156,5 +168,12 @@ void tend(struct shmbloom *filter)
 
 int shmbloom_maintain(struct shmbloom *filter)
 {
-    return filter->writable ? take_steps(filter, true) : -EROFS;
+    if (!filter->writable)
+        return -EROFS;
+    bool threads = view_has_threads();
+    const struct view *view = view_enter(filter, threads);
+    if (!view->open_error)
+        archive_keep_up(&view->segment->journal);
+    view_leave(threads);
+    return take_steps(filter, true);
 }

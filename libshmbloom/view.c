@@ -1,5 +1,6 @@
 #include "view.h"
 
+#include "admin.h"
 #include "window.h"
 
 #include <errno.h>
@@ -17,14 +18,22 @@ static void make_empty(struct view *view, int error)
     view->check_error = view->add_error = view->open_error = error;
 }
 
-void view_init(struct shmbloom *filter)
+struct shmbloom *view_new_handle(const struct path *path, bool writable)
 {
+    struct shmbloom *filter = aligned_alloc(alignof(struct shmbloom), sizeof *filter);
+    if (!filter)
+        return NULL;
+    filter->probe = probe_best();
+    filter->writable = writable;
+    filter->always_answers = false;
+    filter->path = *path;
     make_empty(&filter->views[0], -ENOENT);
     memset(&filter->tally, 0, sizeof filter->tally);
     process_wipe_on_fork(&filter->wiped, &filter->tally, sizeof filter->tally);
     filter->leaving.head = NULL;
     filter->shortcut.tick = NO_SHORTCUT;
     atomic_init(&filter->view, &filter->views[0]);
+    return filter;
 }
 
 static const struct layer *find_mapped(const struct view *view, const struct segment *segment,
@@ -134,9 +143,13 @@ static void derive(struct view *view, const struct state *state)
     view->window_ms = view->segment->settings.window_ms;
     view->is_simple =
         !view->check_error && view->layer_count == 1 && !first->counting && !view->window_ms;
-    view->tend_at_ms =
-        view->window_ms && view->segment->file->writable ? next_tending_ms(view) : INT64_MAX;
-    view->removes_from_ms = loaded && view->layer_count == 1 ? state->removes_from_ms : INT64_MAX;
+    view->takes_witnesses = state->last.keys && !state->released_before_ms;
+    view->removes_from_ms = loaded ? state->removes_from_ms : INT64_MAX;
+    if (view->segment->file->writable) {
+        view->needs_sweep = admin_sweep_is_due(view->segment);
+        if (view->needs_sweep || view->window_ms)
+            view->tend_at_ms = view->needs_sweep ? 0 : next_tending_ms(view);
+    }
     /* A power of two near a 2,000th of the layer, so that all stripes together overshoot little. */
     if (state->flags & STATE_GROWS)
         view->count_step = UINT64_C(1) << (63 - __builtin_clzll(first->capacity / 2048 | 1));
@@ -163,6 +176,7 @@ static int load_state(struct view *view, const struct view *old)
 static void build(struct view *view, const struct shmbloom *filter, const struct view *old)
 {
     static uint64_t views_made;
+    clock_calibrate();
     make_empty(view, 0);
     view->serial = ++views_made;
     atomic_init(&view->tick, time(NULL));
@@ -175,13 +189,15 @@ static void build(struct view *view, const struct shmbloom *filter, const struct
         error = load_state(view, old);
     if (error)
         view->check_error = view->add_error = view->open_error = error;
+    else if (filter->always_answers)
+        view->check_error = 0;
 }
 
 static bool differ_only_in_tick(const struct view *a, const struct view *b)
 {
     return a->segment == b->segment && a->word == b->word && a->word_seen == b->word_seen &&
            a->check_error == b->check_error && a->writer.stripe == b->writer.stripe &&
-           a->tend_at_ms == b->tend_at_ms;
+           a->tend_at_ms == b->tend_at_ms && a->needs_sweep == b->needs_sweep;
 }
 
 /* Take from `old` the largest layer that `view` no longer lists. */

@@ -26,7 +26,9 @@ struct view {
     const _Atomic uint64_t *word; /* in the header, or a private one if there is no state to use */
     uint64_t word_seen;
     struct hasher hasher;
-    bool is_simple; /* it answers, from one layer of bits that does not expire */
+    bool is_simple;       /* it answers, from one layer of bits that does not expire */
+    bool takes_witnesses; /* it holds a source's keys, so a key that is new to it is a new row */
+    bool needs_sweep;
     int check_error;
     int add_error;
     int open_error; /* if it is set, so are the other two, and there is nothing to use */
@@ -61,6 +63,7 @@ struct shmbloom {
     struct tally tally;
     struct wiped wiped; /* the tally, so that a child does not report its parent's counts again */
     bool writable;
+    bool always_answers; /* even while disabled, stale or not loaded; for a rebuild's own use */
     struct path path;
     struct view views[2];
     /* Unmapping a large layer is slow until its punch has emptied the page tables, so the last
@@ -69,7 +72,9 @@ struct shmbloom {
     time_t leaving_tick;
 };
 
-void view_init(struct shmbloom *filter);
+/* A handle that has not yet looked for its filter, for shmbloom_close(). NULL if there is no
+ * memory. */
+struct shmbloom *view_new_handle(const struct path *path, bool writable);
 
 /* Reports the handle's last counts, too. */
 void view_destroy(struct shmbloom *filter);

@@ -43,6 +43,14 @@ class Tool:
         return [line.split("\t")[0] for line in lines]
 
 
+@pytest.fixture(autouse=True)
+def state_dir(tmp_path_factory, monkeypatch):
+    """Where serve keeps its state, so that no test writes to this machine's own folder."""
+    folder = tmp_path_factory.mktemp("state")
+    monkeypatch.setenv("STATE_DIRECTORY", str(folder))
+    return folder
+
+
 @pytest.fixture(scope="session")
 def tool():
     return Tool()

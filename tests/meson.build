@@ -8,8 +8,9 @@ if not check.found() or not python.found()
 endif
 
 suites = [
-  'basics', 'counting', 'damage', 'failing', 'fork', 'golden', 'growing', 'lifecycle', 'model',
-  'races', 'rate', 'rebuild', 'replica', 'sizing', 'snapshots', 'space', 'stress', 'window',
+  'basics', 'counting', 'damage', 'failing', 'fork', 'golden', 'growing', 'journal', 'lifecycle',
+  'model', 'races', 'rate', 'rebuild', 'replica', 'revive', 'sizing', 'snapshots', 'space', 'stress',
+  'window',
 ]
 sources = [
   'library/calls.c', 'library/clock.c', 'library/main.c', 'library/processes.c', 'library/support.c',

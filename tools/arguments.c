@@ -1,5 +1,7 @@
 #include "arguments.h"
 
+#include "serve/config.h"
+
 #include <popt.h>
 #include <stdlib.h>
 #include <string.h>
@@ -46,8 +48,8 @@ static bool has_what_it_needs(const struct options *options, unsigned takes)
 {
     if ((takes & NEEDS_CAPACITY) && !options->rebuild.filter.capacity && !options->like)
         return complain("the capacity is missing: give -n KEYS.");
-    if ((takes & TAKES_COMMAND) && !options->input.command == !options->input.path)
-        return complain("give one source: --from FILE, --from - or -- COMMAND.");
+    if (!!options->input.command + !!options->input.path + !!options->config > 1)
+        return complain("give one source: --from FILE, --from -, -- COMMAND or --config CONFIG.");
     return true;
 }
 
@@ -89,6 +91,22 @@ static int take_options(struct options *options, poptContext context, unsigned t
                     takes & TAKES_KEYS ? "\nPut -- before keys that start with -." : "");
 }
 
+/* A command that needs a source and was given none takes its filter's section for its options. */
+static int run_with_source(const struct command *command, const struct options *options)
+{
+    if (!(command->takes & TAKES_CONFIG) || options->input.command || options->input.path)
+        return command->run(options);
+    struct section *section = config_find_source(options->config, options->name);
+    int status = EXIT_ERROR;
+    if (section && options_override(&section->options, options) &&
+        options_settle(&section->options)) {
+        section->options.keys = options->keys;
+        status = command->run(&section->options);
+    }
+    config_free(section);
+    return status;
+}
+
 int arguments_run(const struct command *command, int argc, char **argv)
 {
     struct options options = {0};
@@ -107,7 +125,7 @@ int arguments_run(const struct command *command, int argc, char **argv)
         print_help(context, command);
     else if (code && take_operands(&options, context, command) && options_settle(&options) &&
              has_what_it_needs(&options, command->takes))
-        status = command->run(&options);
+        status = run_with_source(command, &options);
     else
         fprintf(stderr, "See: shmbloom %s --help\n", command->name);
     options_free(&options);

@@ -117,7 +117,8 @@ int command_verify(const struct options *options)
     struct sink sink = {check_batch, &checking};
     checking.status = shmbloom_status(checking.filter, NULL);
     bool ok =
-        checking.status || gather_keys(options, (struct gather){progress_verb(&checking)}, &sink);
+        checking.status ||
+        gather_keys(options, (struct gather){progress_verb(&checking), .is_source = true}, &sink);
     shmbloom_close(checking.filter);
     return ok ? judge(&checking, sink.keys) : EXIT_ERROR;
 }

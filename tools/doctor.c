@@ -71,17 +71,40 @@ static unsigned permissions_of(const struct user *user, const struct shmbloom_in
     return info->mode;
 }
 
+/* A group that has access may be the workers', so it must keep it. */
+static void report_locked_out(struct visit *visit, const struct shmbloom_info *info)
+{
+    const char *name = visit->name;
+    const struct user *user = visit->user;
+    char fix[1024];
+    bool is_member = false;
+    for (int i = 0; i < user->group_count; i++)
+        is_member |= user->groups[i] == info->group;
+    if (is_member || user->id == info->owner)
+        snprintf(fix, sizeof fix, "chmod %c+rw " SHMBLOOM_PATH_PREFIX "%s",
+                 user->id == info->owner ? 'u' : 'g', name);
+    else if ((info->mode & S_IRGRP) && info->group != 0)
+        snprintf(fix, sizeof fix, "usermod -aG %u %s, and then restart that user's processes",
+                 info->group, user->name);
+    else
+        snprintf(fix, sizeof fix,
+                 "chgrp %u " SHMBLOOM_PATH_PREFIX "%s && chmod g+rw " SHMBLOOM_PATH_PREFIX "%s",
+                 user->groups[0], name, name);
+    finding(visit,
+            "%s cannot open it, so gets \"unknown\" unless it inherits the filter from a master.\n"
+            "  Fix: %s%s",
+            user->name, fix,
+            info->is_served ? "\n  Its section decides its group and mode after a restart of serve."
+                            : "");
+}
+
 static void check_access(struct visit *visit, const struct shmbloom_info *info)
 {
     const char *name = visit->name;
     const struct user *user = visit->user;
     unsigned permissions = user ? permissions_of(user, info) : R_OK | W_OK;
     if (user && !(permissions & R_OK))
-        finding(
-            visit,
-            "%s cannot open it, so gets \"unknown\" unless it inherits the filter from a master.\n"
-            "  Fix: chgrp %u " SHMBLOOM_PATH_PREFIX "%s && chmod 0660 " SHMBLOOM_PATH_PREFIX "%s",
-            user->name, user->groups[0], name, name);
+        report_locked_out(visit, info);
     else if (user && !(permissions & W_OK))
         printf("%s: note: %s can check keys, but not add them.\n", name, user->name);
     if (info->mode & S_IWOTH)
@@ -112,11 +135,10 @@ static void check_host(struct visit *visit, const struct shmbloom_info *info)
         return;
     uint64_t needed_bytes = plan.peak_bytes - plan.segment_bytes + plan.spare_bytes;
     if (needed_bytes > plan.shm_free_bytes)
-        finding(visit,
-                "/dev/shm has no room for the next %s: it needs %s and has %s free.\n"
-                "  Fix: enlarge /dev/shm (mount -o remount,size=...; in Docker, --shm-size).",
-                info->window_ms ? "slice" : "rebuild", human_bytes(needed_bytes).text,
-                human_bytes(plan.shm_free_bytes).text);
+        finding(visit, "%s has no room for the next %s: it needs %s and has %s free.\n  Fix: %s.",
+                explain_limit(plan.limited_by_cgroup), info->window_ms ? "slice" : "rebuild",
+                human_bytes(needed_bytes).text, human_bytes(plan.shm_free_bytes).text,
+                explain_limit_remedy(plan.limited_by_cgroup));
 }
 
 static void check_health(struct visit *visit, const struct shmbloom_info *info)
@@ -127,6 +149,19 @@ static void check_health(struct visit *visit, const struct shmbloom_info *info)
                 "  Fix: make it larger; a rebuild without -n sizes it from its source.",
                 info->over_capacity_cause, human_rate(info->estimated_error_rate).text,
                 human_rate(info->error_rate).text);
+    else if (info->estimated_error_rate > info->error_rate)
+        finding(visit,
+                "its error rate is about %s rather than %s, since it has kept or merged layers.\n"
+                "  Fix: rebuild it from a command, or from a file with --as-of.",
+                human_rate(info->estimated_error_rate).text, human_rate(info->error_rate).text);
+    if (info->misses_a_writer)
+        finding(visit,
+                "its last rebuild found %s.\n"
+                "  Fix: find what stores keys without adding them, and make it add each first.",
+                explain_missed(visit->name, (uint64_t)info->missed_keys).text);
+    if (info->is_served && !info->serve_is_alive)
+        finding(visit, "the serve that looked after it has stopped, so it is neither rebuilt nor "
+                       "saved.\n  Fix: start serve, and see its log.");
     if (info->last_attempt_problem)
         finding(visit,
                 "its last rebuild failed: %s. No key is lost.\n"
@@ -135,6 +170,10 @@ static void check_health(struct visit *visit, const struct shmbloom_info *info)
     if (strcmp(info->state, "disabled") == 0)
         finding(visit, "it is disabled, so it answers \"unknown\".\n  Fix: shmbloom enable %s",
                 visit->name);
+    else if (info->unsure_for_ms >= 0)
+        finding(visit,
+                "it answers \"unknown\", since adds may have been lost in a crash.\n  Fix: %s",
+                explain_unsure(visit->name).text);
     else if (strcmp(info->state, "unloaded") == 0 && !info->rebuilding)
         finding(visit,
                 "it is not loaded, so it answers \"unknown\".\n  Fix: rebuild or restore it.");

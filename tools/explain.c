@@ -1,5 +1,6 @@
 #include "explain.h"
 
+#include "fetch.h"
 #include "human.h"
 #include "message.h"
 
@@ -21,14 +22,16 @@ static const struct {
     {-EIDRM, "Run the rebuild again."},
     {-EKEYREJECTED, "If that user is meant to own it, say so with --owner. If not: shmbloom drop ",
      ""},
+    {-EL2NSYNC, "Correct the clock, or give the source's real time with --as-of."},
     {-EMEDIUMTYPE, "Choose another name, or remove " SHMBLOOM_PATH_PREFIX, " if nothing needs it."},
-    {-EMLINK, "Wait until the carry has passed, or rebuild with a shorter --carry."},
+    {-EMLINK, "Rebuild it from a command once the carry has passed, or with --carry 0."},
     {-ENODATA, "Load it: shmbloom rebuild ", " --from FILE"},
     {-ENOENT, "`shmbloom list` shows the filters. To make this one: shmbloom rebuild ",
      " --from FILE"},
     {-ENOEXEC, "Give a file that `shmbloom save` wrote. For a list of keys, use rebuild."},
     {-ENOMSG, "Check the source. If it is meant to be empty, give --allow-empty."},
-    {-ENOSPC, "Enlarge /dev/shm (in Docker: --shm-size), or ask for a higher --error-rate."},
+    {-ENOSPC, "Enlarge /dev/shm or the limit (in Docker: --shm-size, --memory), or ask for a "
+              "higher --error-rate."},
     {-ENOTTY, "To empty it: shmbloom clear ", ""},
     {-ENOTUNIQ,
      "Leave out the kind, --fold-case, --seed and --journal, or start anew: shmbloom drop ", ""},
@@ -89,4 +92,49 @@ void explain_if_overfull(struct shmbloom *filter, const char *name)
                  "Make it larger; a rebuild without -n sizes it from its source.",
                  name, info.over_capacity_cause, human_rate(info.estimated_error_rate).text,
                  human_rate(info.error_rate).text);
+}
+
+bool explain_no_room(const char *name, const char *what, uint64_t needed_bytes, uint64_t free_bytes,
+                     bool limited_by_cgroup, const char *other_remedy)
+{
+    return complain("%s: %s needs %s but %s has %s free.\n"
+                    "%s, or ask for a higher --error-rate%s.",
+                    name, what, human_bytes(needed_bytes).text, explain_limit(limited_by_cgroup),
+                    human_bytes(free_bytes).text, explain_limit_remedy(limited_by_cgroup),
+                    other_remedy);
+}
+
+const char *explain_limit(bool is_cgroup)
+{
+    return is_cgroup ? "the memory cgroup" : "/dev/shm";
+}
+
+const char *explain_limit_remedy(bool is_cgroup)
+{
+    return is_cgroup ? "Raise its limit (in Docker: --memory; in systemd: MemoryMax)"
+                     : "Enlarge /dev/shm (in Docker: --shm-size)";
+}
+
+struct remedy explain_missed(const char *name, uint64_t keys)
+{
+    char examples[SHMBLOOM_MISSED_EXAMPLES][SHMBLOOM_MISSED_EXAMPLE_BYTES];
+    int count = fetch_missed_examples(name, examples);
+    struct remedy text;
+    size_t used =
+        (size_t)snprintf(text.text, sizeof text.text, "%s that the filter had been calling absent",
+                         human_many(keys, "key").text);
+    for (int i = 0; i < count && used < sizeof text.text; i++)
+        used += (size_t)snprintf(text.text + used, sizeof text.text - used, "%s \"%s\"",
+                                 i ? "," : ", such as", shown(examples[i]).text);
+    return text;
+}
+
+struct remedy explain_unsure(const char *name)
+{
+    struct remedy remedy;
+    snprintf(remedy.text, sizeof remedy.text,
+             "It answers again after a rebuild from a source that is known to be one carry younger "
+             "than the crash. To accept the loss instead: shmbloom enable %s --force",
+             name);
+    return remedy;
 }

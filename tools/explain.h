@@ -5,7 +5,7 @@
 #include <shmbloom.h>
 
 struct remedy {
-    char text[384]; /* empty if there is none */
+    char text[1024]; /* empty if there is none */
 };
 
 struct remedy explain_remedy(const char *name, int error);
@@ -22,5 +22,19 @@ struct shmbloom *explain_open_to_read(const char *name, unsigned flags);
 
 /* Warn if the filter holds too many keys for its error rate. */
 void explain_if_overfull(struct shmbloom *filter, const char *name);
+
+/* Returns false. `other_remedy` is empty, or starts with a comma. */
+bool explain_no_room(const char *name, const char *what, uint64_t needed_bytes, uint64_t free_bytes,
+                     bool limited_by_cgroup, const char *other_remedy);
+
+/* What limits the memory, and how to lift that. */
+const char *explain_limit(bool is_cgroup);
+const char *explain_limit_remedy(bool is_cgroup);
+
+/* The last rebuild's missed keys as a phrase, with examples. */
+struct remedy explain_missed(const char *name, uint64_t keys);
+
+/* For a filter that may have lost adds in a crash. */
+struct remedy explain_unsure(const char *name);
 
 #endif

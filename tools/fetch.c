@@ -10,6 +10,17 @@ int fetch_info(const char *name, struct shmbloom_info *info)
     return error;
 }
 
+int fetch_missed_examples(const char *name,
+                          char examples[SHMBLOOM_MISSED_EXAMPLES][SHMBLOOM_MISSED_EXAMPLE_BYTES])
+{
+    struct shmbloom *filter;
+    int count = shmbloom_open(&filter, name, SHMBLOOM_READ_ONLY);
+    if (!count)
+        count = shmbloom_missed_examples(filter, examples);
+    shmbloom_close(filter);
+    return count > 0 ? count : 0;
+}
+
 bool has_kept_layer(const struct shmbloom_info *info)
 {
     return info->layers[info->layer_count - 1].kept;

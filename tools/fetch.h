@@ -7,6 +7,10 @@
 /* Needs only read access. Returns as shmbloom_open(). */
 int fetch_info(const char *name, struct shmbloom_info *info);
 
+/* As shmbloom_missed_examples(), but none after an error. */
+int fetch_missed_examples(const char *name,
+                          char examples[SHMBLOOM_MISSED_EXAMPLES][SHMBLOOM_MISSED_EXAMPLE_BYTES]);
+
 bool has_kept_layer(const struct shmbloom_info *info);
 
 #endif

@@ -15,7 +15,9 @@ bool gather_keys(const struct options *options, struct gather how, struct sink *
     if (options->keys[0] && !options->input.path)
         return put_arguments(options->keys, sink);
     struct input input;
-    if (!input_open(&input, &options->input))
+    struct input_options from = options->input;
+    from.is_source = how.is_source;
+    if (!input_open(&input, &from))
         return false;
     struct reader_options reader = options->reader;
     bool ok = !how.rehearsal || !input.is_file || reader_run(&input, &reader, how.rehearsal);

@@ -7,6 +7,7 @@
 struct gather {
     const char *progress_verb; /* NULL for no progress line */
     struct sink *rehearsal; /* if not NULL, a file is read through into this before the real sink */
+    bool is_source;
 };
 
 /* Returns false once it, or the sink, has said why. */

@@ -47,24 +47,41 @@ static json_t *fleet_json(const char *name, const struct shmbloom_info *info)
     return fleet;
 }
 
+static json_t *missed_examples_json(const char *name, const struct shmbloom_info *info)
+{
+    char examples[SHMBLOOM_MISSED_EXAMPLES][SHMBLOOM_MISSED_EXAMPLE_BYTES];
+    int count = info->missed_keys > 0 ? fetch_missed_examples(name, examples) : 0;
+    json_t *array = json_array();
+    for (int i = 0; i < count; i++)
+        json_array_append_new(array, json_string(shown(examples[i]).text));
+    return array;
+}
+
+static const char *serve_state(const struct shmbloom_info *info)
+{
+    return !info->is_served ? NULL : info->serve_is_alive ? "running" : "stopped";
+}
+
 static json_t *info_json(const char *name, const struct shmbloom_info *info)
 {
     char mode[16];
     snprintf(mode, sizeof mode, "%04o", info->mode);
     json_t *reach = info->journal_reach_ms < 0
         ? json_null() : json_real(seconds((uint64_t)info->journal_reach_ms));
-    json_t *last_rebuild = !info->rebuilds ? json_null() : json_pack("{sf sf sI sI}",
+    json_t *last_rebuild = !info->rebuilds ? json_null() : json_pack("{sf sf sI sI so so}",
         "age_seconds", seconds(info->last_rebuild.age_ms),
         "took_seconds", seconds(info->last_rebuild.took_ms),
         "keys", json_count(info->last_rebuild.keys),
-        "carried_adds", json_count(info->last_rebuild.carried_adds));
+        "carried_adds", json_count(info->last_rebuild.carried_adds),
+        "missed_keys", info->missed_keys < 0 ? json_null() : json_integer(info->missed_keys),
+        "missed_examples", missed_examples_json(name, info));
 
     json_t *window = !info->window_ms ? json_null() : json_pack("{sf si sb}",
         "seconds", seconds(info->window_ms),
         "slices", (int)info->slices,
         "refresh", !info->no_refresh);
 
-    return json_pack("{ss ss ss sI sI sI sf sf sb ss? sI sI sI so so sb sb sI so sI sI ss sb sI so ss? s{sI sI sI} sI so so}",
+    return json_pack("{ss ss ss sI sI sI sf sf sb ss? sI sI sI so so sb sb sI so sI sI ss sb sI so ss? s{sI sI sI} sI sI sb sb ss? so so}",
         "name", name,
         "kind", info->kind,
         "state", info->state,
@@ -96,6 +113,10 @@ static json_t *info_json(const char *name, const struct shmbloom_info *info)
             "maybe", json_count(info->answers[SHMBLOOM_MAYBE]),
             "unknown", json_count(info->answers[SHMBLOOM_UNKNOWN]),
         "reported_false_positives", json_count(info->false_positives),
+        "archive_bytes", json_count(info->archive_bytes),
+        "misses_a_writer", info->misses_a_writer,
+        "may_have_lost_adds", info->unsure_for_ms >= 0,
+        "serve", serve_state(info),
         "fleet", fleet_json(name, info),
         "layers", layers_json(info));
 }
@@ -136,9 +157,10 @@ static void print_access(const struct shmbloom_info *info)
            shown(group ? group->gr_name : "unnamed").text, info->group);
 }
 
-static void print_history(const struct shmbloom_info *info)
+static void print_history(const char *name, const struct shmbloom_info *info)
 {
-    printf("  journal       %s; ", human_many(info->journal_slots, "add").text);
+    printf("  journal       %s, and %s of older ones; ",
+           human_many(info->journal_slots, "add").text, human_bytes(info->archive_bytes).text);
     if (info->journal_reach_ms < 0)
         printf("holds every add so far\n");
     else
@@ -151,6 +173,13 @@ static void print_history(const struct shmbloom_info *info)
                human_duration(info->last_rebuild.took_ms).text,
                human_many(info->last_rebuild.keys, "key").text,
                human_many(info->last_rebuild.carried_adds, "add").text);
+    if (info->missed_keys > 0)
+        printf("  missed        %s\n", explain_missed(name, (uint64_t)info->missed_keys).text);
+    if (info->unsure_for_ms >= 0)
+        printf("  crash         adds up to %s ago may have been lost\n",
+               human_duration((uint64_t)info->unsure_for_ms).text);
+    if (info->is_served)
+        printf("  serve         %s\n", serve_state(info));
     if (info->last_attempt_problem)
         printf("  last attempt  failed: %s\n", info->last_attempt_problem);
     for (const struct shmbloom_layer_info *layer = info->layers;
@@ -174,7 +203,7 @@ static void print_info(const char *name, const struct shmbloom_info *info)
            human_many(info->layer_count, "layer").text, human_bytes(info->segment_bytes).text);
     print_kind(info);
     print_access(info);
-    print_history(info);
+    print_history(name, info);
     struct ledger *ledger = info->replicated ? ledger_fetch(name) : NULL;
     if (ledger)
         status_print(ledger);

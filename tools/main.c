@@ -8,13 +8,17 @@
 static const struct command commands[] = {
     {"rebuild", command_rebuild,
      TAKES_NAME | TAKES_SIZE | TAKES_INPUT | TAKES_COMMAND | TAKES_REBUILD | TAKES_SWAP |
-         TAKES_CREATION | TAKES_QUIET,
-     "NAME [OPTION...] (--from FILE|- | -- COMMAND...)",
+         TAKES_CREATION | TAKES_CONFIG | TAKES_ENABLE | TAKES_QUIET,
+     "NAME [OPTION...] [--from FILE|- | -- COMMAND...]",
      "Replace a filter's keys with a source's, live, keeping recent adds",
      "A missing filter is created. Without -n, the filter is sized for a quarter more keys than\n"
-     "the source has. If the source fails or looks cut short, nothing changes.\n\n"
+     "the source has. If the source fails or looks cut short, nothing changes. With no source, it\n"
+     "is that of the filter's section in the configuration of serve.\n\n"
      "Examples:\n"
-     "  shmbloom rebuild skus -p 0.1% -- mariadb -N -B --raw -q shop -e 'SELECT sku FROM skus'\n"
+     "  shmbloom rebuild skus\n"
+     "  shmbloom rebuild skus -p 0.1% --column sku --exact -- \\\n"
+     "    psql -X -v ON_ERROR_STOP=1 'dbname=shop client_encoding=UTF8' -c \\\n"
+     "    'COPY (SELECT sku, 1 FROM skus WHERE sku IS NOT NULL) TO STDOUT CSV HEADER'\n"
      "  shmbloom rebuild skus --from export.csv --column sku --group www-data --mode 0660\n"},
     {"create", command_create,
      TAKES_NAME | TAKES_SIZE | TAKES_WINDOW | TAKES_LIKE | NEEDS_CAPACITY | TAKES_CREATION |
@@ -40,10 +44,11 @@ static const struct command commands[] = {
      "Remove only keys that were added, once for each add, and never retry a remove. A key that\n"
      "was never added can pass for present, and removing it can make real keys \"absent\".\n\n"
      "Example:\n  shmbloom remove sessions 5f2b8c\n"},
-    {"verify", command_verify, TAKES_NAME | TAKES_INPUT | TAKES_COMMAND | TAKES_QUIET,
-     "NAME [OPTION...] (--from FILE|- | -- COMMAND...)", "Fail if any key of a source is absent",
+    {"verify", command_verify,
+     TAKES_NAME | TAKES_INPUT | TAKES_COMMAND | TAKES_CONFIG | TAKES_QUIET,
+     "NAME [OPTION...] [--from FILE|- | -- COMMAND...]", "Fail if any key of a source is absent",
      "Prints the absent keys. Exit status: 0 if there is none, 1 if there is, 2 on error.\n\n"
-     "Example:\n  shmbloom verify skus -- psql -XAt shop -c 'SELECT sku FROM skus'\n"},
+     "Examples:\n  shmbloom verify skus\n  shmbloom verify skus --from export.csv --column sku\n"},
     {"plan", command_plan, TAKES_SIZE | TAKES_WINDOW | NEEDS_CAPACITY | TAKES_JSON,
      "-n KEYS [OPTION...]", "Show the memory and error rates of a filter before making it",
      "Example:\n  shmbloom plan -n 200M -p 0.1%\n"},
@@ -70,7 +75,7 @@ static const struct command commands[] = {
     {"merge", command_merge, TAKES_NAME | NEEDS_OPERAND | TAKES_KEYS, "NAME OTHER...",
      "Add every key of other filters that are alike",
      "Example:\n  shmbloom create all --like monday && shmbloom merge all monday\n"},
-    {"serve", command_serve, NEEDS_OPERAND, "CONFIG",
+    {"serve", command_serve, NEEDS_OPERAND | TAKES_DRY_RUN, "[OPTION...] CONFIG",
      "Make, rebuild and save the filters of a configuration file",
      "It stays in the foreground. SIGHUP rereads the file. Workers never depend on it.\n\n"
      "Example:\n  shmbloom serve /etc/shmbloom/shmbloom.conf\n"},
@@ -88,8 +93,8 @@ static const struct command commands[] = {
     {"disable", command_disable, TAKES_NAME, "NAME", "Make every check answer \"unknown\"",
      "Adds go on, so the filter is still right when it is enabled.\n\n"
      "Example:\n  shmbloom disable skus\n"},
-    {"enable", command_enable, TAKES_NAME, "NAME", "Make a disabled filter answer again",
-     "Example:\n  shmbloom enable skus\n"},
+    {"enable", command_enable, TAKES_NAME | TAKES_FORCE, "NAME [OPTION...]",
+     "Make a disabled filter answer again", "Example:\n  shmbloom enable skus\n"},
     {"drop", command_drop, TAKES_NAME, "NAME", "Remove a filter and free its memory",
      "Workers then get \"unknown\" from checks, and errors from adds.\n\n"
      "Example:\n  shmbloom drop skus\n"},

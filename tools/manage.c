@@ -2,8 +2,24 @@
 #include "commands.h"
 #include "explain.h"
 #include "human.h"
+#include "serve/state_dir.h"
 
 #include <errno.h>
+
+/* With --if-missing a filter of the name will do, unless it is a stranger's or of another kind. */
+static int accept_existing(const struct options *options)
+{
+    struct shmbloom *filter = explain_open(options->name, SHMBLOOM_READ_ONLY);
+    if (!filter)
+        return EXIT_ERROR;
+    int error = shmbloom_verify_options(filter, &options->rebuild.filter);
+    shmbloom_close(filter);
+    if (error)
+        explain(options->name, error);
+    else if (!options->quiet)
+        printf("%s: exists already.\n", options->name);
+    return error ? EXIT_ERROR : EXIT_OK;
+}
 
 static int create_like(const struct options *options)
 {
@@ -19,6 +35,8 @@ static int create_like(const struct options *options)
         return EXIT_ERROR;
     int error = shmbloom_create_like(options->name, model, wanted);
     shmbloom_close(model);
+    if (error == -EEXIST && options->if_missing)
+        return accept_existing(options);
     if (error)
         explain(error == -ENODATA ? options->like : options->name, error);
     else if (!options->quiet)
@@ -36,11 +54,11 @@ int command_create(const struct options *options)
     if (!error)
         error = shmbloom_create(options->name, wanted);
 
+    if (error == -EEXIST && options->if_missing)
+        return accept_existing(options);
     if (error == -ENOSPC)
-        complain("%s: the filter needs %s but /dev/shm has %s free; it was not created.\n"
-                 "Enlarge /dev/shm (in Docker: --shm-size), or ask for a higher --error-rate.",
-                 options->name, human_bytes(plan.segment_bytes + plan.spare_bytes).text,
-                 human_bytes(plan.shm_free_bytes).text);
+        explain_no_room(options->name, "the filter", plan.segment_bytes + plan.spare_bytes,
+                        plan.shm_free_bytes, plan.limited_by_cgroup, "");
     else if (error)
         explain(options->name, error);
     else if (!options->quiet)
@@ -50,34 +68,74 @@ int command_create(const struct options *options)
     return error ? EXIT_ERROR : EXIT_OK;
 }
 
-static int apply(const struct options *options, int (*action)(struct shmbloom *filter))
+static int apply(const struct options *options,
+                 int (*action)(struct shmbloom *filter, const struct options *options))
 {
     struct shmbloom *filter = explain_open(options->name, SHMBLOOM_MAY_BE_MISSING);
     if (!filter)
         return EXIT_ERROR;
-    int error = action(filter);
+    int error = action(filter, options);
     if (error)
         explain(options->name, error);
     shmbloom_close(filter);
     return error ? EXIT_ERROR : EXIT_OK;
 }
 
+static int clear(struct shmbloom *filter, const struct options *options)
+{
+    (void)options;
+    return shmbloom_clear(filter);
+}
+
+static int disable(struct shmbloom *filter, const struct options *options)
+{
+    return state_dir_switch(filter, options->name, true);
+}
+
+static int accept_loss(struct shmbloom *filter)
+{
+    struct shmbloom_replica *replica;
+    int error = shmbloom_replica_open(&replica, filter);
+    if (!error)
+        error = shmbloom_replica_set_unsure(replica, false);
+    shmbloom_replica_close(replica);
+    return error;
+}
+
+static int enable(struct shmbloom *filter, const struct options *options)
+{
+    struct shmbloom_info info;
+    int error = state_dir_switch(filter, options->name, false);
+    if (error || shmbloom_info(filter, &info) != 0 || info.unsure_for_ms < 0)
+        return error;
+    if (options->force)
+        return accept_loss(filter);
+    complain("%s: it still answers \"unknown\", since adds may have been lost in a crash.\n%s",
+             options->name, explain_unsure(options->name).text);
+    return 0;
+}
+
+static int drop(struct shmbloom *filter, const struct options *options)
+{
+    return state_dir_drop(filter, options->name);
+}
+
 int command_clear(const struct options *options)
 {
-    return apply(options, shmbloom_clear);
+    return apply(options, clear);
 }
 
 int command_disable(const struct options *options)
 {
-    return apply(options, shmbloom_disable);
+    return apply(options, disable);
 }
 
 int command_enable(const struct options *options)
 {
-    return apply(options, shmbloom_enable);
+    return apply(options, enable);
 }
 
 int command_drop(const struct options *options)
 {
-    return apply(options, shmbloom_drop);
+    return apply(options, drop);
 }

@@ -18,7 +18,7 @@ tool_support_dep = declare_dependency(link_with: tool_support, include_directori
 hiredis_ssl = dependency('hiredis_ssl', required: false)
 openssl = hiredis_ssl.found() ? dependency('openssl') : []
 command_deps = [
-  tool_support_dep, jansson, libm, hiredis_ssl, openssl,
+  tool_support_dep, jansson, libm, hiredis_ssl, openssl, xxhash,
   dependency('hiredis', include_type: 'system'), dependency('inih'), dependency('libsystemd'),
   dependency('popt'), dependency('threads'),
 ]
@@ -32,7 +32,8 @@ commands = static_library('commands',
   'add.c', 'arguments.c', 'check.c', 'doctor.c', 'explain.c', 'fetch.c', 'gather.c', 'info.c',
   'logind.c',
   'manage.c', 'metrics.c', 'options.c', 'output.c', 'plan.c', 'rebuild.c', 'remove.c', 'snapshot.c',
-  'serve/config.c', 'serve/job.c', 'serve/keeper.c', 'serve/schedule.c', 'serve/serve.c',
+  'serve/change.c', 'serve/config.c', 'serve/job.c', 'serve/keeper.c', 'serve/log.c',
+  'serve/record.c', 'serve/recover.c', 'serve/schedule.c', 'serve/serve.c', 'serve/state_dir.c',
   fleet_sources,
   c_args: command_args,
   include_directories: library_include,

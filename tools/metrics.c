@@ -25,6 +25,9 @@ enum metric {
     REBUILD_AGE,
     REBUILD_DURATION,
     REBUILD_SUCCESS,
+    MISSED_KEYS,
+    MISSES_A_WRITER,
+    SERVE_UP,
     FALSE_POSITIVES,
     MEMBERS,
     SILENT_MEMBERS,
@@ -52,6 +55,10 @@ static const struct {
     [REBUILD_AGE] = {"last_rebuild_age_seconds", "Time since the last that succeeded."},
     [REBUILD_DURATION] = {"last_rebuild_duration_seconds", "How long that one took."},
     [REBUILD_SUCCESS] = {"last_rebuild_success", "0 if the last attempt failed or was killed."},
+    [MISSED_KEYS] = {"missed_keys",
+                     "Keys of the last rebuild's source that had been called absent."},
+    [MISSES_A_WRITER] = {"misses_a_writer", "1 if there were such keys, though it takes adds."},
+    [SERVE_UP] = {"serve_up", "0 if the serve that looked after it has stopped."},
     [FALSE_POSITIVES] = {"false_positives_total", "False positives that the application reported."},
     [MEMBERS] = {"fleet_members", "Hosts that replicate the filter."},
     [SILENT_MEMBERS] = {"fleet_silent_members", "Those not heard for a whole deadline."},
@@ -86,6 +93,12 @@ static void measure(double values[METRIC_COUNT], const struct shmbloom_info *inf
     values[REBUILDING] = info->rebuilding;
     values[REBUILDS] = (double)info->rebuilds;
     values[FALSE_POSITIVES] = (double)info->false_positives;
+    if (info->missed_keys >= 0) {
+        values[MISSED_KEYS] = (double)info->missed_keys;
+        values[MISSES_A_WRITER] = info->misses_a_writer;
+    }
+    if (info->is_served)
+        values[SERVE_UP] = info->serve_is_alive;
     if (info->rebuilds) {
         values[REBUILD_AGE] = (double)info->last_rebuild.age_ms / 1000;
         values[REBUILD_DURATION] = (double)info->last_rebuild.took_ms / 1000;

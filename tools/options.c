@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define CLOCK_SKEW_MS 60000
-
 /* Each takes an option's value, and returns false if it is not what `expected` says. */
 
 static bool set_capacity(struct options *options, const char *text)
@@ -81,7 +79,7 @@ static bool set_as_of(struct options *options, const char *text)
 {
     int64_t now_ms = input_wall_ms();
     int64_t *ms = &options->rebuild.source_time_ms;
-    return parse_time(text, now_ms, ms) && *ms <= now_ms + CLOCK_SKEW_MS;
+    return parse_time(text, now_ms, ms) && *ms <= now_ms + 1000; /* it may be rounded up */
 }
 
 static bool set_max_shrink(struct options *options, const char *text)
@@ -95,6 +93,7 @@ static bool set_max_shrink(struct options *options, const char *text)
 
 static bool set_timeout(struct options *options, const char *text)
 {
+    options->input.has_timeout = true;
     return parse_duration(text, 1000, &options->input.timeout_ms);
 }
 
@@ -178,22 +177,31 @@ static const struct option all_options[] = {
     {TAKES_INPUT, 0, "exact", NULL, "keys are the raw bytes up to each newline", AT(reader.exact)},
     {TAKES_INPUT, '0', "null", NULL, "keys, read and printed, end with NUL", AT(reader.nul)},
     {TAKES_COMMAND | TAKES_TIMEOUT, 0, "timeout", "DURATION",
-     "give up if the source, or the wait, takes longer", set_timeout,
-     "a duration, such as 30s, 10m or 2h"},
+     "give up if the source, or the wait, takes longer (default: a source may be silent for 30m)",
+     set_timeout, "a duration, such as 30s, 10m or 2h"},
     {TAKES_SWAP, 0, "carry", "DURATION",
      "keep adds from this long before the source's time (default: 10m)", set_carry,
      "0, or a duration with its unit, such as 30s, 10m or 2h"},
     {TAKES_SWAP, 0, "as-of", "TIME",
-     "when the source left the database (default: the file's time, or now)", set_as_of,
-     "a time in the past, such as 2025-01-31T08:00:00Z, @1738310400 or \"2h ago\""},
+     "when the source left the database (default: now for a command; otherwise not known)",
+     set_as_of, "a time in the past, such as 2025-01-31T08:00:00Z, @1738310400 or \"2h ago\""},
     {TAKES_REBUILD, 0, "max-shrink", "PERCENT",
-     "refuse a source with over this much fewer keys than the last (default: 20)", set_max_shrink,
-     "a percentage from 0 to 100"},
+     "refuse a source with over this much fewer keys than the last (default: 20; for a pipe, 0)",
+     set_max_shrink, "a percentage from 0 to 100"},
     {TAKES_REBUILD, 0, "allow-empty", NULL, "accept a source with no keys",
      AT(rebuild.allow_empty)},
     {TAKES_SWAP, 0, "offline", NULL,
      "if there is no room, free the old keys first and answer \"unknown\" meanwhile",
      AT(rebuild.offline)},
+    {TAKES_ENABLE, 0, "enable", NULL, "enable the filter if, and only if, this succeeds",
+     AT(enable)},
+    {TAKES_CONFIG, 0, "config", "CONFIG",
+     "with no source, use the filter's section of this file (default: " CONFIG_DEFAULT_PATH ")",
+     AT(config)},
+    {TAKES_FORCE, 0, "force", NULL, "answer even though adds may have been lost in a crash",
+     AT(force)},
+    {TAKES_DRY_RUN, 0, "check", NULL, "validate the file against the filters, and change nothing",
+     AT(dry_run)},
     {TAKES_CREATION, 0, "owner", "USER", "the segment's owner", AT(rebuild.filter.owner)},
     {TAKES_CREATION, 0, "group", "GROUP", "the segment's group", AT(rebuild.filter.group)},
     {TAKES_CREATION, 0, "mode", "MODE", "the segment's permissions (default: 0600)", set_mode,
@@ -203,8 +211,8 @@ static const struct option all_options[] = {
     {TAKES_CREATION, 0, "seed", "NUMBER", "the hash seed (default: random and secret)", set_seed,
      "a whole number below 2^64"},
     {TAKES_SIZE | TAKES_CREATION, 0, "journal", "ADDS",
-     "recent adds remembered for a rebuild, 16 bytes each", set_journal,
-     "a whole number from 1 to 268435456, such as 1M"},
+     "remember this many recent adds for a rebuild, at 16 bytes each (default: as many as needed)",
+     set_journal, "a whole number from 1 to 268435456, such as 1M"},
     {TAKES_ADD, 0, "print-new", NULL, "print each key that was new", AT(print_new)},
     {TAKES_ADD, 0, "wait", NULL, "wait until every host of a replicated filter has the keys",
      AT(wait)},
@@ -214,6 +222,8 @@ static const struct option all_options[] = {
      AT(count)},
     {TAKES_LIKE, 0, "like", "OTHER",
      "copy another filter's kind, size and seed, so that they can be merged", AT(like)},
+    {TAKES_LIKE, 0, "if-missing", NULL, "succeed, and change nothing, if the filter exists",
+     AT(if_missing)},
     {TAKES_USER, 0, "user", "USER", "see whether this user, rather than you, can use the filter",
      AT(user)},
     {TAKES_SERVE, 0, "source", "a command", NULL, AT(serve.source)},
@@ -222,6 +232,8 @@ static const struct option all_options[] = {
     {TAKES_SERVE, 0, "snapshot", "a path", NULL, AT(serve.snapshot)},
     {TAKES_SERVE, 0, "save-every", "DURATION", NULL, set_save_every,
      "a duration with its unit, such as 1m"},
+    {TAKES_SERVE, 0, "load", "a path", NULL, AT(serve.load)},
+    {TAKES_SERVE, 0, "state-dir", "a path, or none", NULL, AT(serve.state_dir)},
     {TAKES_SERVE, 0, "redis", "a URL", NULL, AT(fleet.redis)},
     {TAKES_SERVE, 0, "redis-user", "a name", NULL, AT(fleet.user)},
     {TAKES_SERVE, 0, "redis-password-file", "a path", NULL, AT(fleet.password_file)},
@@ -260,6 +272,19 @@ bool options_set(struct options *options, const struct option *option, const cha
     return (option->set ? option->set(options, *kept) : **kept != '\0') ||
            complain("--%s: \"%s\" is not %s.", option->name, shown(text).text,
                     option->set ? option->expected : option->value);
+}
+
+bool options_override(struct options *options, const struct options *from)
+{
+    for (size_t i = 0; i < OPTION_COUNT; i++) {
+        if (!from->values[i])
+            continue;
+        free(options->values[i]);
+        options->values[i] = NULL;
+        if (!options_set(options, &all_options[i], from->values[i]))
+            return false;
+    }
+    return true;
 }
 
 bool options_check_name(const char *name)

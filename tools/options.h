@@ -9,7 +9,7 @@ enum takes {
     TAKES_NAME = 1 << 0,
     TAKES_KEYS = 1 << 1,    /* as arguments */
     TAKES_INPUT = 1 << 2,   /* --from and the key reader's options */
-    TAKES_COMMAND = 1 << 3, /* -- COMMAND, or --from: one is required */
+    TAKES_COMMAND = 1 << 3, /* -- COMMAND, or --from */
     TAKES_SIZE = 1 << 4,
     TAKES_CREATION = 1 << 5,
     TAKES_REBUILD = 1 << 6,
@@ -26,6 +26,10 @@ enum takes {
     NEEDS_OPERAND = 1 << 17, /* one, in `keys`; with TAKES_KEYS, one or more */
     NEEDS_CAPACITY = 1 << 18,
     TAKES_TIMEOUT = 1 << 19,
+    TAKES_CONFIG = 1 << 20, /* with no source, that of the filter's section */
+    TAKES_ENABLE = 1 << 21,
+    TAKES_FORCE = 1 << 22,
+    TAKES_DRY_RUN = 1 << 23,
 };
 
 enum only {
@@ -35,12 +39,15 @@ enum only {
 };
 
 #define OPTIONS_MOST 64
+#define CONFIG_DEFAULT_PATH "/etc/shmbloom/shmbloom.conf"
 
 struct serve_options {
     const char *source;
     int64_t rebuild_every_ms;
     const char *snapshot;
     int64_t save_every_ms;
+    const char *load;
+    const char *state_dir; /* once the section is complete, NULL for none */
 };
 
 struct fleet_options {
@@ -63,10 +70,15 @@ struct options {
     struct fleet_options fleet;
     const char *like;
     const char *user;
+    const char *config;
     enum only only;
     bool growing;
     bool fixed;
     bool counting;
+    bool if_missing;
+    bool enable;
+    bool force;
+    bool dry_run;
     bool print_new;
     bool wait;
     bool count;
@@ -94,6 +106,9 @@ const struct option *options_at(size_t index);
 /* These return false once they have said why. `text` may be NULL for a switch. */
 bool options_set(struct options *options, const struct option *option, const char *text);
 bool options_check_name(const char *name);
+
+/* Set each option that `from` was given, in place of any value that `options` has for it. */
+bool options_override(struct options *options, const struct options *from);
 
 /* Once all are set: see that they go together. */
 bool options_settle(struct options *options);

@@ -72,8 +72,9 @@ static void print_plan(const struct shmbloom_plan *plan, const struct shmbloom_o
     if (plan->shm_total_bytes == UINT64_MAX)
         printf("  /dev/shm    has no limit\n");
     else
-        printf("  /dev/shm    %s free of %s: %s\n", human_bytes(plan->shm_free_bytes).text,
-               human_bytes(plan->shm_total_bytes).text, verdict(plan));
+        printf("  %-12s%s free of %s: %s\n", plan->limited_by_cgroup ? "cgroup" : "/dev/shm",
+               human_bytes(plan->shm_free_bytes).text, human_bytes(plan->shm_total_bytes).text,
+               verdict(plan));
     for (size_t i = 0; i < LOAD_COUNT; i++) {
         uint64_t keys = keys_at(capacity, loads[i]);
         printf("  %-12s%-9s at %gx capacity (%s)\n", i ? "" : "error rate",

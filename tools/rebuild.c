@@ -2,6 +2,7 @@
 #include "commands.h"
 #include "explain.h"
 #include "human.h"
+#include "serve/state_dir.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -21,8 +22,8 @@ static bool feed_batch(void *context, const struct batch *batch)
     for (int sort = 0; !error && sort < ALIAS_SORTS; sort++)
         error = shmbloom_rebuild_feed_aliases(feeding->rebuild, batch->aliases[sort].keys,
                                               batch->aliases[sort].count);
-    if (!error)
-        return true;
+    if (error != -ENOMEM)
+        return !error || explain(feeding->name, error);
     return complain("%s: out of memory while holding the source's keys.\n"
                     "Give -n: a rebuild that knows its size holds none.",
                     feeding->name);
@@ -33,14 +34,15 @@ static bool explain_rebuild(const struct options *options, int error,
 {
     const char *name = options->name;
     if (error == -ENOSPC && report->needed_bytes)
-        return complain("%s: the rebuild needs %s but /dev/shm has %s free.\n"
-                        "Enlarge /dev/shm (in Docker: --shm-size), or ask for a higher "
-                        "--error-rate%s.",
-                        name, human_bytes(report->needed_bytes).text,
-                        human_bytes(report->free_bytes).text,
-                        options->rebuild.offline || !report->previous_keys
-                            ? ""
-                            : ", or free the old keys first with --offline");
+        return explain_no_room(name, "the rebuild", report->needed_bytes, report->free_bytes,
+                               report->limited_by_cgroup,
+                               options->rebuild.offline || !report->previous_keys
+                                   ? ""
+                                   : ", or free the old keys first with --offline");
+    if (error == -EDQUOT)
+        return complain("%s: the new filter needs %s, which is more than its --max-bytes.\n"
+                        "Raise that, or ask for a higher --error-rate.",
+                        name, human_bytes(report->needed_bytes).text);
     if (error == -ERANGE) {
         double percent = 100 - 100 * (double)report->keys / (double)report->previous_keys;
         return complain("%s: the source has %s, %.3g%% fewer than the previous source's %s, so it "
@@ -56,15 +58,29 @@ static bool explain_rebuild(const struct options *options, int error,
     return explain(name, error);
 }
 
-static bool rebuild_from(struct input *input, struct shmbloom *filter,
-                         const struct options *options, struct shmbloom_rebuild_report *report)
+/* The options that restores share. A segment that serve has given away is no stranger's. */
+static struct shmbloom_rebuild_options swap_options(const struct options *options,
+                                                    struct state_dir_owner *owner)
 {
     struct shmbloom_rebuild_options how = options->rebuild;
     how.cancel = &input_signal;
-    if (!how.source_time_ms) {
-        how.source_time_ms = input->modified_ms;
-        how.source_birth_ms = input->born_ms;
-    }
+    if (!how.filter.owner && state_dir_find_owner(options->name, owner))
+        how.filter.owner = owner->id;
+    return how;
+}
+
+static bool rebuild_from(struct input *input, struct shmbloom *filter,
+                         const struct options *options, struct shmbloom_rebuild_report *report)
+{
+    struct state_dir_owner owner;
+    struct shmbloom_rebuild_options how = swap_options(options, &owner);
+    bool is_command = input->options.command;
+    how.find_missed = is_command;
+    if (!is_command && !how.source_time_ms)
+        how.undated_ms = input->is_file ? input->modified_ms : input_wall_ms();
+    /* Nothing else would show that a pipe's producer has died. */
+    if (!is_command && !input->is_file && how.max_shrink_percent == 0)
+        how.max_shrink_percent = SHMBLOOM_NONE;
     struct feeding feeding = {options->name};
     int error = shmbloom_rebuild_begin(&feeding.rebuild, filter, &how, report);
     if (error)
@@ -87,8 +103,8 @@ static bool rebuild_from(struct input *input, struct shmbloom *filter,
 static bool restore_from(struct input *input, struct shmbloom *filter,
                          const struct options *options, struct shmbloom_rebuild_report *report)
 {
-    struct shmbloom_rebuild_options how = options->rebuild;
-    how.cancel = &input_signal;
+    struct state_dir_owner owner;
+    struct shmbloom_rebuild_options how = swap_options(options, &owner);
     /* The library reads without poll(), and a FIFO reads as empty until it has a writer. */
     while (poll(&(struct pollfd){input->fd, POLLIN, 0}, 1, 100) <= 0 && !input_signal)
         continue;
@@ -97,29 +113,53 @@ static bool restore_from(struct input *input, struct shmbloom *filter,
     return !error || explain_rebuild(options, error, report);
 }
 
-static void report_success(struct shmbloom *filter, const struct options *options, bool restored,
-                           const struct shmbloom_rebuild_report *report)
+static void print_summary(const char *name, bool restored,
+                          const struct shmbloom_rebuild_report *report)
 {
-    const char *name = options->name;
-    if (!options->quiet && restored)
+    if (restored)
         printf("%s: restored in %s from a snapshot that is %s old: %s, %s carried over; now %s.\n",
                name, human_duration(report->took_ms).text,
                human_duration(report->snapshot_age_ms).text, human_many(report->keys, "key").text,
                human_many(report->carried_adds, "add").text,
                human_bytes(report->filter_bytes).text);
-    else if (!options->quiet)
+    else
         printf("%s: rebuilt in %s: %s read, %s carried over; now %s, for %s at %s.\n", name,
                human_duration(report->took_ms).text, human_many(report->keys, "key").text,
                human_many(report->carried_adds, "add").text, human_bytes(report->filter_bytes).text,
                human_many(report->capacity, "key").text, human_rate(report->error_rate).text);
+}
+
+static void report_success(struct shmbloom *filter, const struct options *options, bool restored,
+                           const struct shmbloom_rebuild_report *report)
+{
+    const char *name = options->name;
+    struct shmbloom_info info = {.unsure_for_ms = -1};
+    bool is_ready = shmbloom_refresh(filter) == 0;
+    if (report->missed_keys || !is_ready)
+        shmbloom_info(filter, &info);
+    if (!options->quiet)
+        print_summary(name, restored, report);
+    if (!options->quiet && report->missed_keys && !info.misses_a_writer)
+        printf("%s: the source has %s.\n", name, explain_missed(name, report->missed_keys).text);
     fflush(stdout);
-    if (report->kept_layers)
-        complain("%s: kept %s, since the journal does not hold every add made within the "
-                 "carry.\nNo key is lost. Memory and error rate are higher until a rebuild after "
-                 "the carry has passed.",
-                 name, human_many(report->kept_layers, "old layer").text);
-    if (report->keys + report->carried_adds > report->capacity)
+    if (info.misses_a_writer)
+        complain("%s: warning: the source has %s.\n"
+                 "They are found now. Find what stores keys without adding them first.",
+                 name, explain_missed(name, report->missed_keys).text);
+    if (report->merged || report->kept_layers)
+        complain(
+            "%s: kept %s, since the journal no longer holds every add that the source may lack.\n"
+            "No key is lost. The old keys go at a rebuild whose source is known to be younger: "
+            "a command, or one with --as-of or --carry 0.",
+            name,
+            report->merged ? "every old key" : human_many(report->kept_layers, "old layer").text);
+    if (report->merged || report->keys + report->carried_adds > report->capacity)
         explain_if_overfull(filter, name);
+    if (info.unsure_for_ms >= 0)
+        complain(
+            "%s: it still answers \"unknown\", since the source may lack adds that were lost in "
+            "a crash.\n%s",
+            name, explain_unsure(name).text);
     if (shmbloom_status(filter, NULL) == -ESHUTDOWN)
         explain(name, -ESHUTDOWN);
 }
@@ -148,10 +188,12 @@ static int replace_keys(const struct options *options, const struct input_option
         struct shmbloom_rebuild_report report;
         int status_before = shmbloom_status(filter, NULL);
         ok = (restoring ? restore_from : rebuild_from)(&input, filter, options, &report);
+        int error = ok && options->enable ? state_dir_switch(filter, options->name, false) : 0;
         if (ok)
             report_success(filter, options, restoring, &report);
         else
             report_failure(filter, options->name, status_before);
+        ok = ok && (!error || explain(options->name, error));
     }
     shmbloom_close(filter);
     input_close(&input);
@@ -160,7 +202,9 @@ static int replace_keys(const struct options *options, const struct input_option
 
 int command_rebuild(const struct options *options)
 {
-    return replace_keys(options, &options->input, false);
+    struct input_options source = options->input;
+    source.is_source = true;
+    return replace_keys(options, &source, false);
 }
 
 int command_restore(const struct options *options)

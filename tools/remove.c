@@ -39,14 +39,13 @@ static bool takes_removes(struct shmbloom *filter, const char *name)
     if (error || strcmp(info.kind, "counting") != 0)
         return explain(name, error ? error : -EOPNOTSUPP);
     if (info.removes_ignored_ms)
-        complain("%s: removes are ignored %s%s, since it may not have counted their keys.\n"
-                 "Those keys stay \"maybe\" until a rebuild.",
-                 name,
-                 info.removes_ignored_ms == UINT64_MAX ? "until a rebuild leaves one layer"
-                                                       : "for another ",
-                 info.removes_ignored_ms == UINT64_MAX
-                     ? ""
-                     : human_duration(info.removes_ignored_ms).text);
+        complain(
+            "%s: removes are ignored %s%s, since it may not have counted their keys.\n"
+            "Those keys stay \"maybe\" until a rebuild.",
+            name,
+            info.removes_ignored_ms == UINT64_MAX ? "until a rebuild succeeds" : "for another ",
+            info.removes_ignored_ms == UINT64_MAX ? ""
+                                                  : human_duration(info.removes_ignored_ms).text);
     return true;
 }
 

@@ -8,6 +8,7 @@
 #include "ask.h"
 #include "probe.h"
 #include "tend.h"
+#include "witness.h"
 
 #include <errno.h>
 
@@ -78,6 +79,7 @@ struct progress {
 struct gain {
     uint64_t keys;
     uint64_t repeats;
+    uint64_t new_hash; /* of a key that proved new, or 0 */
 };
 
 static OUT_OF_LINE bool older_layer_holds(const struct view *view, struct shmbloom_key key,
@@ -116,14 +118,20 @@ HOT_INLINE void attempt(const struct view *view, struct journal_run *run, struct
     progress->wrote_id = layer_id(view, 0);
     gain->keys += completed | first->spec.counting;
     gain->repeats += completed & repeat;
+    gain->new_hash = progress->is_new ? hash : gain->new_hash;
 }
 
 /* True if it is time to see whether the layer is full. */
-HOT_INLINE bool count(const struct view *view, const struct writer *writer, struct gain gain)
+HOT_INLINE bool count(const struct view *view, struct writer *writer, struct gain gain)
 {
     const struct layer *first = &view->layers[0];
     if (!gain.keys)
         return false;
+    if (unlikely(!writer->run.has_witness) && gain.new_hash) {
+        writer->run.has_witness = true;
+        if (view->takes_witnesses)
+            witness_offer(view->segment->header, gain.new_hash, writer->run.stamp_ms);
+    }
     if (unlikely(gain.repeats))
         atomic_fetch_add_explicit(&first->head->counts[writer->stripe].repeats, gain.repeats,
                                   memory_order_relaxed);
@@ -131,15 +139,17 @@ HOT_INLINE bool count(const struct view *view, const struct writer *writer, stru
     return (before ^ (before + gain.keys)) & -view->count_step;
 }
 
-/* Enter a view whose first layer is the right one for an add at this time. */
+/* Enter a view whose first layer is the right one for an add at this time. The stamp is taken after
+ * the view, so that an add which meets a new word is never stamped before that word moved. */
 HOT_INLINE struct view *enter(struct shmbloom *filter, bool threads, struct writer **writer)
 {
-    int64_t stamp_ms = clock_now_ms();
     struct view *view = view_enter_to_write(filter, threads);
+    int64_t stamp_ms = clock_now_ms();
     if (unlikely(stamp_ms >= view->tend_at_ms)) {
         view_leave(threads);
         tend(filter);
         view = view_enter_to_write(filter, threads);
+        stamp_ms = clock_now_ms();
     }
     *writer = threads ? view_thread_writer(view) : &view->writer;
     journal_run_at(&(*writer)->run, stamp_ms);

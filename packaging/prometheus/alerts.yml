@@ -1,8 +1,21 @@
-# Example alerts on `shmbloom metrics`. No state here makes "absent" wrong; each costs the database
-# lookups that the filter would have saved.
+# Example alerts on `shmbloom metrics`. Only the first means that real keys were refused; the others
+# cost the database lookups that the filter would have saved.
 groups:
   - name: shmbloom
     rules:
+      - alert: ShmbloomMissedKeys
+        expr: shmbloom_missed_keys > 0 and shmbloom_misses_a_writer == 1
+        labels: {severity: critical}
+        annotations:
+          summary: '{{ $labels.filter }} called {{ $value }} real keys absent: a writer does not add'
+
+      - alert: ShmbloomServeDown
+        expr: shmbloom_serve_up == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.filter }} is neither rebuilt nor saved: start shmbloom serve'
+
       - alert: ShmbloomNotAnswering
         expr: shmbloom_state{state!="ready"} == 1
         for: 10m

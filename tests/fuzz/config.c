@@ -24,7 +24,7 @@ static void require_sound(const struct section *section)
     require(!options->serve.source == !options->input.command);
     require((options->input.command || options->input.path) ==
             (options->serve.rebuild_every_ms > 0));
-    require(!options->serve.snapshot == !options->serve.save_every_ms);
+    require(options->serve.save_every_ms > 0);
     require(!options->fleet.redis ||
             (options->fleet.deadline_ms >= 2000 && filter.kind != SHMBLOOM_COUNTING));
     for (const struct section *other = section->next; other; other = other->next)
@@ -33,13 +33,13 @@ static void require_sound(const struct section *section)
 
 static bool parse(const void *text, size_t size)
 {
-    struct section *sections;
     FILE *file = fmemopen((void *)text, size, "r");
     require(file);
     fuzz_begin_messages();
-    bool accepted = config_parse(&sections, file, "fuzz.conf");
+    struct config config = config_parse(file, "fuzz.conf");
+    struct section *sections = config.sections;
+    bool accepted = !config.mistakes;
     fuzz_end_messages(accepted);
-    require(accepted || !sections);
     for (const struct section *section = sections; section; section = section->next)
         require_sound(section);
     config_free(sections);

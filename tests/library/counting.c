@@ -1,6 +1,8 @@
 /* Filters that delete. */
 #include "support.h"
 
+#include <sys/mman.h>
+
 static void create_counting(uint64_t capacity, double rate, uint64_t journal_slots)
 {
     create_filter_with((struct shmbloom_options){capacity, rate, .journal_slots = journal_slots,
@@ -63,7 +65,7 @@ START_TEST(removing_an_absent_key_changes_nothing)
 }
 END_TEST
 
-START_TEST(remove_is_ignored_for_a_carry_after_a_rebuild_and_while_a_layer_is_kept)
+START_TEST(remove_is_ignored_for_a_carry_after_a_rebuild)
 {
     bool keeps_a_layer = _i;
     create_counting(1000, 1e-9, keeps_a_layer ? 64 : 0);
@@ -72,8 +74,48 @@ START_TEST(remove_is_ignored_for_a_carry_after_a_rebuild_and_while_a_layer_is_ke
     ck_assert_str_eq(get_info().kind, "counting");
     ck_assert(remove_five() == 0 && get_info().removes_ignored_ms > 590000);
     pass_time(600000);
-    ck_assert_int_eq(remove_five(), !keeps_a_layer);
-    ck_assert_uint_eq(count_absent(0, 10) + count_absent(100, 1000), !keeps_a_layer);
+    ck_assert(remove_five() == 1 && remove_key(100) == 1 && get_info().removes_ignored_ms == 0);
+    ck_assert_uint_eq(count_absent(0, 10) + count_absent(100, 1000), 2);
+    /* The last adds were replayed, and so are in both layers. Either may be a false positive. */
+    ck_assert_int_eq(remove_key(999), !keeps_a_layer);
+}
+END_TEST
+
+static int restore_from(int snapshot)
+{
+    require(lseek(snapshot, 0, SEEK_SET) == 0);
+    return shmbloom_restore(filter, snapshot, NULL, NULL);
+}
+
+/* The journal holds 4,096 adds. */
+START_TEST(restore_counts_no_key_twice_and_removes_go_on)
+{
+    int64_t end = _i % 2 ? 20000 : 6000;
+    int snapshot = memfd_create("snapshot", 0);
+    create_counting(30000, 1e-9, 0);
+    add_keys(0, 5000);
+    ck_assert_int_eq(shmbloom_save_fd(filter, snapshot), 0);
+    if (_i / 2)
+        ck_assert(shmbloom_drop(filter) == 0 && restore_from(snapshot) == 0);
+    add_keys(5000, end);
+    ck_assert(_i / 2 || restore_from(snapshot) == 0);
+    ck_assert(get_info().layer_count == 1 && get_info().count == (uint64_t)end);
+    for (int64_t key = 0; key < end; key++)
+        require(remove_key(key) == 1);
+    ck_assert_uint_eq(count_absent(0, end), (uint64_t)end);
+}
+END_TEST
+
+START_TEST(restore_brings_back_a_removed_key_whatever_the_journal_holds)
+{
+    int64_t end = _i ? 20000 : 200;
+    int snapshot = memfd_create("snapshot", 0);
+    create_counting(30000, 1e-9, 0);
+    add_keys(0, 100);
+    ck_assert(shmbloom_save_fd(filter, snapshot) == 0 && remove_five() == 1);
+    add_keys(100, end);
+    ck_assert(restore_from(snapshot) == 0 && count_absent(0, end) == 0);
+    ck_assert(remove_five() == 1 && count_absent(0, end) == 1);
 }
 END_TEST
 
@@ -122,11 +164,12 @@ END_TEST
 
 SUITE(counting)
 {
+    tcase_add_loop_test(tests, restore_counts_no_key_twice_and_removes_go_on, 0, 4);
+    tcase_add_loop_test(tests, restore_brings_back_a_removed_key_whatever_the_journal_holds, 0, 2);
     tcase_add_loop_test(tests, removing_half_the_keys_keeps_the_rest_and_the_rate, 0, 2);
     tcase_add_loop_test(tests, each_add_needs_its_remove_until_the_counters_stick, 0, 2);
     tcase_add_test(tests, removing_an_absent_key_changes_nothing);
-    tcase_add_loop_test(
-        tests, remove_is_ignored_for_a_carry_after_a_rebuild_and_while_a_layer_is_kept, 0, 2);
+    tcase_add_loop_test(tests, remove_is_ignored_for_a_carry_after_a_rebuild, 0, 2);
     tcase_add_loop_test(tests, remove_stalled_across_a_rebuild_lowers_nothing_in_the_new_layer, 0,
                         2);
     tcase_add_loop_test(tests, killed_adder_or_remover_harms_no_other_key, 0, 2);

@@ -335,7 +335,7 @@ static void expect_tidy_segment(bool may_need_sweep)
         return;
     expect(fcntl(segment->file->fd, F_OFD_GETLK, &any) == 0 && any.l_type == F_UNLCK);
     if (may_need_sweep) {
-        expect(admin_lock(&admin, segment, LOCK_BRIEF) == 0);
+        expect(admin_lock(&admin, segment, LOCK_ADMIN) == 0);
         admin_unlock(&admin);
     }
     segment_release(segment);

@@ -63,7 +63,8 @@ static int hold_the_lock(void)
 
 START_TEST(filter_that_cannot_grow_takes_every_add_and_says_why)
 {
-    static const char *const causes[] = {"does not grow", "max-bytes", "admin lock", "no room"};
+    static const char *const causes[] = {"does not grow", "max-bytes", "changing its layers",
+                                         "no room"};
     if (_i == 3 && !have_root())
         return;
     if (_i == 3)
@@ -107,7 +108,6 @@ START_TEST(rebuild_waits_for_a_growing_worker_rather_than_fail)
     create_filter(1000);
     pid_t grower = stopped_at("tend.allocated", add_past_capacity);
     pid_t rebuilder = stopped_at("admin.waiting", hold_the_lock);
-    ck_assert(!get_info().rebuilding);
     ck_assert_int_eq(resume(grower), 0);
     ck_assert_int_eq(resume(rebuilder), 0);
     ck_assert_uint_eq(count_absent(-10, 2000), 0);
@@ -129,8 +129,57 @@ START_TEST(spare_made_ahead_is_opened_without_the_lock_and_survives_a_rebuild)
 }
 END_TEST
 
+/* With a capacity the draft is allocated first, and so must move behind the grown layers. */
+START_TEST(filter_grows_while_a_rebuild_reads_its_source)
+{
+    struct shmbloom_rebuild *rebuild;
+    struct shmbloom_rebuild_options options = {.filter.capacity = _i ? 10000 : 0};
+    fix_randomness(1);
+    create_filter(1000);
+    ck_assert_int_eq(shmbloom_rebuild_begin(&rebuild, filter, &options, NULL), 0);
+    feed_keys(rebuild, -5000, 0);
+    add_keys(0, 100000);
+    ck_assert(get_info().rebuilding && !get_info().over_capacity && measure_rate(0.01) <= 0.01);
+    ck_assert_int_eq(shmbloom_rebuild_commit(rebuild, &report), 0);
+    ck_assert(report.kept_layers == 0 && count_absent(-5000, 100000) == 0);
+    ck_assert(measure_rate(0.01) <= 0.01 && stray_bytes() == 0);
+}
+END_TEST
+
+START_TEST(adds_during_a_first_rebuild_keep_the_rate)
+{
+    static const enum shmbloom_kind kinds[] = {SHMBLOOM_GROWING, SHMBLOOM_FIXED, SHMBLOOM_COUNTING};
+    struct shmbloom_rebuild *rebuild;
+    struct shmbloom_rebuild_options options = {{.kind = kinds[_i]}};
+    fix_randomness(2);
+    open_filter(SHMBLOOM_MAY_BE_MISSING);
+    ck_assert_int_eq(shmbloom_rebuild_begin(&rebuild, filter, &options, NULL), 0);
+    add_keys(0, 300000);
+    feed_keys(rebuild, -1000, 0);
+    ck_assert_int_eq(shmbloom_rebuild_commit(rebuild, NULL), 0);
+    ck_assert(get_info().layer_count == 1 && count_absent(-1000, 300000) == 0);
+    ck_assert_double_le(measure_rate(0.01), 0.01);
+}
+END_TEST
+
+START_TEST(rebuild_keeps_its_first_layer_within_max_bytes)
+{
+    struct shmbloom_rebuild_options options = {{.max_bytes = 140000}};
+    create_filter(1000);
+    ck_assert_int_eq(rebuild_with(0, 100000, options), 0);
+    ck_assert(get_info().filter_bytes <= 140000 && get_info().capacity >= 100000);
+    ck_assert_int_eq(rebuild_from(0, 200000), -EDQUOT);
+    options.filter.capacity = 200000;
+    ck_assert_int_eq(rebuild_with(0, 100000, options), -EDQUOT);
+    ck_assert(count_absent(0, 100000) == 0 && stray_bytes() == 0);
+}
+END_TEST
+
 SUITE(growing)
 {
+    tcase_add_loop_test(tests, filter_grows_while_a_rebuild_reads_its_source, 0, 2);
+    tcase_add_loop_test(tests, adds_during_a_first_rebuild_keep_the_rate, 0, 3);
+    tcase_add_test(tests, rebuild_keeps_its_first_layer_within_max_bytes);
     tcase_add_loop_test(tests, rate_holds_through_1000_fold_growth, 0, 2 * COUNT_OF(rates));
     tcase_add_test(tests, rebuild_folds_the_layers_into_one);
     tcase_add_test(tests, source_beyond_the_given_capacity_gets_more_layers);

@@ -325,6 +325,16 @@ static void stop_a_grower(void)
     lock_holder = stopped_at("tend.allocated", bring_keys);
 }
 
+/* The next keys are archived, and those that are an hour old let go. */
+static void nearly_fill_the_ring(void)
+{
+    require(rebuild_from(-10, 0) == 0);
+    for (int i = 0; i < 4; i++)
+        add_first_keys();
+    pass_time(HOUR_MS);
+    add_first_keys();
+}
+
 static void take_snapshot(void)
 {
     snapshot = memfd_create("snapshot", 0);
@@ -411,7 +421,8 @@ static const struct operation {
      {"rebuild.locked", "restore.reading", "rebuild.filled", "state.slot_written",
       "swap.published", "swap.replaying", "swap.replayed", "swap.finished"}},
     {WINDOW, save_first_keys, restore_snapshot, false,
-     {"restore.reading", "tend.opening", "swap.published", "swap.replaying", "swap.finished"}},
+     {"restore.reading", "merge.combined", "rebuild.filled", "state.slot_written"}},
+    {GROWING, nearly_fill_the_ring, bring_keys, true, {"archive.taken", "archive.floor_raised"}},
     {GROWING, fill_other, merge_other, true,
      {"pin.state_read", "merge.combined", "state.slot_written"}},
     {GROWING, add_first_keys, create_other, false, {"create.built"}},

@@ -108,10 +108,8 @@ START_TEST(cut_off_follows_the_time_of_the_source)
     struct shmbloom_rebuild_options options = {.carry_ms = 1};
     if (_i == 1)
         options.source_time_ms = before_adds;
-    if (_i == 2) {
-        options.source_time_ms = wall_ms();
-        options.source_birth_ms = before_adds;
-    }
+    if (_i == 2)
+        options.undated_ms = wall_ms();
     ck_assert_int_eq(rebuild_with(100, 200, options), 0);
     ck_assert_uint_eq(count_absent(0, 100), _i ? 0 : 100);
 }
@@ -121,9 +119,11 @@ START_TEST(wrapped_journal_keeps_the_old_layer_until_a_later_rebuild)
 {
     create_exact(64);
     add_keys(0, 1000);
-    for (int i = 0; i < 2; i++) {
+    pass_time(100);
+    for (int i = 0; i < 5; i++) {
         ck_assert_int_eq(rebuild_from(1000, 2000), 0);
-        ck_assert_uint_ge(report.kept_layers, 1);
+        ck_assert_uint_eq(report.kept_layers, 1);
+        pass_time(100);
         ck_assert_uint_eq(count_absent(0, 2000), 0);
         ck_assert_int_eq(shmbloom_check_int(filter, 5), SHMBLOOM_MAYBE);
         ck_assert_uint_eq(count_absent(2000, 3000), 1000);
@@ -136,21 +136,47 @@ START_TEST(wrapped_journal_keeps_the_old_layer_until_a_later_rebuild)
 }
 END_TEST
 
-START_TEST(full_list_of_kept_layers_refuses_and_loses_nothing)
+START_TEST(rebuild_adds_its_source_rather_than_pile_up_kept_layers)
 {
     create_exact(64);
-    int error = 0;
-    int64_t added = 0;
-    for (int round = 0; !error && round <= SHMBLOOM_MAX_LAYERS; round++) {
-        add_keys(added, added + 100);
-        added += 100;
-        error = rebuild_from(-10, 0);
+    for (int64_t round = 0; round < 2 * SHMBLOOM_MAX_LAYERS; round++) {
+        add_keys(100 * round, 100 * round + 100);
+        ck_assert_int_eq(rebuild_from(-10 - round, -round), 0);
+        ck_assert(report.merged == (round > 0) && get_info().layer_count <= 4);
+        ck_assert_uint_eq(count_absent(-10 - round, 100 * round + 100), 0);
     }
-    ck_assert_int_eq(error, -EMLINK);
-    ck_assert_uint_eq(get_info().layer_count, SHMBLOOM_MAX_LAYERS);
-    ck_assert_uint_eq(count_absent(-10, added), 0);
+    ck_assert_double_le(get_info().estimated_error_rate, 1e-9);
     ck_assert_int_eq(rebuild_without_carry(-10, 0), 0);
     ck_assert_uint_eq(get_info().layer_count, 1);
+}
+END_TEST
+
+START_TEST(new_layer_leaves_the_kept_one_its_share_of_the_rate)
+{
+    fix_randomness(3);
+    create_filter_with((struct shmbloom_options){100000, .journal_slots = 64});
+    add_keys(0, 100000);
+    struct shmbloom_rebuild_options options = {.filter.capacity = 100000};
+    ck_assert(rebuild_with(-99000, 0, options) == 0 && report.kept_layers == 1);
+    ck_assert_double_le(measure_rate(0.01), 0.01);
+}
+END_TEST
+
+START_TEST(rebuild_counts_the_keys_that_no_one_added)
+{
+    char examples[SHMBLOOM_MISSED_EXAMPLES][SHMBLOOM_MISSED_EXAMPLE_BYTES];
+    struct shmbloom_rebuild_options options = {{.error_rate = 1e-9}, .find_missed = true};
+    open_filter(SHMBLOOM_MAY_BE_MISSING);
+    ck_assert(rebuild_with(0, 100, options) == 0 && get_info().missed_keys == -1);
+    ck_assert(rebuild_with(0, 110, options) == 0 && report.missed_keys == 10);
+    ck_assert(get_info().missed_keys == 10 && !get_info().misses_a_writer);
+    add_keys(110, 120);
+    ck_assert(rebuild_with(0, 122, options) == 0 && get_info().misses_a_writer);
+    ck_assert_int_eq(shmbloom_missed_examples(filter, examples), 2);
+    ck_assert(strcmp(examples[0], "120") == 0 && strcmp(examples[1], "121") == 0);
+    ck_assert(rebuild_with(0, 122, options) == 0 && get_info().missed_keys == 0);
+    ck_assert(rebuild_from(0, 200) == 0 && get_info().missed_keys == -1);
+    ck_assert_uint_eq(get_info().answers[SHMBLOOM_MAYBE], 0);
 }
 END_TEST
 
@@ -170,6 +196,9 @@ START_TEST(doubtful_source_changes_nothing)
     } cases[] = {
         {{.max_shrink_percent = SHMBLOOM_NONE, .filter.capacity = 1000000}, -ERANGE},
         {{.source_time_ms = wall_ms() - HOUR_MS}, -ESTALE},
+        {{.source_time_ms = wall_ms() + HOUR_MS}, -EL2NSYNC},
+        {{.undated_ms = wall_ms() + HOUR_MS}, -EL2NSYNC},
+        {{.undated_ms = wall_ms() - HOUR_MS}, -ESTALE},
         {{.cancel = &cancelled}, -ECANCELED},
         {{.filter.fold_case = true}, -ENOTUNIQ},
         {{.filter.has_seed = true}, -ENOTUNIQ},
@@ -185,20 +214,6 @@ START_TEST(doubtful_source_changes_nothing)
 
     ck_assert_int_eq(rebuild_from(0, 800), 0);
     ck_assert_int_eq(rebuild_with(0, 0, (struct shmbloom_rebuild_options){.allow_empty = true}), 0);
-}
-END_TEST
-
-START_TEST(file_overwritten_in_place_is_not_as_old_as_its_birth)
-{
-    create_exact(0);
-    struct shmbloom_rebuild_options options = {
-        .source_birth_ms = wall_ms() - 48 * HOUR_MS,
-        .source_time_ms = wall_ms() - 47 * HOUR_MS,
-    };
-    ck_assert_int_eq(rebuild_with(0, 10, options), 0);
-    ck_assert_int_eq(rebuild_from(0, 10), 0);
-    options.source_time_ms = wall_ms();
-    ck_assert_int_eq(rebuild_with(0, 10, options), 0);
 }
 END_TEST
 
@@ -234,9 +249,10 @@ SUITE(rebuild)
     tcase_add_test(tests, no_carry_keeps_only_adds_made_during_the_rebuild);
     tcase_add_loop_test(tests, cut_off_follows_the_time_of_the_source, 0, 3);
     tcase_add_test(tests, wrapped_journal_keeps_the_old_layer_until_a_later_rebuild);
-    tcase_add_test(tests, full_list_of_kept_layers_refuses_and_loses_nothing);
+    tcase_add_test(tests, rebuild_adds_its_source_rather_than_pile_up_kept_layers);
+    tcase_add_test(tests, new_layer_leaves_the_kept_one_its_share_of_the_rate);
+    tcase_add_test(tests, rebuild_counts_the_keys_that_no_one_added);
     tcase_add_test(tests, doubtful_source_changes_nothing);
-    tcase_add_test(tests, file_overwritten_in_place_is_not_as_old_as_its_birth);
     tcase_add_test(tests, filter_deleted_during_a_rebuild_fails_the_commit);
     tcase_add_test(tests, overfull_filter_says_so_and_loses_nothing);
 }

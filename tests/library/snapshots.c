@@ -136,6 +136,55 @@ START_TEST(save_across_a_drop_is_whole_and_then_frees_the_layers)
 }
 END_TEST
 
+START_TEST(next_add_frees_the_layers_of_a_killed_save)
+{
+    save_2000_keys(kinds[0]);
+    pid_t saver = stopped_at("save.copying", save);
+    ck_assert(shmbloom_clear(filter) == 0 && stray_bytes() > 0);
+    kill(saver, SIGKILL);
+    reap(saver);
+    pass_time(1000);
+    add_keys(0, 1);
+    ck_assert_int_eq(stray_bytes(), 0);
+}
+END_TEST
+
+/* Another filter's clock may be wrong by any amount, and so may this host's have been. */
+START_TEST(restore_keeps_adds_whatever_the_clock_says)
+{
+    save_2000_keys(kinds[0]);
+    if (_i) {
+        ck_assert_int_eq(shmbloom_drop(filter), 0);
+        create_filter_with(kinds[0]);
+    }
+    add_keys(2000, 2100);
+    pass_time(HOUR_MS);
+    step_wall_clock(-2 * HOUR_MS);
+    ck_assert(restore() == 0 && count_absent(0, 2100) == 0);
+}
+END_TEST
+
+START_TEST(each_restored_list_replaces_the_last)
+{
+    for (int64_t version = 0; version < 5; version++) {
+        struct shmbloom *target = filter;
+        char other[80];
+        snprintf(other, sizeof other, "%s-list", name);
+        require(shmbloom_open(&filter, other, SHMBLOOM_MAY_BE_MISSING) == 0);
+        require(rebuild_with(100 * version, 100 * version + 100,
+                             (struct shmbloom_rebuild_options){{.error_rate = 1e-9}}) == 0);
+        require(save() == 0 && shmbloom_drop(filter) == 0);
+        shmbloom_close(filter);
+        filter = target;
+        if (!filter)
+            open_filter(SHMBLOOM_MAY_BE_MISSING);
+        ck_assert(restore() == 0 && report.kept_layers == 0);
+        ck_assert_uint_eq(count_answers(-5, 500, SHMBLOOM_MAYBE), 100 + (uint64_t)version);
+        add_keys(-version - 1, -version);
+    }
+}
+END_TEST
+
 static int add_key(void)
 {
     return shmbloom_add_int(filter, -1);
@@ -193,7 +242,8 @@ START_TEST(restorer_killed_at_any_step_loses_no_key)
                                          "swap.finished"};
     save_2000_keys(kinds[_i % 4]);
     add_keys(2000, 2500);
-    kill_at(points[_i / 4], restore);
+    /* A window that has keys takes the snapshot's beside them, with no swap. */
+    kill_at(kinds[_i % 4].window_ms && _i / 4 > 1 ? "merge.combined" : points[_i / 4], restore);
     ck_assert_uint_eq(count_answers(0, 3000, SHMBLOOM_MAYBE), 2500);
     ck_assert(restore() == 0 && stray_bytes() == 0 && count_absent(0, 2500) == 0);
 }
@@ -293,6 +343,9 @@ END_TEST
 
 SUITE(snapshots)
 {
+    tcase_add_test(tests, next_add_frees_the_layers_of_a_killed_save);
+    tcase_add_loop_test(tests, restore_keeps_adds_whatever_the_clock_says, 0, 2);
+    tcase_add_test(tests, each_restored_list_replaces_the_last);
     tcase_add_loop_test(tests, snapshot_brings_a_filter_back, 0, COUNT_OF(kinds));
     tcase_add_loop_test(tests, restore_over_a_live_filter_carries_its_adds_whatever_its_seed, 0,
                         2 * COUNT_OF(kinds));

@@ -198,7 +198,7 @@ int64_t stray_bytes(void)
     struct shmbloom_info info = get_info();
     uint64_t listed =
         space_needed(HEADER_BYTES) + space_needed(format_journal_bytes(info.journal_slots));
-    listed += space_needed(info.spare_bytes);
+    listed += space_needed(info.spare_bytes) + space_needed(info.archive_bytes);
     for (uint32_t i = 0; i < info.layer_count; i++)
         listed += space_needed(info.layers[i].bytes);
     return (int64_t)(info.segment_bytes - listed);

@@ -1,6 +1,8 @@
 /* Filters that forget. The window is a day, on a clock that the tests move. */
 #include "support.h"
 
+#include <sys/mman.h>
+
 #define MINUTE_MS INT64_C(60000)
 #define HOUR_MS (60 * MINUTE_MS)
 #define DAY_MS (24 * HOUR_MS)
@@ -130,19 +132,58 @@ START_TEST(rate_and_memory_hold_for_any_traffic)
 }
 END_TEST
 
-START_TEST(overloaded_window_keeps_every_key_within_its_bytes_and_recovers)
+START_TEST(overloaded_window_grows_within_its_bytes_and_recovers)
 {
     create_filter_with(
         (struct shmbloom_options){10000, .window_ms = DAY_MS, .max_bytes = _i ? 100000 : 0});
     add_keys(0, 1000000);
     ck_assert_uint_eq(count_absent(0, 1000000), 0);
     struct shmbloom_info info = get_info();
-    ck_assert(info.over_capacity && (!_i || info.filter_bytes + info.spare_bytes <= 100000));
+    ck_assert(info.over_capacity == _i && (_i || measure_rate(0.01) <= 0.01));
+    ck_assert(!_i || info.filter_bytes + info.spare_bytes <= 100000);
     for (int64_t slice = 0; slice < 6; slice++) {
         pass_time(SLICE_MS);
         add_keys(-slice - 1, -slice);
     }
     ck_assert_uint_gt(count_absent(0, 1000000), 990000);
+}
+END_TEST
+
+START_TEST(renewed_keys_take_at_most_three_times_the_planned_memory)
+{
+    struct shmbloom_options options = {50000, .window_ms = DAY_MS, .slices = (uint32_t)_i};
+    struct shmbloom_plan plan;
+    ck_assert_int_eq(shmbloom_plan(&options, &plan), 0);
+    create_filter_with(options);
+    for (int64_t hour = 0; hour < 60; hour += 2, pass_time(2 * HOUR_MS)) {
+        add_keys(0, 50000);
+        struct shmbloom_info info = get_info();
+        ck_assert_uint_le(info.filter_bytes + info.spare_bytes, 3 * plan.filter_bytes);
+        ck_assert_double_le(info.estimated_error_rate, 0.01);
+    }
+}
+END_TEST
+
+static void save_and_restore(bool after_a_reboot)
+{
+    int snapshot = memfd_create("snapshot", 0);
+    require(shmbloom_save_fd(filter, snapshot) == 0 && lseek(snapshot, 0, SEEK_SET) == 0);
+    require(!after_a_reboot || shmbloom_drop(filter) == 0);
+    require(shmbloom_restore(filter, snapshot, NULL, NULL) == 0);
+    close(snapshot);
+}
+
+START_TEST(restores_add_no_slice_and_renew_no_key)
+{
+    create_window(10000, 1e-9, false);
+    for (int64_t step = 0; step < 200; step++) {
+        add_keys(step, step + 1);
+        pass_time(HOUR_MS / 2);
+        save_and_restore(_i);
+        require(get_info().layer_count <= SHMBLOOM_DEFAULT_SLICES + 2 && stray_bytes() == 0);
+        require(count_absent(step < 46 ? 0 : step - 46, step + 1) == 0);
+        require(count_answers(0, step - 72, SHMBLOOM_MAYBE) == 0);
+    }
 }
 END_TEST
 
@@ -159,6 +200,9 @@ END_TEST
 
 SUITE(window)
 {
+    tcase_add_loop_test(tests, renewed_keys_take_at_most_three_times_the_planned_memory, 1,
+                        SHMBLOOM_MAX_SLICES + 1);
+    tcase_add_loop_test(tests, restores_add_no_slice_and_renew_no_key, 0, 2);
     tcase_add_loop_test(tests, key_lasts_the_window_and_is_gone_one_slice_later, 0, 3);
     tcase_add_loop_test(tests, repeated_add_renews_unless_the_window_does_not_refresh, 0, 2);
     tcase_add_test(tests, reader_ignores_expired_slices_though_no_one_rotates);
@@ -166,7 +210,6 @@ SUITE(window)
     tcase_add_loop_test(tests, rotator_stopped_or_killed_after_an_idle_gap_revives_and_loses_no_key,
                         0, 2 * COUNT_OF(points));
     tcase_add_loop_test(tests, rate_and_memory_hold_for_any_traffic, 0, 8);
-    tcase_add_loop_test(tests, overloaded_window_keeps_every_key_within_its_bytes_and_recovers, 0,
-                        2);
+    tcase_add_loop_test(tests, overloaded_window_grows_within_its_bytes_and_recovers, 0, 2);
     tcase_add_test(tests, window_can_be_cleared_but_not_rebuilt);
 }

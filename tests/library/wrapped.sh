@@ -5,7 +5,7 @@ set -euo pipefail
 calls=$1
 shift
 
-sure='_.*|mem(cpy|cmp|move|set)|bcmp|str.*|snprintf|dirname|secure_getenv|sysconf|gete[ug]id'
+sure='_.*|mem(chr|cpy|cmp|move|set)|bcmp|str.*|snprintf|dirname|secure_getenv|sysconf|gete[ug]id'
 sure+='|group_member|clock_gettime|time|nanosleep|pthread_.*|urcu_bp_.*|fault_point'
 sure+='|ceil|exp2?|floor|fmax|fmin|ldexp|log|log1p|pow|round|sqrt'
 

@@ -63,3 +63,19 @@ tests:
       - {series: 'shmbloom_fleet_silent_members{filter="good"}', values: 1 0+0x5}
     promql_expr_test:
       - {expr: ALERTS, eval_time: 5m, exp_samples: [{value: 1, labels: 'ALERTS{alertname="ShmbloomFleetMemberSilent",alertstate="firing",severity="critical",filter="bad"}'}]}
+
+  - interval: 1m
+    input_series:
+      - {series: 'shmbloom_missed_keys{filter="bad"}', values: 3x5}
+      - {series: 'shmbloom_misses_a_writer{filter="bad"}', values: 1x5}
+      - {series: 'shmbloom_missed_keys{filter="list"}', values: 3x5}
+      - {series: 'shmbloom_misses_a_writer{filter="list"}', values: 0+0x5}
+    promql_expr_test:
+      - {expr: ALERTS, eval_time: 5m, exp_samples: [{value: 1, labels: 'ALERTS{alertname="ShmbloomMissedKeys",alertstate="firing",severity="critical",filter="bad"}'}]}
+
+  - interval: 1m
+    input_series:
+      - {series: 'shmbloom_serve_up{filter="bad"}', values: 0+0x10}
+      - {series: 'shmbloom_serve_up{filter="good"}', values: 0+0x2 1x8}
+    promql_expr_test:
+      - {expr: ALERTS, eval_time: 10m, exp_samples: [{value: 1, labels: 'ALERTS{alertname="ShmbloomServeDown",alertstate="firing",severity="warning",filter="bad"}'}]}

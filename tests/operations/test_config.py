@@ -28,7 +28,9 @@ MISTAKES = [
     ("[f]\nsource = true\nwindow = 1h\n", 1, "cannot be rebuilt"),
     ("[f]\nsource = true\nfrom = keys\n", 1, "both source and from"),
     ("[f]\ncapacity = 5\nrebuild-every = 1h\n", 1, "no source"),
-    ("[f]\ncapacity = 5\nsave-every = 1h\n", 1, "no snapshot"),
+    ("[f]\nsource = true\nsave-every = 1h\n", 1, "no snapshot"),
+    ("[f]\ncapacity = 5\nsnapshot = none\n", 1, "state-dir = none"),
+    ("[f]\nsource = true\nload = list.snap\n", 1, "does not go with"),
     ("[f]\ncapacity = 5\nfixed = yes\ncounting = yes\n", 1, "only one of"),
     ("[f]\ncapacity=5\nsnapshot=s\n[g]\ncapacity=5\nsnapshot=s\n", 4, "overwrite the snapshot"),
     ("[f]\nsource = " + "x" * 70000 + "\n", 2, "longer than 64 KiB"),
@@ -40,14 +42,33 @@ MISTAKES = [
 @pytest.mark.parametrize("text, line, complaint", MISTAKES, ids=[each[2] for each in MISTAKES])
 def test_a_mistake_is_reported_with_its_line(serve, tool, name, text, line, complaint):
     serve.write(text.replace("[f]", f"[{name}]") if isinstance(text, str) else text)
-    error = tool("serve", serve.config, status=2).err
+    error = tool("serve", "--check", serve.config, status=2).err
     assert error.startswith(f"shmbloom: {serve.config}:{line}: ") and complaint in error
 
 
-def test_a_mistake_makes_no_filter(serve, tool, name):
-    serve.write(f"[{name}]\ncapacity = 5\n[other]\n")
-    tool("serve", serve.config, status=2)
+@pytest.mark.parametrize("mistake", ["[g]", "[g]\ncapasity = 5", "[g]\nfixed", "[g\ncapacity = 5"])
+def test_a_mistake_costs_only_its_own_section(serve, tool, name, mistake):
+    sections = [f"[{name}-a]\ncapacity = 5", mistake.replace("[g", f"[{name}-g"), f"[{name}-b]"]
+    serve.start("\n".join(sections) + "\ncapacity = 5\n")
+    assert "are not served" in serve.log
+    assert tool.answers(name + "-a", "k") == tool.answers(name + "-b", "k") == ["absent"]
+    tool("info", name + "-g", status=2)
+
+
+def test_serve_ends_if_it_can_serve_nothing(serve, tool, name):
+    serve.write(f"[{name}]\ncapasity = 5\n")
+    assert "capasity" in tool("serve", serve.config, status=2).err
+
+
+def test_check_names_every_mistake_and_changes_nothing(serve, tool, name, state_dir):
+    good = f"[{name}]\ncapacity = 5\n"
+    serve.write(good)
+    assert "is valid" in tool("serve", "--check", serve.config).out
+    serve.write(good + "[a]\nfixed\n[b]\ncapacity = lots\n")
+    error = tool("serve", "--check", serve.config, status=2).err
+    assert "conf:4: " in error and "conf:6: " in error
     tool("info", name, status=2)
+    assert not list(state_dir.iterdir())
 
 
 SPELLINGS = {

@@ -59,4 +59,6 @@ def test_the_manual_lists_every_key(tool, manual):
     table = manual.split("| Key |")[1].split("\n\n")[0]
     listed = set(re.findall(r"`([a-z-]+)`", "".join(re.findall(r"\n\|[^|]*", table))))
     serves_own = {"source", "rebuild-every", "snapshot", "save-every", "redis"}
-    assert listed == options - {"as-of", "like", "quiet", "help"} | serves_own
+    serves_own |= {"load", "state-dir"}
+    commands_own = {"as-of", "like", "if-missing", "enable", "config", "quiet", "help"}
+    assert listed == options - commands_own | serves_own

@@ -14,6 +14,9 @@
 
 #define IDLE_MS 100
 
+/* A scan may take any time, but one that sends nothing for this long has hung. */
+#define LONGEST_SILENCE_MS (INT64_C(30) * 60 * 1000)
+
 volatile sig_atomic_t input_signal;
 
 static void note_signal(int number)
@@ -57,7 +60,7 @@ static int64_t ms_of(struct statx_timestamp time)
 
 static bool examine(int fd, struct statx *status)
 {
-    return statx(fd, "", AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME, status) == 0;
+    return statx(fd, "", AT_EMPTY_PATH, STATX_BASIC_STATS, status) == 0;
 }
 
 static bool open_file(struct input *input, const char *path)
@@ -76,8 +79,6 @@ static bool open_file(struct input *input, const char *path)
         input->is_file = true;
         input->size_bytes = status.stx_size;
         input->modified_ms = ms_of(status.stx_mtime);
-        input->born_ms =
-            status.stx_mask & STATX_BTIME && status.stx_btime.tv_sec ? ms_of(status.stx_btime) : 0;
         input->start = lseek(input->fd, 0, SEEK_CUR);
     }
     return true;
@@ -106,7 +107,7 @@ bool input_open(struct input *input, const struct input_options *options)
 
 bool input_start(struct input *input)
 {
-    input->began_ms = input_now_ms();
+    input->began_ms = input->heard_ms = input_now_ms();
     input->read_bytes = input->raw_len = 0;
     if (input->raw)
         iconv(input->decoder, NULL, NULL, NULL, NULL);
@@ -129,6 +130,11 @@ static bool may_go_on(const struct input *input)
         return complain("the source timed out: it had not finished after %s.\n"
                         "Raise --timeout if it needs longer.",
                         human_duration((uint64_t)timeout_ms).text);
+    if (input->options.is_source && !input->options.has_timeout && !input->is_file &&
+        input_now_ms() - input->heard_ms > LONGEST_SILENCE_MS)
+        return complain("the source timed out: it has sent nothing for %s.\n"
+                        "Give --timeout if it needs longer.",
+                        human_duration(LONGEST_SILENCE_MS).text);
     return true;
 }
 
@@ -166,6 +172,7 @@ static ssize_t read_raw(struct input *input, char *to, size_t room)
         return INPUT_FAILED;
     }
     input->read_bytes += (size_t)got;
+    input->heard_ms = input_now_ms();
     return got > 0 || command_succeeded(input) ? got : INPUT_FAILED;
 }
 

@@ -19,6 +19,8 @@ struct input_options {
     char *const *command;
     const char *encoding;
     int64_t timeout_ms; /* 0 for none */
+    bool has_timeout;   /* it was given, even as 0 */
+    bool is_source;     /* so, with no timeout, it must not stay silent for ever */
 };
 
 struct input {
@@ -29,10 +31,10 @@ struct input {
     bool is_file; /* a regular one, with a size and times */
     uint64_t size_bytes;
     int64_t modified_ms;
-    int64_t born_ms; /* 0 if not known */
     off_t start;
     uint64_t read_bytes;
     int64_t began_ms;
+    int64_t heard_ms; /* when bytes last came */
     iconv_t decoder;
     char *raw; /* read but not yet decoded; NULL if there is no decoder */
     size_t raw_len;

@@ -2,6 +2,7 @@
 
 #include "../fleet/link.h"
 #include "../parse.h"
+#include "state_dir.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -26,10 +27,24 @@ struct parser {
     FILE *file;
     const char *label;
     unsigned line;
-    bool failed; /* and has said why */
+    unsigned mistakes;
+    bool is_unreadable;    /* nothing in the file can be trusted */
+    bool is_skipping;      /* the rest of a section that has a mistake */
+    bool awaits_value;     /* inih has been given a line, and has not yet found a key in it */
+    struct options shared; /* what comes before any section */
     struct section *first;
     struct section *last;
 };
+
+/* A mistake has been named. It costs only its own section, if it is in one. */
+static void note_mistake(struct parser *parser)
+{
+    parser->mistakes++;
+    parser->is_skipping = true;
+    parser->is_unreadable |= !parser->last;
+    if (parser->last)
+        parser->last->has_mistake = true;
+}
 
 static void point_at(const struct parser *parser, unsigned line)
 {
@@ -49,9 +64,11 @@ static bool begin_section(struct parser *parser, char *heading)
     const char *name = heading + 1 + strspn(heading + 1, " \t");
     if (!options_check_name(name))
         return false;
-    for (const struct section *other = parser->first; other; other = other->next)
-        if (strcmp(other->name, name) == 0)
+    for (struct section *other = parser->first; other; other = other->next)
+        if (strcmp(other->name, name) == 0) {
+            other->has_mistake = true;
             return complain("[%s] is on line %u already.", name, other->line);
+        }
     struct section *section = calloc(1, sizeof *section);
     if (!section)
         return complain("out of memory.");
@@ -62,27 +79,35 @@ static bool begin_section(struct parser *parser, char *heading)
     return true;
 }
 
-/* inih does not number its lines, report a section with no keys, or keep a long section's name. So
- * its reader counts the lines, and takes the headings itself. */
+/* inih does not number its lines, report a section with no keys, keep a long section's name, or say
+ * which lines after the first it could not parse. So its reader counts the lines, takes the
+ * headings itself, and notices a line that gave no key. */
 static char *read_line(char *line, int room, void *context)
 {
     struct parser *parser = context;
+    if (parser->awaits_value) {
+        complain("expected KEY = VALUE, [NAME] or a comment; a value is one line.");
+        note_mistake(parser);
+    }
     long start = ftell(parser->file);
-    if (parser->failed || !fgets(line, room, parser->file))
+    if (parser->is_unreadable || !fgets(line, room, parser->file))
         return NULL;
     point_at(parser, ++parser->line);
     size_t len = strlen(line);
     const char *carriage_return = strchr(line, '\r');
     char *text = line + (parser->line == 1 && strncmp(line, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
-    text += strspn(text, " \t");
+    text += strspn(text, " \t\f\v");
     if (len + 1 == (size_t)room)
-        parser->failed = !complain("the line is longer than 64 KiB.");
+        parser->is_unreadable = !complain("the line is longer than 64 KiB.");
     else if ((long)len != ftell(parser->file) - start ||
              (carriage_return && strspn(carriage_return, "\r\n") < strlen(carriage_return)))
-        parser->failed = !complain("this is not UTF-8 text with LF or CRLF line endings.");
+        parser->is_unreadable = !complain("this is not UTF-8 text with LF or CRLF line endings.");
     else if (*text == '[')
-        parser->failed = !begin_section(parser, text);
-    if (parser->failed || *text == '[')
+        parser->mistakes += parser->is_skipping = !begin_section(parser, text);
+    parser->mistakes += parser->is_unreadable;
+    parser->awaits_value =
+        !parser->is_unreadable && !parser->is_skipping && !strchr("[#;\r\n", *text);
+    if (!parser->awaits_value)
         *line = '\0';
     return line;
 }
@@ -143,16 +168,17 @@ static bool set_option(struct options *options, const struct option *option, con
 
 static bool take_value(struct parser *parser, const char *key, const char *value)
 {
-    if (!parser->last)
+    if (!parser->last && strcmp(key, "state-dir") != 0)
         return complain("\"%s\" comes before any [NAME].", shown(key).text);
     const struct option *option;
     for (size_t i = 0; (option = options_at(i)); i++)
         if ((option->taken_with & SECTION_TAKES) && strcmp(key, option->name) == 0 &&
             strcmp(key, "as-of") != 0)
-            return set_option(&parser->last->options, option, value);
+            return set_option(parser->last ? &parser->last->options : &parser->shared, option,
+                              value);
     return complain(
         "\"%s\" is not a known key.\nKeys are the long options of create and rebuild, and source, "
-        "rebuild-every, snapshot, save-every, and those for redis.",
+        "rebuild-every, snapshot, save-every, load, state-dir, and those for redis.",
         shown(key).text);
 }
 
@@ -160,8 +186,10 @@ static int on_value(void *context, const char *section, const char *key, const c
 {
     (void)section;
     struct parser *parser = context;
-    parser->failed = !take_value(parser, key, value);
-    return !parser->failed;
+    parser->awaits_value = false;
+    if (!take_value(parser, key, value))
+        note_mistake(parser);
+    return true;
 }
 
 static bool finish_fleet(struct section *section)
@@ -186,32 +214,55 @@ static bool finish_fleet(struct section *section)
     return link_url_is_valid(fleet->redis);
 }
 
-static bool finish_section(struct section *section)
+static bool goes_together(const struct section *section)
 {
-    struct options *options = &section->options;
-    struct serve_options *serve = &options->serve;
+    const struct options *options = &section->options;
+    const struct serve_options *serve = &options->serve;
     bool has_source = serve->source || options->input.path;
     if (serve->source && options->input.path)
         return complain("[%s] has both source and from.", section->name);
+    if (serve->load && (has_source || serve->snapshot || options->fleet.redis))
+        return complain("[%s] has load, which does not go with source, from, snapshot or redis.",
+                        section->name);
     if (has_source && options->rebuild.filter.window_ms)
         return complain("[%s] is a window, which cannot be rebuilt from a source.", section->name);
     if (!has_source && serve->rebuild_every_ms)
         return complain("[%s] has rebuild-every, but no source.", section->name);
-    if (!has_source && !options->rebuild.filter.capacity &&
+    if (!has_source && !serve->load && !options->rebuild.filter.capacity &&
         !(serve->snapshot && !options->fleet.redis && access(serve->snapshot, F_OK) == 0))
         return complain("[%s] cannot be sized: give it a capacity or a source.", section->name);
-    if (serve->save_every_ms && !serve->snapshot)
+    if (serve->save_every_ms && !serve->snapshot &&
+        (has_source || serve->load || options->fleet.redis || !serve->state_dir))
         return complain("[%s] has save-every, but no snapshot.", section->name);
+    return !serve->snapshot || strcmp(serve->snapshot, "none") != 0 ||
+           complain("[%s]: to save nothing, leave snapshot out and give state-dir = none.",
+                    section->name);
+}
+
+static bool finish_section(struct section *section, const struct options *shared)
+{
+    struct options *options = &section->options;
+    struct serve_options *serve = &options->serve;
+    if (!serve->state_dir && !options_override(options, shared))
+        return false;
+    if (!serve->state_dir)
+        serve->state_dir = state_dir_default(section->default_state_dir);
+    else if (strcmp(serve->state_dir, "none") == 0)
+        serve->state_dir = NULL;
+    if (!goes_together(section))
+        return false;
 
     options->name = section->name;
+    /* A pipeline fails if any stage does. Debian's /bin/sh cannot be told that. */
     if (serve->source) {
-        memcpy(section->command, (const char *[]){"/bin/sh", "-c", serve->source, NULL},
+        memcpy(section->command,
+               (const char *[]){"bash", "-o", "pipefail", "-c", serve->source, NULL},
                sizeof section->command);
         options->input.command = (char *const *)section->command;
     }
-    if (has_source && !serve->rebuild_every_ms)
+    if ((serve->source || options->input.path) && !serve->rebuild_every_ms)
         serve->rebuild_every_ms = DEFAULT_REBUILD_EVERY_MS;
-    if (serve->snapshot && !serve->save_every_ms)
+    if (!serve->save_every_ms)
         serve->save_every_ms = DEFAULT_SAVE_EVERY_MS;
     return options_settle(options) && finish_fleet(section);
 }
@@ -226,47 +277,109 @@ static bool has_own_snapshot(const struct section *section, const struct section
     return true;
 }
 
-bool config_parse(struct section **sections, FILE *file, const char *label)
+/* Free the sections for which `keep` is false. */
+static struct section *
+filter_sections(struct section *first,
+                bool (*keep)(const struct section *section, const char *name), const char *name)
+{
+    for (struct section **link = &first; *link;) {
+        struct section *section = *link;
+        if (keep(section, name)) {
+            link = &section->next;
+            continue;
+        }
+        *link = section->next;
+        section->next = NULL;
+        config_free(section);
+    }
+    return first;
+}
+
+static bool is_sound(const struct section *section, const char *name)
+{
+    (void)name;
+    return !section->has_mistake;
+}
+
+static bool is_named(const struct section *section, const char *name)
+{
+    return strcmp(section->name, name) == 0;
+}
+
+struct config config_parse(FILE *file, const char *label)
 {
     /* set_option() decides where a value ends. */
     ini_allow_inline_comments = false;
     ini_allow_multiline = false;
-    ini_stop_on_first_error = true;
+    ini_stop_on_first_error = false;
     ini_max_line = LONGEST_LINE;
 
     struct parser parser = {file, label};
-    if (ini_parse_stream(read_line, &parser, on_value, &parser) != 0 && !parser.failed)
-        parser.failed =
-            !complain("expected KEY = VALUE, [NAME] or a comment; a value is one line.");
-    for (struct section *section = parser.first; section && !parser.failed;
-         section = section->next) {
+    ini_parse_stream(read_line, &parser, on_value, &parser);
+    for (struct section *section = parser.first; section; section = section->next) {
         point_at(&parser, section->line);
-        parser.failed = !finish_section(section) || !has_own_snapshot(section, parser.first);
+        section->has_mistake |= parser.is_unreadable;
+        if (!section->has_mistake &&
+            !(finish_section(section, &parser.shared) && has_own_snapshot(section, parser.first))) {
+            section->has_mistake = true;
+            parser.mistakes++;
+        }
     }
     message_set_context("");
-    if (parser.failed)
-        config_free(parser.first);
-    *sections = parser.failed ? NULL : parser.first;
-    return !parser.failed;
+    options_free(&parser.shared);
+    return (struct config){filter_sections(parser.first, is_sound, NULL), parser.mistakes};
 }
 
-bool config_read(struct section **sections, const char *path)
+static FILE *open_if_trusted(const char *path)
 {
     struct stat status;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
-        return complain("%s is not a regular file.", shown(path).text);
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+        complain("%s is not a regular file.", shown(path).text);
+        return NULL;
+    }
     FILE *file = fopen(path, "re");
-    if (!file)
-        return complain("cannot open %s: %s.", shown(path).text, strerror(errno));
-    bool ok = fstat(fileno(file), &status) == 0 && !(status.st_mode & (S_IWGRP | S_IWOTH)) &&
-              (status.st_uid == 0 || status.st_uid == geteuid());
-    if (!ok)
-        complain("%s is writable by others, who could run commands as this user.\n"
-                 "Make it this user's or root's, and: chmod go-w %s",
-                 shown(path).text, shown(path).text);
-    ok = ok && config_parse(sections, file, path);
+    if (!file) {
+        complain("cannot open %s: %s.", shown(path).text, strerror(errno));
+        return NULL;
+    }
+    if (fstat(fileno(file), &status) == 0 && !(status.st_mode & (S_IWGRP | S_IWOTH)) &&
+        (status.st_uid == 0 || status.st_uid == geteuid()))
+        return file;
+    complain("%s is writable by others, who could run commands as this user.\n"
+             "Make it this user's or root's, and: chmod go-w %s",
+             shown(path).text, shown(path).text);
     fclose(file);
-    return ok;
+    return NULL;
+}
+
+struct config config_read(const char *path)
+{
+    FILE *file = open_if_trusted(path);
+    if (!file)
+        return (struct config){.mistakes = 1};
+    struct config config = config_parse(file, path);
+    fclose(file);
+    return config;
+}
+
+struct section *config_find_source(const char *path, const char *name)
+{
+    const char *file = path ? path : CONFIG_DEFAULT_PATH;
+    struct section *section = NULL;
+    if (path || access(file, F_OK) == 0)
+        section = filter_sections(config_read(file).sections, is_named, name);
+    if (section && section->options.serve.rebuild_every_ms) {
+        /* Without that folder no unit has run serve, and the caller's own is as good as any. */
+        if (path || chdir(STATE_DIR_OF_ROOT) == 0 || errno == ENOENT || errno == EACCES)
+            return section;
+        complain("cannot enter " STATE_DIR_OF_ROOT ": %s.", strerror(errno));
+    } else {
+        complain("%s: %s gives it no source.\n"
+                 "Give one source: --from FILE, --from -, -- COMMAND or --config CONFIG.",
+                 name, shown(file).text);
+    }
+    config_free(section);
+    return NULL;
 }
 
 void config_free(struct section *sections)

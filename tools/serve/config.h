@@ -4,19 +4,31 @@
 
 #include "../options.h"
 
+#include <limits.h>
+
 struct section {
     char name[SHMBLOOM_MAX_NAME + 1];
     unsigned line;
     struct options options; /* its `name` and `input.command` point into this section */
-    const char *command[4];
+    const char *command[6];
+    char default_state_dir[PATH_MAX];
+    bool has_mistake;
     struct section *next;
 };
 
-/* Returns false once it has named the mistake and its line. A file may have no sections. */
-bool config_read(struct section **sections, const char *path);
+struct config {
+    struct section *sections; /* those without a mistake; a file may have none */
+    unsigned mistakes;        /* each has been named, with its line */
+};
+
+struct config config_read(const char *path);
 
 /* The same from an open file, which `label` names in messages. */
-bool config_parse(struct section **sections, FILE *file, const char *label);
+struct config config_parse(FILE *file, const char *label);
+
+/* A filter's section, which must have a source, from the usual file if `path` is NULL. Changes to
+ * the folder in which the usual serve runs it. NULL once it has said why not. */
+struct section *config_find_source(const char *path, const char *name);
 
 void config_free(struct section *sections);
 

@@ -24,7 +24,9 @@ static _Noreturn void run_child(pid_t parent, int (*work)(const void *context), 
     sigemptyset(&none);
     signal(SIGTERM, SIG_DFL);
     signal(SIGINT, SIG_DFL);
-    signal(SIGHUP, SIG_IGN); /* which is meant for the parent, whoever else it reaches */
+    /* These are meant for the parent, whoever else they reach. */
+    signal(SIGHUP, SIG_IGN);
+    signal(SIGQUIT, SIG_IGN);
     sigprocmask(SIG_SETMASK, &none, NULL);
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     int status = getppid() == parent ? work(context) : EXIT_ERROR;
@@ -58,6 +60,14 @@ enum job_result job_poll(struct job *job)
         return JOB_FAILED;
     job->failures = 0;
     return JOB_SUCCEEDED;
+}
+
+enum job_result job_await(struct job *job)
+{
+    enum job_result result = JOB_FAILED;
+    while (job->pid && (result = job_poll(job)) == JOB_NO_NEWS)
+        usleep(1000);
+    return result;
 }
 
 void job_back_off(struct job *job, const char *name)

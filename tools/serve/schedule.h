@@ -1,5 +1,5 @@
-/* When and how `serve` rebuilds a filter from its source. It all follows from the segment, so it
- * carries on across restarts. */
+/* When and how `serve` rebuilds a filter from its source. The schedule follows from the segment,
+ * so it carries on across restarts. */
 #ifndef SERVE_SCHEDULE_H
 #define SERVE_SCHEDULE_H
 
@@ -17,6 +17,20 @@ static inline bool schedule_has_source(const struct options *options)
     return options->serve.rebuild_every_ms != 0;
 }
 
+/* Zero is that of a serve that has just started. */
+struct schedule {
+    bool is_outdated;        /* the section has changed since the last rebuild */
+    unsigned early_rebuilds; /* since a scheduled one last found no need for them */
+};
+
+/* The section's, or the default. */
+int64_t schedule_carry_ms(const struct options *options);
+
+/* Whether a rebuild is due, which the caller then starts. */
+bool schedule_take_turn(struct schedule *schedule, const struct options *options,
+                        const struct shmbloom_info *info);
+
+/* The same for a fleet, whose hosts take turns, and so remember nothing. */
 bool schedule_rebuild_is_due(const struct options *options, const struct shmbloom_info *info);
 
 /* A job, given a section's options. */

@@ -155,7 +155,7 @@ class Servers(ExitStack):
     def sql_command(self, statements: str) -> list[str]:
         return [
             program("mariadb"), "--no-defaults", f"--socket={self.database_socket}",
-            "-N", "-B", "--raw", "--quick", "-e", statements,
+            "-N", "-B", "--raw", "--quick", "--default-character-set=utf8mb4", "-e", statements,
         ]
 
     def sql(self, statements: str) -> str:

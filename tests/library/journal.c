@@ -1,0 +1,229 @@
+/* The journal sizes itself, and a source of unknown age drops no add. */
+#include "support.h"
+
+#include <fcntl.h>
+
+#define MINUTE_MS INT64_C(60000)
+#define HOUR_MS (60 * MINUTE_MS)
+#define MIB (UINT64_C(1) << 20)
+
+/* Made by a rebuild, with a ring of 16,384 adds, and so exact that no test meets a false positive.
+ */
+static void create_from_source(bool undated)
+{
+    open_filter(SHMBLOOM_MAY_BE_MISSING);
+    require(rebuild_with(-100, 0,
+                         (struct shmbloom_rebuild_options){
+                             {.error_rate = 1e-9}, .undated_ms = undated ? wall_ms() : 0}) == 0);
+}
+
+/* A file that has just been copied here, and holds these keys. */
+static int rebuild_from_file(int64_t from, int64_t to)
+{
+    return rebuild_with(
+        from, to,
+        (struct shmbloom_rebuild_options){.undated_ms = wall_ms(), .max_shrink_percent = 100});
+}
+
+/* Add keys over some minutes, as many in each. */
+static void add_steadily(int64_t from, int64_t to, int64_t minutes)
+{
+    int64_t steps = 6 * minutes;
+    for (int64_t step = 0; step < steps; step++, pass_time(MINUTE_MS / 6))
+        add_keys(from + (to - from) * step / steps, from + (to - from) * (step + 1) / steps);
+}
+
+START_TEST(one_key_takes_little_memory)
+{
+    open_filter(SHMBLOOM_MAY_BE_MISSING);
+    ck_assert_int_eq(rebuild_from(0, 1), 0);
+    ck_assert_uint_lt(get_info().segment_bytes, 300000);
+}
+END_TEST
+
+START_TEST(journal_holds_one_carry_of_adds_and_no_more)
+{
+    create_from_source(false);
+    add_steadily(0, 900000, 30);
+    ck_assert_uint_le(get_info().archive_bytes, 16 * 310000);
+    ck_assert_int_eq(rebuild_from(-100, 0), 0);
+    ck_assert(report.kept_layers == 0 && get_info().layer_count == 1 && stray_bytes() == 0);
+    ck_assert(count_absent(610000, 900000) == 0 && count_absent(0, 590000) == 590000);
+    pass_time(HOUR_MS);
+    ck_assert(shmbloom_maintain(filter) == 0 && get_info().archive_bytes == 0 && !stray_bytes());
+}
+END_TEST
+
+START_TEST(journal_holds_every_add_of_a_long_scan)
+{
+    struct shmbloom_rebuild *rebuild;
+    create_from_source(false);
+    ck_assert_int_eq(shmbloom_rebuild_begin(&rebuild, filter, NULL, NULL), 0);
+    add_steadily(0, 200000, 60);
+    feed_keys(rebuild, -100, 0);
+    ck_assert_int_eq(shmbloom_rebuild_commit(rebuild, &report), 0);
+    ck_assert(report.carried_adds == 200000 && report.kept_layers == 0);
+    ck_assert_uint_eq(count_absent(-100, 200000), 0);
+}
+END_TEST
+
+static int add_own_keys(void)
+{
+    int64_t from = (int64_t)getpid() * 1000000;
+    add_keys(from, from + 300000);
+    return 0;
+}
+
+START_TEST(racing_writers_lose_no_entry)
+{
+    pid_t writers[4];
+    create_from_source(false);
+    for (int i = 0; i < COUNT_OF(writers); i++)
+        writers[i] = spawn(add_own_keys);
+    for (int i = 0; i < COUNT_OF(writers); i++)
+        ck_assert_int_eq(reap(writers[i]), 0);
+    ck_assert(rebuild_from(-100, 0) == 0 && report.kept_layers == 0);
+    for (int i = 0; i < COUNT_OF(writers); i++)
+        ck_assert_uint_eq(
+            count_absent(writers[i] * INT64_C(1000000), writers[i] * INT64_C(1000000) + 300000), 0);
+}
+END_TEST
+
+START_TEST(archive_that_is_full_or_punched_costs_a_kept_layer_and_no_key)
+{
+    bool is_full = _i;
+    if (is_full && !have_root())
+        return;
+    if (is_full)
+        use_small_shm("12m");
+    open_filter(SHMBLOOM_MAY_BE_MISSING);
+    ck_assert_int_eq(rebuild_from(-100, 0), 0);
+    add_keys(0, 400000);
+    int fd = open(path, O_RDWR);
+    ck_assert(is_full ||
+              fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 2 * MIB, 8192) == 0);
+    close(fd);
+    ck_assert(rebuild_from(-100, 0) == 0 && report.kept_layers > 0);
+    ck_assert_uint_eq(count_absent(-100, 400000), 0);
+}
+END_TEST
+
+static int maintain(void)
+{
+    return -shmbloom_maintain(filter);
+}
+
+START_TEST(writer_killed_as_it_trims_the_archive_loses_no_key)
+{
+    create_from_source(false);
+    int64_t before_ms = wall_ms();
+    add_keys(0, 512);
+    pass_time(HOUR_MS);
+    add_keys(512, 8192);
+    kill_at("archive.floor_raised", add_own_keys);
+    add_keys(8192, 50000);
+    ck_assert_int_eq(maintain(), 0);
+    ck_assert_int_eq(
+        rebuild_with(-100, 0, (struct shmbloom_rebuild_options){.source_time_ms = before_ms}), 0);
+    ck_assert_uint_eq(count_absent(-100, 50000), 0);
+}
+END_TEST
+
+START_TEST(same_old_file_drops_no_add_however_often_it_is_used)
+{
+    create_from_source(true);
+    for (int64_t day = 0; day < 40; day++, pass_time(24 * HOUR_MS)) {
+        add_keys(day * 1000, day * 1000 + 1000);
+        ck_assert_int_eq(rebuild_from_file(-100, 0), 0);
+        ck_assert(count_absent(-100, day * 1000 + 1000) == 0 && get_info().layer_count == 1);
+    }
+}
+END_TEST
+
+START_TEST(old_file_after_a_newer_source_drops_no_add_that_the_journal_has)
+{
+    create_from_source(false);
+    add_keys(0, 100);
+    pass_time(HOUR_MS);
+    ck_assert(rebuild_from(-100, 100) == 0 && rebuild_from_file(-100, 0) == 0);
+    ck_assert_uint_eq(count_absent(-100, 100), 0);
+}
+END_TEST
+
+START_TEST(keys_that_were_dropped_on_purpose_do_not_come_back)
+{
+    create_from_source(true);
+    add_keys(0, 50000);
+    ck_assert(rebuild_without_carry(-100, 0) == 0 && rebuild_from_file(-100, 0) == 0);
+    ck_assert(count_absent(0, 50000) == 50000 && get_info().layer_count == 1);
+}
+END_TEST
+
+/* Each day's dump is two hours old, and has the rows of the last day. */
+START_TEST(files_that_hold_new_keys_let_older_adds_go)
+{
+    create_from_source(true);
+    for (int64_t day = 0; day < 10; day++) {
+        int64_t first = day * 24000;
+        add_steadily(first, first + 24000, 24 * 60);
+        ck_assert_int_eq(rebuild_from_file(first - 2000, first + 22000), 0);
+        ck_assert(count_absent(first - 2000, first + 24000) == 0 && report.kept_layers == 0);
+        ck_assert_uint_le(get_info().archive_bytes, 16 * 3 * 24000);
+    }
+    ck_assert_uint_eq(count_absent(0, 150000), 150000);
+}
+END_TEST
+
+START_TEST(file_that_holds_only_keys_added_again_is_not_taken_for_young)
+{
+    create_filter_with((struct shmbloom_options){1000, 1e-9, .journal_slots = 64});
+    ck_assert_int_eq(rebuild_from_file(0, 1000), 0);
+    pass_time(HOUR_MS);
+    add_keys(1000, 1001);
+    add_steadily(0, 1000, 60);
+    ck_assert(rebuild_from_file(0, 1000) == 0 && count_absent(0, 1001) == 0);
+}
+END_TEST
+
+START_TEST(file_that_holds_later_keys_releases_the_kept_layer)
+{
+    create_filter_with((struct shmbloom_options){10000, 1e-9, .journal_slots = 256});
+    add_keys(0, 1000);
+    pass_time(HOUR_MS);
+    ck_assert(rebuild_from_file(-100, 0) == 0 && report.kept_layers == 1);
+    add_steadily(1000, 1200, 120);
+    ck_assert(rebuild_from_file(-100, 0) == 0 && report.kept_layers == 1);
+    ck_assert(rebuild_from_file(500, 1200) == 0 && report.kept_layers == 0 && !report.merged);
+    ck_assert(count_absent(0, 500) == 500 && count_absent(500, 1200) == 0);
+}
+END_TEST
+
+/* It reads a row only if that was there when it passed the row's page, so it lacks some early ones.
+ */
+START_TEST(export_read_page_by_page_loses_no_key_when_it_is_used_again)
+{
+    create_from_source(true);
+    add_steadily(0, 100000, 120);
+    for (int round = 0; round < 3; round++, pass_time(HOUR_MS)) {
+        ck_assert(rebuild_from_file(50000, 100000) == 0 && shmbloom_maintain(filter) == 0);
+        ck_assert_uint_eq(count_absent(0, 100000), 0);
+    }
+}
+END_TEST
+
+SUITE(journal)
+{
+    tcase_add_test(tests, one_key_takes_little_memory);
+    tcase_add_test(tests, journal_holds_one_carry_of_adds_and_no_more);
+    tcase_add_test(tests, journal_holds_every_add_of_a_long_scan);
+    tcase_add_test(tests, racing_writers_lose_no_entry);
+    tcase_add_loop_test(tests, archive_that_is_full_or_punched_costs_a_kept_layer_and_no_key, 0, 2);
+    tcase_add_test(tests, writer_killed_as_it_trims_the_archive_loses_no_key);
+    tcase_add_test(tests, same_old_file_drops_no_add_however_often_it_is_used);
+    tcase_add_test(tests, old_file_after_a_newer_source_drops_no_add_that_the_journal_has);
+    tcase_add_test(tests, keys_that_were_dropped_on_purpose_do_not_come_back);
+    tcase_add_test(tests, files_that_hold_new_keys_let_older_adds_go);
+    tcase_add_test(tests, file_that_holds_only_keys_added_again_is_not_taken_for_young);
+    tcase_add_test(tests, file_that_holds_later_keys_releases_the_kept_layer);
+    tcase_add_test(tests, export_read_page_by_page_loses_no_key_when_it_is_used_again);
+}

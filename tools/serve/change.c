@@ -1,0 +1,98 @@
+#include "change.h"
+
+#include "schedule.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+/* NULL, or what the filter has that the section cannot change. */
+static const char *find_conflict(const struct options *options, const struct shmbloom_info *info,
+                                 int verdict)
+{
+    const struct shmbloom_options *wanted = &options->rebuild.filter;
+    bool has_source = schedule_has_source(options);
+    /* A section that gives neither a source nor a size leaves the kind to its snapshot. */
+    bool says_kind = has_source || (wanted->capacity && !options->serve.load);
+    bool is_counting = strcmp(info->kind, "counting") == 0;
+    if (verdict == -ENOTUNIQ ||
+        (says_kind && (!wanted->window_ms != !info->window_ms || options->counting != is_counting ||
+                       wanted->fold_case != info->fold_case)))
+        return "kind, case folding, seed or journal size";
+    if (has_source || options->serve.load || info->window_ms)
+        return NULL;
+    if (wanted->error_rate > 0 && wanted->error_rate != info->error_rate)
+        return "error rate";
+    bool grows =
+        wanted->kind ? wanted->kind == SHMBLOOM_GROWING : strcmp(info->kind, "growing") == 0;
+    return !grows && wanted->capacity > info->capacity ? "capacity" : NULL;
+}
+
+bool change_is_possible(const struct options *options)
+{
+    struct shmbloom *filter;
+    struct shmbloom_info info;
+    const char *conflict = NULL;
+    if (shmbloom_open(&filter, options->name, SHMBLOOM_READ_ONLY) == 0 &&
+        shmbloom_info(filter, &info) == 0)
+        conflict = find_conflict(options, &info,
+                                 shmbloom_verify_options(filter, &options->rebuild.filter));
+    shmbloom_close(filter);
+    return !conflict ||
+           complain(
+               "%s: the filter keeps the %s that it was made with, which is not the one "
+               "configured.\n"
+               "Change the section back or, to start anew without its keys, stop serve, remove "
+               "its snapshot if it has one, and drop it.",
+               options->name, conflict);
+}
+
+static bool differ(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) != 0 : a != b;
+}
+
+static bool differ_apart_from(const struct options *a, const struct options *b, const char *names)
+{
+    const struct option *option;
+    for (size_t i = 0; (option = options_at(i)); i++) {
+        char word[64];
+        snprintf(word, sizeof word, " %s ", option->name);
+        if (differ(a->values[i], b->values[i]) && !strstr(names, word))
+            return true;
+    }
+    return false;
+}
+
+bool change_is_none(const struct options *before, const struct options *after)
+{
+    return !differ_apart_from(before, after, "");
+}
+
+bool change_needs_rebuild(const struct options *before, const struct options *after)
+{
+    return differ_apart_from(
+        before, after, " owner group mode rebuild-every snapshot save-every state-dir timeout ");
+}
+
+void change_restore_defaults(const struct options *before, struct options *after)
+{
+    static char own_user[16];
+    static char own_group[16];
+    const struct shmbloom_options *was = &before->rebuild.filter;
+    struct shmbloom_options *wanted = &after->rebuild.filter;
+    snprintf(own_user, sizeof own_user, "%u", geteuid());
+    snprintf(own_group, sizeof own_group, "%u", getegid());
+    if (was->owner && !wanted->owner)
+        wanted->owner = own_user;
+    if (was->group && !wanted->group)
+        wanted->group = own_group;
+    if (was->mode && !wanted->mode)
+        wanted->mode = 0600;
+    if (was->max_bytes && !wanted->max_bytes)
+        wanted->max_bytes = UINT64_MAX;
+    if (was->error_rate > 0 && wanted->error_rate == 0)
+        wanted->error_rate = SHMBLOOM_DEFAULT_ERROR_RATE;
+    if (before->fixed && !wanted->kind && !wanted->window_ms)
+        wanted->kind = SHMBLOOM_GROWING;
+}

@@ -1,0 +1,19 @@
+/* What a section means for a filter that exists already. */
+#ifndef SERVE_CHANGE_H
+#define SERVE_CHANGE_H
+
+#include "../options.h"
+
+/* Whether the filter, if there is one, can be given what the section asks. Otherwise it says why.
+ */
+bool change_is_possible(const struct options *options);
+
+bool change_is_none(const struct options *before, const struct options *after);
+
+/* Whether it needs a rebuild to take effect. */
+bool change_needs_rebuild(const struct options *before, const struct options *after);
+
+/* A key that was taken out goes back to its default, rather than leave the filter as it is. */
+void change_restore_defaults(const struct options *before, struct options *after);
+
+#endif

@@ -1,0 +1,253 @@
+#include "log.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#define MAGIC "shmblog1"
+
+/* Its hashes follow. */
+struct record {
+    char magic[8];
+    uint64_t checksum; /* of the hashes, seeded with that of the rest of this */
+    uint64_t count;
+    struct log_state state;
+};
+
+static_assert(sizeof(struct record) == 120, "the format is fixed");
+
+static uint64_t checksum_of(const struct record *record, const uint64_t *hashes)
+{
+    uint64_t seed = XXH3_64bits(&record->count, sizeof *record - offsetof(struct record, count));
+    return XXH3_64bits_withSeed(hashes, record->count * sizeof *hashes, seed);
+}
+
+static const uint64_t *hashes_of(const struct record *record)
+{
+    return (const uint64_t *)(record + 1);
+}
+
+static uint64_t bytes_of(const struct record *record)
+{
+    return sizeof *record + record->count * sizeof(uint64_t);
+}
+
+/* A walk over the whole records of a file, which is mapped meanwhile. */
+struct walk {
+    char *start;
+    uint64_t size;
+    uint64_t end; /* of the last record that was given */
+    bool has_skipped;
+};
+
+static int walk_begin(struct walk *walk, int fd)
+{
+    struct stat status;
+    if (fstat(fd, &status) != 0)
+        return -errno;
+    *walk = (struct walk){.size = (uint64_t)status.st_size};
+    if (!S_ISREG(status.st_mode) || (status.st_uid != 0 && status.st_uid != geteuid()))
+        return -EPERM;
+    walk->start = walk->size ? mmap(NULL, walk->size, PROT_READ, MAP_SHARED, fd, 0) : NULL;
+    return walk->start == MAP_FAILED ? -errno : 0;
+}
+
+static const struct record *walk_next(struct walk *walk)
+{
+    for (uint64_t at = walk->end; at + sizeof(struct record) <= walk->size; at += sizeof at) {
+        const struct record *record = (const struct record *)(walk->start + at);
+        if (memcmp(record->magic, MAGIC, sizeof record->magic) != 0 ||
+            record->count > LOG_MOST_HASHES || bytes_of(record) > walk->size - at ||
+            record->checksum != checksum_of(record, hashes_of(record)))
+            continue;
+        walk->has_skipped |= at != walk->end;
+        walk->end = at + bytes_of(record);
+        return record;
+    }
+    return NULL;
+}
+
+static void walk_end(const struct walk *walk)
+{
+    if (walk->start)
+        munmap(walk->start, walk->size);
+}
+
+/* Another segment's clock means nothing to this one. */
+static int64_t stamp_for(const struct log_state *present, const struct record *record)
+{
+    return record->state.identity == present->identity ? record->state.stamp_ms
+                                                       : present->inherited_ms;
+}
+
+static int write_record(struct log *log, const struct log_state *state, const uint64_t *hashes,
+                        size_t count)
+{
+    struct record record = {.count = count, .state = *state};
+    memcpy(record.magic, MAGIC, sizeof record.magic);
+    record.checksum = checksum_of(&record, hashes);
+    struct iovec parts[] = {{&record, sizeof record}, {(void *)hashes, count * sizeof *hashes}};
+    ssize_t written = pwritev(log->fd, parts, 2, (off_t)log->bytes);
+    if (written != (ssize_t)bytes_of(&record))
+        return written < 0 ? -errno : -ENOSPC;
+    log->bytes += bytes_of(&record);
+    log->hashes += count;
+    if (count && stamp_for(&log->state, &record) < log->oldest_ms)
+        log->oldest_ms = stamp_for(&log->state, &record);
+    return 0;
+}
+
+int log_append(struct log *log, const uint64_t *hashes, size_t count)
+{
+    struct log before = *log;
+    int error = write_record(log, &log->state, hashes, count);
+    if (!error && fdatasync(log->fd) != 0)
+        error = -errno;
+    if (error)
+        *log = before;
+    /* What is left of a failed write would pass for a torn end, and so does no harm. */
+    return error && ftruncate(log->fd, (off_t)log->bytes) != 0 ? -errno : error;
+}
+
+static int sync_folder_of(const char *path)
+{
+    char copy[PATH_MAX];
+    snprintf(copy, sizeof copy, "%s", path);
+    int folder = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int error = folder < 0 || fsync(folder) != 0 ? -errno : 0;
+    if (folder >= 0)
+        close(folder);
+    return error;
+}
+
+/* Returns the descriptor, or an error. The lock does not pass to serve's jobs. */
+static int open_locked(const char *path, int flags)
+{
+    struct stat opened;
+    struct stat named;
+    int fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC | flags, 0600);
+    if (fd < 0)
+        return -errno;
+    if (fcntl(fd, F_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0 && fstat(fd, &opened) == 0 &&
+        stat(path, &named) == 0 && opened.st_ino == named.st_ino)
+        return fd;
+    close(fd);
+    return -EBUSY;
+}
+
+static int read_records(struct log *log)
+{
+    struct walk walk;
+    int error = walk_begin(&walk, log->fd);
+    if (error)
+        return error;
+    for (const struct record *record; (record = walk_next(&walk));) {
+        log->state = record->state;
+        log->hashes += record->count;
+    }
+    /* Which add is the oldest is found at the first cut. */
+    log->oldest_ms = log->hashes ? 0 : INT64_MAX;
+    log->bytes = walk.end;
+    /* A crash tears one record at most, and the first has no hashes. */
+    uint64_t most_torn =
+        sizeof(struct record) + (walk.end ? LOG_MOST_HASHES * sizeof(uint64_t) : 0);
+    log->is_damaged = walk.has_skipped || walk.size - walk.end > most_torn;
+    walk_end(&walk);
+    return ftruncate(log->fd, (off_t)log->bytes) == 0 ? sync_folder_of(log->path) : -errno;
+}
+
+int log_open(struct log *log, const char *path)
+{
+    *log = (struct log){.fd = open_locked(path, 0)};
+    snprintf(log->path, sizeof log->path, "%s", path);
+    int error = log->fd < 0 ? log->fd : read_records(log);
+    if (error)
+        log_close(log);
+    return error;
+}
+
+void log_close(struct log *log)
+{
+    if (log->fd >= 0)
+        close(log->fd);
+    *log = (struct log){.fd = -1, .oldest_ms = INT64_MAX};
+}
+
+int log_peek(int folder, const char *name, struct log_state *state)
+{
+    struct walk walk;
+    int fd = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
+        return -errno;
+    int error = walk_begin(&walk, fd);
+    close(fd);
+    if (error)
+        return error;
+    *state = (struct log_state){0};
+    for (const struct record *record; (record = walk_next(&walk));)
+        *state = record->state;
+    walk_end(&walk);
+    return 0;
+}
+
+int log_replay(const struct log *log, log_visitor *visit, void *context)
+{
+    struct walk walk;
+    if (!log->hashes)
+        return 0;
+    int error = walk_begin(&walk, log->fd);
+    if (error)
+        return error;
+    for (const struct record *record; !error && (record = walk_next(&walk));)
+        if (record->count)
+            error = visit(context, &record->state, hashes_of(record), record->count);
+    walk_end(&walk);
+    return error;
+}
+
+static int copy_records(struct log *to, const struct log *from, uint64_t bytes, int64_t from_ms)
+{
+    struct walk walk;
+    int error = walk_begin(&walk, from->fd);
+    if (error)
+        return error;
+    walk.end = bytes;
+    for (const struct record *record; !error && (record = walk_next(&walk));)
+        if (record->count && stamp_for(&from->state, record) >= from_ms)
+            error = write_record(to, &record->state, hashes_of(record), record->count);
+    walk_end(&walk);
+    return error ? error : log_append(to, NULL, 0);
+}
+
+int log_cut(struct log *log, uint64_t bytes, int64_t from_ms)
+{
+    char temporary[PATH_MAX + sizeof ".new"];
+    snprintf(temporary, sizeof temporary, "%s.new", log->path);
+    unlink(temporary);
+    struct log next = {
+        .fd = open_locked(temporary, O_EXCL), .oldest_ms = INT64_MAX, .state = log->state};
+    if (next.fd < 0)
+        return next.fd;
+    memcpy(next.path, log->path, sizeof next.path);
+    int error = copy_records(&next, log, bytes, from_ms);
+    if (!error && rename(temporary, log->path) != 0)
+        error = -errno;
+    if (error) {
+        unlink(temporary);
+        close(next.fd);
+        return error;
+    }
+    close(log->fd);
+    *log = next;
+    return sync_folder_of(log->path);
+}

@@ -1,0 +1,150 @@
+#include "state_dir.h"
+
+#include "log.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+const char *state_dir_default(char space[PATH_MAX])
+{
+    const char *of_unit = getenv("STATE_DIRECTORY");
+    const char *of_user = getenv("XDG_STATE_HOME");
+    const char *home = getenv("HOME");
+    if (of_unit && *of_unit)
+        snprintf(space, PATH_MAX, "%.*s", (int)strcspn(of_unit, ":"), of_unit);
+    else if (geteuid() == 0)
+        snprintf(space, PATH_MAX, STATE_DIR_OF_ROOT);
+    else if (of_user && *of_user == '/')
+        snprintf(space, PATH_MAX, "%s/shmbloom", of_user);
+    else if (home && *home)
+        snprintf(space, PATH_MAX, "%s/.local/state/shmbloom", home);
+    else
+        return NULL;
+    return space;
+}
+
+int state_dir_make(const char *folder)
+{
+    char path[PATH_MAX];
+    if (strlen(folder) + SHMBLOOM_MAX_NAME + sizeof "/" STATE_DISABLED > sizeof path)
+        return -ENAMETOOLONG;
+    for (size_t len = 1; len <= strlen(folder); len++) {
+        snprintf(path, sizeof path, "%.*s", (int)len, folder);
+        if (strchr("/", folder[len]) && access(path, F_OK) != 0 && mkdir(path, 0700) != 0 &&
+            errno != EEXIST)
+            return -errno;
+    }
+    return 0;
+}
+
+struct state_path state_dir_path(const char *folder, const char *name, const char *ending)
+{
+    struct state_path path;
+    snprintf(path.text, sizeof path.text, "%s%s%s%s", folder, *folder ? "/" : "", name, ending);
+    return path;
+}
+
+void state_dir_note(struct shmbloom_replica *replica, const char *folder)
+{
+    char path[PATH_MAX] = "";
+    if (!folder || realpath(folder, path))
+        shmbloom_replica_write_note(replica, path, strlen(path));
+}
+
+static int set_disabled_in(int folder, const char *name, bool disabled)
+{
+    struct state_path file = state_dir_path("", name, STATE_DISABLED);
+    int result =
+        disabled ? mknodat(folder, file.text, S_IFREG | 0600, 0) : unlinkat(folder, file.text, 0);
+    if (result != 0)
+        return errno == (disabled ? EEXIST : ENOENT) ? 0 : -errno;
+    return fsync(folder) == 0 ? 0 : -errno;
+}
+
+int state_dir_set_disabled(const char *folder, const char *name, bool disabled)
+{
+    int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return -errno;
+    int error = set_disabled_in(fd, name, disabled);
+    close(fd);
+    return error;
+}
+
+/* The descriptor of the filter's folder, or -1 if it has none that this user can trust. */
+static int open_noted(struct shmbloom *filter, const char *name, struct log_state *state)
+{
+    char path[PATH_MAX] = "";
+    uint64_t identity;
+    struct shmbloom_replica *replica;
+    if (shmbloom_replica_open(&replica, filter) != 0)
+        return -1;
+    int len = shmbloom_replica_read_note(replica, path, sizeof path - 1);
+    shmbloom_replica_close(replica);
+    shmbloom_status(filter, &identity);
+    int folder = len > 0 && *path == '/' ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (folder < 0 || (log_peek(folder, state_dir_path("", name, STATE_LOG).text, state) == 0 &&
+                       state->identity == identity))
+        return folder;
+    close(folder);
+    return -1;
+}
+
+/* The same, but -1 too while serve is running: it then keeps the folder itself. */
+static int open_unattended(struct shmbloom *filter, const char *name, struct log_state *state)
+{
+    struct shmbloom_info info;
+    bool is_unattended = shmbloom_info(filter, &info) == 0 && !info.serve_is_alive;
+    return is_unattended ? open_noted(filter, name, state) : -1;
+}
+
+int state_dir_switch(struct shmbloom *filter, const char *name, bool disabled)
+{
+    struct log_state state;
+    int error = disabled ? shmbloom_disable(filter) : shmbloom_enable(filter);
+    int folder = error ? -1 : open_unattended(filter, name, &state);
+    if (folder < 0)
+        return error;
+    error = set_disabled_in(folder, name, disabled);
+    close(folder);
+    return error;
+}
+
+int state_dir_drop(struct shmbloom *filter, const char *name)
+{
+    struct log_state state;
+    int folder = open_unattended(filter, name, &state);
+    int error = shmbloom_drop(filter);
+    if (folder < 0)
+        return error;
+    if (!error && (state.flags & LOG_GOES_WITH_DROP)) {
+        unlinkat(folder, state_dir_path("", name, STATE_LOG).text, 0);
+        unlinkat(folder, state_dir_path("", name, STATE_SAVED).text, 0);
+        error = set_disabled_in(folder, name, false);
+    }
+    close(folder);
+    return error;
+}
+
+bool state_dir_find_owner(const char *name, struct state_dir_owner *owner)
+{
+    struct shmbloom *filter;
+    struct shmbloom_info info;
+    struct log_state state;
+    if (shmbloom_open(&filter, name, SHMBLOOM_READ_ONLY) != 0)
+        return false;
+    bool is_strangers = shmbloom_verify_owner(filter, NULL) == -EKEYREJECTED;
+    int folder = is_strangers ? open_noted(filter, name, &state) : -1;
+    bool found = folder >= 0 && shmbloom_info(filter, &info) == 0 && info.owner == state.owner;
+    if (found)
+        snprintf(owner->id, sizeof owner->id, "%u", state.owner);
+    if (folder >= 0)
+        close(folder);
+    shmbloom_close(filter);
+    return found;
+}

@@ -1,0 +1,54 @@
+/* The folder in which `serve` keeps what must outlive a reboot. For each filter NAME it may hold:
+ *
+ *     NAME.log       its adds, and what serve must remember of it
+ *     NAME.saved     a snapshot that is serve's own
+ *     NAME.disabled  an empty file, while the filter is disabled
+ *
+ * serve notes the folder's path in the segment, so that commands can find it while serve is down.
+ * Workers can write there too, so a command trusts the path only if it leads to this segment's log.
+ */
+#ifndef SERVE_STATE_DIR_H
+#define SERVE_STATE_DIR_H
+
+#include <limits.h>
+#include <shmbloom.h>
+
+#define STATE_DIR_OF_ROOT "/var/lib/shmbloom"
+
+#define STATE_LOG ".log"
+#define STATE_SAVED ".saved"
+#define STATE_DISABLED ".disabled"
+
+/* The usual folder, written into `space`; or NULL for a user who has none. */
+const char *state_dir_default(char space[PATH_MAX]);
+
+/* Make it, with its parents. 0 or a negative errno. */
+int state_dir_make(const char *folder);
+
+struct state_path {
+    char text[PATH_MAX];
+};
+
+struct state_path state_dir_path(const char *folder, const char *name, const char *ending);
+
+void state_dir_note(struct shmbloom_replica *replica, const char *folder);
+
+/* 0 or a negative errno. */
+int state_dir_set_disabled(const char *folder, const char *name, bool disabled);
+
+/* ---- For commands ---- */
+
+/* shmbloom_disable() or shmbloom_enable(), so that it outlives a reboot. */
+int state_dir_switch(struct shmbloom *filter, const char *name, bool disabled);
+
+/* shmbloom_drop(), so that serve does not bring the filter's keys back from the folder. */
+int state_dir_drop(struct shmbloom *filter, const char *name);
+
+struct state_dir_owner {
+    char id[16];
+};
+
+/* Whether serve has given the filter the owner that it has. */
+bool state_dir_find_owner(const char *name, struct state_dir_owner *owner);
+
+#endif
