@@ -13,7 +13,7 @@ class State(ctypes.Structure):
         *[(field, ctypes.c_uint64) for field in (
             "mode", "seed", "fingerprint", "journal_slots", "head", "awaited", "confirmed",
         )],
-        ("reserved", ctypes.c_uint64 * 4),
+        ("others", ctypes.c_uint64 * 4),
     ]
 
 

@@ -52,7 +52,7 @@ class Host:
         config = context.scratch / f"{label}.conf"
         config.write_text(
             f"[{NAME}]\nredis = redis://127.0.0.1:{port}\nhost = {label}\ncapacity = {CAPACITY}\n"
-            f"seed = 1\ndeadline = {2 if context.quick else 5}s\n"
+            f"state-dir = none\nseed = 1\ndeadline = {2 if context.quick else 5}s\n"
         )
         config.chmod(0o600)
         script = 'mount -t tmpfs tmpfs /dev/shm && exec "$@"'

@@ -204,7 +204,8 @@ final class Filter
      * A missing filter is created. If the source fails in any way, nothing changes.
      *
      * $source is the keys, or a callable that returns them and is called only once the rebuild has
-     * begun.
+     * begun. Keys given directly are of unknown age unless $asOf dates them, so no add that they
+     * may lack is dropped.
      *
      * Options from $owner on are those of create(). A filter that exists takes a given owner,
      * group, mode and maxBytes (PHP_INT_MAX lifts the limit), and a change between Growing and
@@ -221,7 +222,7 @@ final class Filter
      * @param bool       $offline          if memory is short, release the old keys first
      *                                     and answer Unknown until a rebuild succeeds
      * @return array keys, previous_keys, carried_adds, capacity, error_rate, filter_bytes,
-     *               kept_layers and took_seconds
+     *               kept_layers, missed_keys and took_seconds
      * @throws Exception with the code BUSY if another rebuild is running
      */
     public function rebuild(

@@ -97,7 +97,7 @@ class Host:
         self.config.write_text(
             f"[{NAME}]\nredis = unix://{fleet.redis.socket}\nredis-user = {name}\n"
             f"redis-password-file = {password}\nhost = {name}\n"
-            f"deadline = {fleet.deadline}s\n{section}\n"
+            f"deadline = {fleet.deadline}s\nstate-dir = {fleet.folder / name}.state\n{section}\n"
         )
         self.config.chmod(0o600)
         script = "mount -t tmpfs tmpfs /dev/shm && echo && exec cat"

@@ -55,8 +55,8 @@ class Serve:
         self.expect("RELOADING=1")
         self.expect("READY=1")
 
-    def stop(self, status=0):
-        self.process.terminate()
+    def stop(self, status=0, how=signal.SIGTERM):
+        self.process.send_signal(how)
         self.expect("STOPPING=1")
         assert self.process.wait(60) == status, self.log
 
@@ -93,6 +93,14 @@ def host(root, tool, tmp_path):
     with Host(tmp_path) as private:
         private.write("/usr/local/bin/shmbloom", tool.path.read_bytes(), 0o755)
         yield private
+
+
+@pytest.fixture
+def table(tmp_path):
+    """Stands for the database. serve runs in its folder."""
+    path = tmp_path / "table"
+    path.write_text("real\n")
+    return path
 
 
 @pytest.fixture(scope="session")

@@ -27,8 +27,8 @@ def blocks(manual, language):
 def serve_shop(host, eventually):
     def start(config):
         host(DATABASE)
-        host.write("/srv/shmbloom.conf", config)
-        host("shmbloom serve /srv/shmbloom.conf &>/srv/serve.log &")
+        host.write("/etc/shmbloom/shmbloom.conf", config)
+        host("shmbloom serve /etc/shmbloom/shmbloom.conf &>/srv/serve.log &")
         answers = "maybe\tSKU-1\nabsent\tSKU-2\n"
         eventually(lambda: host("shmbloom check skus SKU-1 SKU-2", status=None) == answers)
         host("runuser -u www-data shmbloom add seen /page")

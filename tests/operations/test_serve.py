@@ -5,22 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-
-
-@pytest.fixture
-def table(tmp_path):
-    """Stands for the database. serve runs in its folder."""
-    path = tmp_path / "table"
-    path.write_text("real\n")
-    return path
-
-
-def guard(name, *lines, source="cat table"):
-    return "\n".join([f"[{name}]", "error-rate = 1e-6", f"source = {source}", *lines, ""])
-
-
-def seen(name, *lines):
-    return "\n".join([f"[{name}]", "capacity = 1000", "error-rate = 1e-6", *lines, ""])
+from sections import guard, seen
 
 
 def test_filters_take_adds_from_ready_on(serve, tool, name, table, await_state):

@@ -76,3 +76,26 @@ def test_remove_on_another_kind_names_rebuild(tool, name):
 )
 def test_bad_kind(tool, name, options, cause):
     assert cause in tool("create", name, "-n", 1000, *options, status=2).err
+
+
+@pytest.mark.parametrize("kind", [["--window", "24h"], []])
+def test_print_new_keeps_its_rate_at_60_times_the_capacity(tool, name, kind):
+    tool("create", name, "-n", "5k", *kind)
+    lines = "".join(f"{i}\n" for i in range(300_000))
+    assert tool("add", name, "--print-new", input=lines).out.count("\n") >= 297_000
+
+
+@pytest.mark.parametrize("limit", [["--window", "24h", "--max-bytes", "40K"], ["--fixed"]])
+def test_print_new_stops_rather_than_drop_lines(tool, name, limit):
+    tool("create", name, "-n", "5k", *limit)
+    result = tool("add", name, "--print-new", input="".join(f"{i}\n" for i in range(50_000)), status=2)
+    printed = result.out.split()
+    assert "was not added" in result.err and len(printed) > max(5000, 0.98 * int(printed[-1]))
+
+
+def test_create_if_missing(tool, name):
+    tool("create", name, "-n", 10, "--if-missing")
+    tool("add", name, "kept")
+    assert "exists already" in tool("create", name, "-n", 20, "--if-missing").out
+    assert "another kind" in tool("create", name, "-n", 1, "--counting", "--if-missing", status=2).err
+    assert tool.answers(name, "kept") == ["maybe"]

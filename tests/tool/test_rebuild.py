@@ -63,6 +63,49 @@ def test_refused_source(tool, name, unchanged, args, cause):
     unchanged(tool("rebuild", name, *args, status=2).err, cause)
 
 
+def test_a_pipe_may_not_shrink_the_filter_unless_told(tool, name, unchanged):
+    fewer = "".join(f"{i}\n" for i in range(1, 100))
+    unchanged(tool("rebuild", name, "--from", "-", input=fewer, status=2).err, "--max-shrink")
+    tool("rebuild", name, "--from", "-", "--max-shrink", 1, input=fewer)
+
+
+def test_a_silent_source_times_out_by_default(tool, name, unchanged):
+    """On a clock that runs 20,000 times as fast."""
+    hung = tool.command("rebuild", name, "--", "env", "-u", "LD_PRELOAD", "sleep", 600)
+    result = subprocess.run(["faketime", "-f", "+0 x20000", *hung], capture_output=True, text=True)
+    unchanged(result.stderr, "sent nothing for 30 min")
+
+
+@pytest.mark.parametrize("how", ["file", "pipe"])
+def test_a_source_of_unknown_age_drops_no_add(tool, name, tmp_path, how):
+    """It is written long after the add, by the carry's measure, and lacks it."""
+    tool("rebuild", name, "-p", "1e-9", "--", "seq", 3)
+    tool("add", name, "new")
+    time.sleep(0.1)
+    (tmp_path / "dump").write_text("1\n2\n3\n")
+    source = tmp_path / "dump" if how == "file" else "-"
+    for _ in range(2):
+        tool("rebuild", name, "--carry", "1ms", "--from", source, input="1\n2\n3\n")
+        assert tool.answers(name, "new") == ["maybe"]
+    tool("rebuild", name, "--carry", "1ms", "--as-of", "0s ago", "--from", tmp_path / "dump")
+    assert tool.answers(name, "new") == ["absent"]
+
+
+def test_a_file_from_the_future_is_refused(tool, name, unchanged, tmp_path):
+    (tmp_path / "dump").write_text("".join(f"{i}\n" for i in range(200)))
+    os.utime(tmp_path / "dump", (time.time() + 3600,) * 2)
+    unchanged(tool("rebuild", name, "--from", tmp_path / "dump", status=2).err, "in the future")
+    assert "in the past" in tool("rebuild", name, "--as-of", f"@{time.time() + 30}", status=2).err
+
+
+def test_enable_follows_only_a_rebuild_that_succeeds(tool, name, unchanged):
+    tool("disable", name)
+    tool("rebuild", name, "--enable", "--", "false", status=2)
+    assert tool.info(name)["state"] == "disabled"
+    assert not tool("rebuild", name, "--enable", "--", "seq", 200).err
+    assert tool.info(name)["state"] == "ready"
+
+
 def test_overrides(tool, name, unchanged):
     tool("rebuild", name, "--max-shrink", "50%", "--", "seq", 50)
     tool("rebuild", name, "--allow-empty", "--", "true")

@@ -6,12 +6,14 @@ const char *error_remedy(int error)
 {
     switch (-error) {
     case EACCES:
-        return " Give it this user's group and mode 0660, or name it in shmbloom.preload and "
-               "reload PHP-FPM.";
+        return " Give it the workers' group and mode 0660, and put this user in that group; or "
+               "name it in shmbloom.preload and reload PHP-FPM.";
     case EDOM:
         return " Ask for a higher errorRate.";
     case EDQUOT:
         return " Pass a higher maxBytes.";
+    case EL2NSYNC:
+        return " Correct the clock, or asOf.";
     case EMLINK:
         return " Wait until the carry has passed, or pass a shorter carrySeconds.";
     case ENODATA:
@@ -20,7 +22,7 @@ const char *error_remedy(int error)
     case ENOMSG:
         return " If it is meant to be empty, pass allowEmpty: true.";
     case ENOSPC:
-        return " Enlarge it (in Docker: --shm-size), or ask for a higher errorRate.";
+        return " Enlarge it (in Docker: --shm-size, --memory), or ask for a higher errorRate.";
     case ENOTUNIQ:
         return " Leave out kind, foldCase, seed and journalSlots, or drop() it first.";
     case EPIPE:

@@ -44,7 +44,22 @@ static void add_answers(zval *array, const struct shmbloom_info *info)
     add_count(array, "reported_false_positives", info->false_positives);
 }
 
-static void add_last_rebuild(zval *array, const struct shmbloom_info *info)
+static void add_missed(zval *last, struct shmbloom *filter, const struct shmbloom_info *info)
+{
+    char examples[SHMBLOOM_MISSED_EXAMPLES][SHMBLOOM_MISSED_EXAMPLE_BYTES];
+    int count = info->missed_keys > 0 ? shmbloom_missed_examples(filter, examples) : 0;
+    if (info->missed_keys < 0)
+        add_assoc_null(last, "missed_keys");
+    else
+        add_count(last, "missed_keys", (uint64_t)info->missed_keys);
+    zval list;
+    array_init(&list);
+    for (int i = 0; i < count; i++)
+        add_next_index_string(&list, examples[i]);
+    add_assoc_zval(last, "missed_examples", &list);
+}
+
+static void add_last_rebuild(zval *array, struct shmbloom *filter, const struct shmbloom_info *info)
 {
     zval last;
     ZVAL_NULL(&last);
@@ -54,6 +69,7 @@ static void add_last_rebuild(zval *array, const struct shmbloom_info *info)
         add_seconds(&last, "took_seconds", info->last_rebuild.took_ms);
         add_count(&last, "keys", info->last_rebuild.keys);
         add_count(&last, "carried_adds", info->last_rebuild.carried_adds);
+        add_missed(&last, filter, info);
     }
     add_assoc_zval(array, "last_rebuild", &last);
     add_phrase(array, "last_rebuild_error", info->last_attempt_problem);
@@ -75,10 +91,10 @@ static void append_layer(zval *layers, const struct shmbloom_layer_info *layer)
     add_next_index_zval(layers, &array);
 }
 
-static void info_to_array(zval *array, const char *name, const struct shmbloom_info *info)
+static void info_to_array(zval *array, const struct handle *handle, const struct shmbloom_info *info)
 {
     array_init(array);
-    add_assoc_string(array, "name", name);
+    add_assoc_string(array, "name", handle->name);
     add_assoc_string(array, "kind", info->kind);
     add_assoc_string(array, "state", info->state);
     add_count(array, "epoch", info->epoch);
@@ -108,8 +124,12 @@ static void info_to_array(zval *array, const char *name, const struct shmbloom_i
     add_assoc_str(array, "mode", zend_strpprintf(0, "%04o", info->mode));
     add_assoc_bool(array, "rebuilding", info->rebuilding);
     add_count(array, "rebuilds", info->rebuilds);
-    add_last_rebuild(array, info);
+    add_last_rebuild(array, handle->reader, info);
     add_answers(array, info);
+    add_count(array, "archive_bytes", info->archive_bytes);
+    add_assoc_bool(array, "misses_a_writer", info->misses_a_writer);
+    add_assoc_bool(array, "may_have_lost_adds", info->unsure_for_ms >= 0);
+    add_phrase(array, "serve", !info->is_served ? NULL : info->serve_is_alive ? "running" : "stopped");
 
     zval layers;
     array_init(&layers);
@@ -129,5 +149,5 @@ FILTER_METHOD(info)
     if (error)
         error_throw(handle->name, error);
     else
-        info_to_array(return_value, handle->name, &info);
+        info_to_array(return_value, handle, &info);
 }

@@ -70,6 +70,7 @@ static void report_to_array(zval *array, const struct shmbloom_rebuild_report *r
     add_assoc_double(array, "error_rate", report->error_rate);
     add_assoc_long(array, "filter_bytes", (zend_long)report->filter_bytes);
     add_assoc_long(array, "kept_layers", report->kept_layers);
+    add_assoc_long(array, "missed_keys", (zend_long)report->missed_keys);
     add_assoc_double(array, "took_seconds", (double)report->took_ms / 1000);
 }
 
@@ -79,6 +80,10 @@ FILTER_METHOD(rebuild)
     zval *source = ZEND_CALL_ARG(execute_data, 1);
     if (!options_parse(&options, execute_data) || !source_accept(source))
         return;
+    /* Keys that the caller has in hand may have been read at any time. */
+    options.library.find_missed = source_is_callable(source);
+    if (!options.library.find_missed && !options.library.source_time_ms)
+        options.library.undated_ms = (int64_t)time(NULL) * 1000 + 999;
     struct shmbloom_rebuild_report report;
     int error = run(THIS_HANDLE, source, &options, &report);
     handle_refresh(THIS_HANDLE);

@@ -11,7 +11,7 @@ struct feeding {
     int error;
 };
 
-static bool is_callable(zval *source)
+bool source_is_callable(zval *source)
 {
     if (Z_TYPE_P(source) == IS_OBJECT && zend_is_iterable(source))
         return false;
@@ -21,7 +21,7 @@ static bool is_callable(zval *source)
 /* [Repository::class, 'all'] is both a callable and two keys. Either guess could do harm. */
 static bool is_ambiguous(zval *source)
 {
-    return Z_TYPE_P(source) == IS_ARRAY && is_callable(source) &&
+    return Z_TYPE_P(source) == IS_ARRAY && source_is_callable(source) &&
            key_is_valid(zend_hash_index_find(Z_ARR_P(source), 0));
 }
 
@@ -30,7 +30,7 @@ bool source_accept(zval *source)
     if (is_ambiguous(source))
         zend_argument_value_error(1, "is both two keys and a static method: pass "
                                      "Class::method(...), or the keys in an ArrayIterator");
-    else if (!zend_is_iterable(source) && !is_callable(source))
+    else if (!zend_is_iterable(source) && !source_is_callable(source))
         zend_argument_type_error(1, "must be of type iterable|callable, %s given",
                                  zend_zval_type_name(source));
     return !EG(exception);
@@ -111,7 +111,7 @@ static int feed_iterable(zval *keys, struct shmbloom_rebuild *rebuild, const cha
 int source_feed(zval *source, struct shmbloom_rebuild *rebuild, const char *name)
 {
     int error = 0;
-    if (is_callable(source)) {
+    if (source_is_callable(source)) {
         zval keys;
         ZVAL_UNDEF(&keys);
         call_user_function(NULL, NULL, source, &keys, 0, NULL);

@@ -11,4 +11,7 @@ bool source_accept(zval *source);
  * Returns 0 or a negative errno; the source was whole only if no exception is pending either. */
 int source_feed(zval *source, struct shmbloom_rebuild *rebuild, const char *name);
 
+/* Whether its keys are read only once source_feed() has been called. */
+bool source_is_callable(zval *source);
+
 #endif

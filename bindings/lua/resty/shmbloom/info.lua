@@ -8,6 +8,8 @@ local FILTER_FIELDS = {
     "journal_reach_ms", "owner", "group", "mode", "rebuilds", "over_capacity_cause", "max_bytes",
     "spare_bytes", "window_ms", "removes_ignored_ms", "slices", "no_refresh", "grown",
     "last_attempt_error", "last_attempt_problem", "false_positives", "replicated", "age_ms",
+    "archive_bytes", "missed_keys", "unsure_for_ms", "misses_a_writer", "journal_is_whole",
+    "is_loaded", "is_served", "serve_is_alive",
 }
 local REBUILD_FIELDS = { "age_ms", "took_ms", "keys", "carried_adds" }
 local LAYER_FIELDS = {

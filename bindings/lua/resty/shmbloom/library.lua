@@ -51,6 +51,7 @@ struct shmbloom_options {
     bool no_refresh;
     bool unloaded;
     bool replicated;
+    bool disabled;
     uint64_t reserved[8];
 };
 
@@ -108,7 +109,15 @@ struct shmbloom_info {
     bool replicated;
     const char *last_attempt_problem;
     uint64_t age_ms;
-    uint64_t reserved[18];
+    uint64_t archive_bytes;
+    int64_t missed_keys;
+    int64_t unsure_for_ms;
+    bool misses_a_writer;
+    bool journal_is_whole;
+    bool is_loaded;
+    bool is_served;
+    bool serve_is_alive;
+    uint64_t reserved[14];
 };
 
 enum shmbloom_replica_mode {
@@ -125,7 +134,10 @@ struct shmbloom_replica_state {
     uint64_t head;
     uint64_t awaited;
     uint64_t confirmed;
-    uint64_t reserved[4];
+    uint64_t identity;
+    int64_t now_ms;
+    int64_t owed_from_ms;
+    int64_t merged_ms;
 };
 
 const char *shmbloom_version(void);

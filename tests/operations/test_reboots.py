@@ -1,0 +1,290 @@
+"""What `serve` brings back after a reboot, a crash or a deleted segment."""
+
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from sections import guard, section, seen
+
+SECTIONS = {
+    "no source": seen,
+    "snapshot": lambda name: seen(name, "snapshot = seen.snap", "save-every = 1h"),
+    "window": lambda name: seen(name, "window = 24h"),
+    "counting": lambda name: seen(name, "counting = yes"),
+    "lagging command": guard,
+    "file": lambda name: section(name, "from = table"),
+}
+SOURCELESS = ["no source", "snapshot", "window", "counting"]
+
+
+def segment(name):
+    return Path(f"/dev/shm/shmbloom.{name}")
+
+
+@pytest.fixture
+def add_and_log(tool, name, state_dir, eventually):
+    """Returns once serve has logged the adds."""
+
+    def add(*keys, **options):
+        log = state_dir / f"{name}.log"
+        eventually(lambda: not list(state_dir.glob("*.new")) and not saving(log))
+        tool("add", name, *keys, **options)
+        eventually(lambda: took_adds(log))
+
+    def flags(log):
+        content = log.read_bytes()
+        last = content.rindex(b"shmblog1")
+        return int.from_bytes(content[last + 116:last + 120], "little")
+
+    def saving(log):
+        return flags(log) & 16
+
+    def took_adds(log):
+        return flags(log) & 2
+
+    return add
+
+
+@pytest.fixture
+def reboot(serve, name):
+    def again(crash=False):
+        serve.kill() if crash else serve.stop()
+        segment(name).unlink()
+        serve.start()
+
+    return again
+
+
+@pytest.mark.parametrize("sort", SECTIONS)
+@pytest.mark.parametrize("adds", [1, 100_000])
+def test_a_clean_stop_loses_nothing(serve, tool, name, table, keys, reboot, await_state, sort, adds):
+    serve.start(SECTIONS[sort](name).replace("capacity = 1000", "capacity = 200k"))
+    for first in [0, adds]:
+        await_state(name)
+        tool("add", name, input=keys(first, first + adds))
+        reboot()
+    await_state(name)
+    tool("verify", name, "--from", "-", input=keys(0, 2 * adds))
+    assert tool.answers(name, "other") == ["absent"] and len(tool.info(name)["layers"]) == 1
+
+
+def test_sigquit_is_a_clean_stop(serve, tool, name):
+    serve.start(seen(name))
+    tool("add", name, "last")
+    serve.stop(how=signal.SIGQUIT)
+    segment(name).unlink()
+    serve.start()
+    assert tool.answers(name, "last", "other") == ["maybe", "absent"]
+
+
+@pytest.mark.parametrize("sort", SOURCELESS)
+def test_without_a_source_a_crash_keeps_what_was_logged(serve, tool, name, add_and_log, reboot, sort):
+    serve.start(SECTIONS[sort](name))
+    add_and_log("logged")
+    for _ in range(3):
+        reboot(crash=True)
+        assert tool.answers(name, "logged", "other") == ["maybe", "absent"]
+
+
+def test_after_a_crash_a_command_is_unknown_until_a_carry_has_passed(
+    serve, tool, name, table, add_and_log, reboot, await_state
+):
+    serve.start(guard(name))
+    await_state(name)
+    add_and_log("logged")
+    reboot(crash=True)
+    assert "still answers" in tool("rebuild", name, "--config", serve.config, cwd=table.parent).err
+    assert "lost in a crash" in tool("doctor", name, status=1).out
+    reboot()
+    assert tool.answers(name, "real", "unlogged") == ["unknown"] * 2
+    table.write_text("real\nunlogged\n")
+    serve.reload(guard(name, "carry = 1s"))
+    await_state(name)
+    assert tool.answers(name, "real", "unlogged", "other") == ["maybe", "maybe", "absent"]
+
+
+def test_after_a_crash_a_file_with_adds_is_unknown_until_the_loss_is_accepted(
+    serve, tool, name, table, add_and_log, reboot, await_state, eventually
+):
+    serve.start(SECTIONS["file"](name))
+    await_state(name)
+    reboot(crash=True)
+    await_state(name)
+    add_and_log("logged")
+    reboot(crash=True)
+    eventually(lambda: (info := tool.info(name))["rebuilds"] and not info["rebuilding"])
+    assert "--force" in tool("enable", name).err and tool.answers(name, "other") == ["unknown"]
+    tool("enable", name, "--force")
+    assert tool.answers(name, "real", "logged", "other") == ["maybe", "maybe", "absent"]
+
+
+@pytest.mark.parametrize("damage", ["torn", "middle"])
+def test_a_torn_log_is_read_and_a_damaged_one_gives_unknown(
+    serve, tool, name, state_dir, add_and_log, eventually, damage
+):
+    serve.start(seen(name))
+    eventually((state_dir / f"{name}.saved").exists)
+    add_and_log("logged")
+    log = state_dir / f"{name}.log"
+    size = log.stat().st_size
+    tool("add", name, "later")
+    eventually(lambda: log.stat().st_size > size)
+    serve.kill()
+    segment(name).unlink()
+    content = bytearray(log.read_bytes())
+    content[-1 if damage == "torn" else size - 1] ^= 1
+    log.write_bytes(content)
+    serve.start()
+    expected = ["maybe", "absent"] if damage == "torn" else ["unknown"] * 2
+    assert tool.answers(name, "logged", "other") == expected
+
+
+@pytest.mark.parametrize("sort", SECTIONS)
+@pytest.mark.parametrize("while_serving", [True, False])
+def test_a_disabled_filter_stays_so(serve, tool, name, table, reboot, await_state, sort, while_serving):
+    serve.start(SECTIONS[sort](name))
+    if while_serving:
+        tool("disable", name)
+        reboot()
+    else:
+        serve.stop()
+        tool("disable", name)
+        segment(name).unlink()
+        serve.start()
+    assert tool.info(name)["state"] == "disabled"
+    tool("enable", name)
+    reboot()
+    await_state(name)
+
+
+@pytest.mark.parametrize("sort", ["no source", "snapshot", "file"])
+def test_the_documented_way_starts_anew(serve, tool, name, table, tmp_path, await_state, sort):
+    serve.start(SECTIONS[sort](name))
+    tool("add", name, "old")
+    serve.stop()
+    (tmp_path / "seen.snap").unlink(missing_ok=True)
+    tool("drop", name)
+    serve.start()
+    await_state(name)
+    assert tool.answers(name, "old") == ["absent"]
+
+
+@pytest.mark.parametrize("sort", ["no source", "file"])
+def test_a_reboot_does_not_undo_a_clear(serve, tool, name, table, add_and_log, reboot, await_state, sort):
+    serve.start(SECTIONS[sort](name))
+    await_state(name)
+    add_and_log("old")
+    while tool("clear", name, status=None).returncode:
+        continue
+    reboot()
+    await_state(name)
+    assert tool.answers(name, "old") == ["absent"]
+
+
+def test_state_dir_can_be_given_or_switched_off(serve, tool, name, tmp_path, state_dir):
+    serve.start("state-dir = here/below\n" + seen(name) + seen(name + "-not", "state-dir = none"))
+    serve.stop()
+    assert sorted(each.name for each in tmp_path.glob("here/below/*")) == [
+        f"{name}.log", f"{name}.saved"
+    ]
+    assert not list(state_dir.iterdir())
+    assert all(each.stat().st_mode & 0o77 == 0 for each in tmp_path.glob("here/**/*"))
+
+
+def test_a_state_dir_that_cannot_be_written_stops_no_filter(serve, tool, name):
+    serve.start(seen(name, "state-dir = /dev/null/state"))
+    assert "cannot keep its state" in serve.log and tool.answers(name, "a") == ["absent"]
+
+
+@pytest.mark.parametrize("sort", SECTIONS)
+@pytest.mark.parametrize("replaced", [False, True])
+def test_a_deleted_segment_comes_back_with_every_add(
+    serve, tool, name, table, keys, await_state, eventually, sort, replaced
+):
+    """serve is stopped meanwhile, and a worker adds to the old segment before and after."""
+    serve.start(SECTIONS[sort](name).replace("capacity = 1000", "capacity = 5k"))
+    await_state(name)
+    eventually(lambda: not tool.info(name)["rebuilding"])
+    serve.process.send_signal(signal.SIGSTOP)
+    tool("add", name, input=keys(0, 3000))
+    kind = {"window": ["--window", "24h"], "counting": ["--counting"]}.get(sort, [])
+    segment(name).unlink()
+    if replaced:
+        tool("create", name, "-n", 100, "-p", 1e-6, *kind)
+        tool("add", name, "newcomer")
+    serve.process.send_signal(signal.SIGCONT)
+    eventually(lambda: "all its keys are back" in serve.log)
+    tool("add", name, "later")
+    for _ in range(2):
+        await_state(name)
+        tool("verify", name, "--from", "-", input=keys(0, 3000) + "later\n" + "newcomer\n" * replaced)
+        serve.stop()
+        segment(name).unlink()
+        serve.start()
+
+
+def test_a_filter_that_a_worker_made_first_gets_the_saved_keys(serve, tool, name):
+    serve.start(SECTIONS["snapshot"](name))
+    tool("add", name, "saved")
+    serve.stop()
+    segment(name).unlink()
+    tool("create", name, "-n", 1000, "-p", 1e-6)
+    tool("add", name, "early")
+    serve.start()
+    assert tool.answers(name, "saved", "early", "other") == ["maybe", "maybe", "absent"]
+
+
+def make_snapshot(tool, name, path, *keys):
+    tool("rebuild", name + "-made", "-p", 1e-6, "--", "printf", r"%s\n", *keys)
+    tool("save", name + "-made", path)
+    tool("drop", name + "-made")
+    return path.read_bytes()
+
+
+def test_anothers_snapshot_is_never_overwritten_and_no_add_is_lost(
+    serve, tool, name, tmp_path, eventually
+):
+    snapshot = tmp_path / "seen.snap"
+    serve.start(seen(name, "snapshot = seen.snap", "save-every = 100ms"))
+    eventually(snapshot.exists)
+    theirs = make_snapshot(tool, name, tmp_path / "theirs", "theirs")
+    serve.process.send_signal(signal.SIGSTOP)
+    eventually(lambda: not subprocess.run(
+        ["pgrep", "-r", "R,S,D", "-P", str(serve.process.pid)], capture_output=True).stdout)
+    (tmp_path / "theirs").rename(snapshot)
+    serve.process.send_signal(signal.SIGCONT)
+    eventually(lambda: "left alone" in serve.log)
+    tool("add", name, "ours")
+    serve.stop()
+    serve.start()
+    serve.stop()
+    assert snapshot.read_bytes() == theirs
+    segment(name).unlink()
+    serve.start()
+    assert tool.answers(name, "theirs", "ours", "other") == ["maybe", "maybe", "absent"]
+
+
+def test_each_version_of_a_shipped_list_replaces_the_last(
+    serve, tool, name, tmp_path, eventually, reboot
+):
+    shipped = tmp_path / "list.snap"
+    first = make_snapshot(tool, name, shipped, "first")
+    serve.start(f"[{name}]\nload = list.snap\n")
+    tool("add", name, "ours")
+    assert tool.answers(name, "first", "second") == ["maybe", "absent"]
+    make_snapshot(tool, name, shipped, "second")
+    eventually(lambda: tool.answers(name, "first", "second") == ["absent", "maybe"])
+    shipped.write_bytes(first)
+    eventually(lambda: tool.answers(name, "first", "second") == ["maybe", "absent"])
+    reboot()
+    assert tool.answers(name, "first", "second", "ours") == ["maybe", "absent", "maybe"]
+    assert shipped.read_bytes() == first
+
+
+@pytest.mark.parametrize("kind", ["window", "growing"])
+def test_a_snapshot_that_0_1_0_saved_and_could_not_restore_opens(tool, name, source_dir, kind):
+    """They have 31 and 32 layers."""
+    tool("restore", name, source_dir / f"tests/fixtures/crowded-{kind}.snap")
+    tool("add", name, "later")
+    tool("verify", name, "--", "sh", "-c", "seq -f key-%.0f 31; echo later")

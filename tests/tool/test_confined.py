@@ -1,0 +1,68 @@
+"""The tool in a memory cgroup, and in a time namespace. These need root."""
+
+import subprocess
+import uuid
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture
+def in_64_mib(root, tool, name):
+    """Runs a shell script, with the tool as $0, in a cgroup that is removed afterwards."""
+    lines = [line.split(":", 2) for line in Path("/proc/self/cgroup").read_text().splitlines()]
+    paths = {controllers: path.lstrip("/") for _, controllers, path in lines}
+    if "memory" in paths:
+        parent, limit = Path("/sys/fs/cgroup/memory", paths["memory"]), "memory.limit_in_bytes"
+    else:
+        parent, limit = Path("/sys/fs/cgroup"), "memory.max"
+    group = parent / f"shmbloom-{uuid.uuid4().hex}"
+    group.mkdir()
+    (group / limit).write_text("64M")
+
+    def run(script):
+        return subprocess.run(
+            ["sh", "-c", f"echo $$ >{group}/cgroup.procs; {script}", tool.path],
+            capture_output=True, text=True,
+        )
+
+    yield run
+    tool("drop", name, status=None)
+    group.rmdir()
+
+
+def test_a_filter_that_its_cgroup_has_no_room_for_stays_as_it_is(tool, name, in_64_mib):
+    assert "the memory cgroup has" in in_64_mib(f'"$0" create {name} -n 100M').stderr
+    result = in_64_mib(f'"$0" create {name} -n 10M && seq 11000000 | "$0" add {name}')
+    assert result.returncode == 0 and "memory limit" in result.stderr
+    assert len(tool.info(name)["layers"]) == 1 and tool.answers(name, "11000000") == ["maybe"]
+
+
+def test_version_2_limits_are_read_up_to_the_root(root, tool):
+    """From files that stand for the kernel's, in a mount namespace."""
+    script = """
+        mount -t tmpfs tmpfs /sys/fs/cgroup && cd /sys/fs/cgroup && mkdir -p pod/app
+        echo max >pod/app/memory.max
+        echo $((160 << 20)) >pod/memory.max
+        echo $((100 << 20)) >pod/memory.current
+        printf 'shmem 7\ninactive_file %d\nactive_file %d\n' $((2 << 20)) $((1 << 20)) >pod/memory.stat
+        echo 0::/pod/app >membership && mount --bind membership /proc/$$/cgroup
+        exec "$0" plan -n 1
+    """
+    plan = subprocess.check_output(["unshare", "--mount", "sh", "-ec", script, tool.path], text=True)
+    assert "cgroup      53 MiB free of 160 MiB" in plan
+
+
+def test_a_time_namespace_with_an_offset_changes_no_answer(root, tool, name):
+    def ahead(*args):
+        command = ["unshare", "--time", "--fork", "--monotonic", "7200", *tool.command(*args)]
+        return subprocess.run(command, capture_output=True, text=True).stdout
+
+    tool("create", name, "-n", 1000, "-p", 1e-6, "--window", "1h")
+    tool("add", name, "outside")
+    ahead("add", name, "inside")
+    assert ahead("check", name, "outside", "other") == "maybe\toutside\nabsent\tother\n"
+    assert tool.info(name)["layers"][0]["idle_seconds"] < 3600 and tool.info(name)["count"] == 2
+    tool("rebuild", name + "-ids", "-p", 1e-6, "--", "seq", 3)
+    tool("add", name + "-ids", "new")
+    assert "1 add carried over" in ahead("rebuild", name + "-ids", "--", "seq", 3)
