@@ -25,7 +25,7 @@ class Tool:
         result = subprocess.run(self.command(*args), capture_output=True, timeout=120, **options)
         result.out = result.stdout.decode(errors="surrogateescape")
         result.err = result.stderr.decode(errors="surrogateescape")
-        assert status in (None, result.returncode), result.err
+        assert status in (None, result.returncode), result.err or result.out[-2000:]
         return result
 
     def command(self, *args):

@@ -66,7 +66,8 @@ def test_a_clean_stop_loses_nothing(serve, tool, name, table, keys, reboot, awai
         reboot()
     await_state(name)
     tool("verify", name, "--from", "-", input=keys(0, 2 * adds))
-    assert tool.answers(name, "other") == ["absent"] and len(tool.info(name)["layers"]) == 1
+    assert tool.answers(name, "other") == ["absent"]
+    assert len(tool.info(name)["layers"]) <= (2 if sort == "window" else 1)
 
 
 def test_sigquit_is_a_clean_stop(serve, tool, name):

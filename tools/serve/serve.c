@@ -84,6 +84,7 @@ static void serve_sections(struct server *server, struct section *sections)
     for (const struct section *section = sections; section; section = section->next)
         if ((*end = keep(take_keeper(&server->keepers, section->name), &section->options)))
             end = &(*end)->next;
+    *end = NULL;
     stop_keepers(server->keepers, true);
     config_free(server->sections);
     *server = (struct server){sections, keepers};
