@@ -63,8 +63,10 @@ static struct wants find_wants(const struct journal *journal)
 uint64_t archive_slots(const struct journal *journal)
 {
     uint64_t start = atomic_load(&journal->header->archive.start);
-    uint64_t slots = atomic_load(&journal->header->archive.end) - start;
-    return journal->archive_offset && slots <= ARCHIVE_SLOTS ? slots : 0;
+    uint64_t end = atomic_load(&journal->header->archive.end);
+    bool is_sound = start <= end && end - start <= ARCHIVE_SLOTS && end <= INT64_MAX &&
+                    (start | end) % ARCHIVE_STEP_SLOTS == 0;
+    return journal->archive_offset && is_sound ? end - start : 0;
 }
 
 /* What the segment has allocated beside the archive. */
@@ -198,11 +200,15 @@ static bool copy_step(const struct journal *journal, const struct wants *wants, 
     return true;
 }
 
-/* Punch the nearer half of the unused slots, and so also what a stalled writer put there late. */
-static void punch_before_start(const struct journal *journal)
+/* Punch what has been given up since the start was `before`. Punch at least the nearer half of the
+ * unused slots, and so also what a stalled writer has put there late. */
+static void punch_before_start(const struct journal *journal, uint64_t before)
 {
-    uint64_t start = atomic_load(&journal->header->archive.start) % ARCHIVE_SLOTS;
-    uint64_t unused = (ARCHIVE_SLOTS - archive_slots(journal)) / 2 / MEASURE_SLOTS * MEASURE_SLOTS;
+    uint64_t start = atomic_load(&journal->header->archive.start);
+    uint64_t most = ARCHIVE_SLOTS - archive_slots(journal) - ARCHIVE_STEP_SLOTS;
+    uint64_t unused = start - before > most / 2 ? start - before + MEASURE_SLOTS : most / 2;
+    unused = (unused < most ? unused : most) / ARCHIVE_STEP_SLOTS * ARCHIVE_STEP_SLOTS;
+    start %= ARCHIVE_SLOTS;
     uint64_t from = (start + ARCHIVE_SLOTS - unused) % ARCHIVE_SLOTS;
     if (from > start)
         space_punch(journal->file->fd, offset_of(journal, from),
@@ -221,7 +227,11 @@ void archive_keep_up(const struct journal *journal)
     if (!held_some && wants.needed_from_ms == INT64_MAX && wants.budgeted_from_ms == INT64_MAX &&
         wants.reader_position == UINT64_MAX)
         return;
-    if (!space_allows_size(journal->archive_offset + format_journal_bytes(ARCHIVE_SLOTS)))
+    /* The program may have closed the descriptor, and opened a file of its own under that number.
+     */
+    struct stat status;
+    if (file_stat(journal->file, &status) != 0 ||
+        !space_allows_size(journal->archive_offset + format_journal_bytes(ARCHIVE_SLOTS)))
         return;
 
     uint64_t start = atomic_load(&archive->start);
@@ -233,10 +243,10 @@ void archive_keep_up(const struct journal *journal)
         if ((head - end > ring_slots || !copy_step(journal, &wants, end)) &&
             atomic_load(&archive->end) == end)
             give_up_before(archive, due, clock_now_ms());
-    while (drop_oldest(journal, &wants))
-        continue;
+    for (uint64_t dropped = 0; dropped < ARCHIVE_SLOTS && drop_oldest(journal, &wants);)
+        dropped += ARCHIVE_STEP_SLOTS;
     if (held_some && atomic_load(&archive->start) != start)
-        punch_before_start(journal);
+        punch_before_start(journal, start);
 }
 
 /* Whether every position that the ring may have overwritten is before `*end`, which it loads. */
@@ -244,7 +254,12 @@ static bool has_kept_up(const struct journal *journal, uint64_t *end)
 {
     uint64_t head = atomic_load(&journal->header->journal_head);
     *end = atomic_load(&journal->header->archive.end);
-    return journal->archive_offset && (*end > head || !((head - *end) >> journal->slot_bits));
+    uint64_t start = atomic_load(&journal->header->archive.start);
+    uint64_t latest_head = atomic_load(&journal->header->journal_head);
+    bool is_sound =
+        start <= latest_head && *end <= latest_head && (start | *end) % ARCHIVE_STEP_SLOTS == 0;
+    return journal->archive_offset && is_sound &&
+           (*end > head || !((head - *end) >> journal->slot_bits));
 }
 
 int64_t archive_floor_ms(const struct journal *journal)
@@ -261,7 +276,7 @@ void archive_replay(const struct journal *journal, int64_t from_ms, journal_visi
     bool is_whole = has_kept_up(journal, &end);
     struct step step;
     step.position = atomic_load(&archive->start);
-    if (step.position < end && end - step.position > ARCHIVE_SLOTS)
+    if (step.position < end && (end - step.position > ARCHIVE_SLOTS || end > INT64_MAX))
         return;
     for (; journal->archive_offset && step.position < end; step.position += ARCHIVE_STEP_SLOTS) {
         if (!read_step(journal, &step)) {

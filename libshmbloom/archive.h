@@ -31,7 +31,7 @@ HOT_INLINE bool archive_is_due(const struct archive *archive, unsigned slot_bits
 {
     uint64_t eighths_behind =
         (to - atomic_load_explicit(&archive->end, memory_order_relaxed)) >> (slot_bits - 3);
-    return (from ^ to) >> (slot_bits - 3) || eighths_behind >= 6;
+    return (from ^ to) >> (slot_bits - 3) || (eighths_behind >= 6 && eighths_behind <= 8);
 }
 
 /* Copy what is due, and punch what is no longer wanted. Takes no lock. */

@@ -41,16 +41,9 @@ int draft_add_layer(struct draft *draft, struct layer_spec spec)
     return 0;
 }
 
-static void discard(const struct draft *draft, struct layer *layer)
-{
-    layer_unmap(layer);
-    space_punch(draft->admin->segment->file->fd, layer->spec.offset,
-                layer->spec.offset + space_needed(format_layer_bytes(&layer->spec)));
-}
-
 void draft_remove_layer(struct draft *draft, uint32_t index)
 {
-    discard(draft, &draft->layers[index]);
+    layer_unmap(&draft->layers[index]);
     memmove(&draft->layers[index], &draft->layers[index + 1],
             (--draft->layer_count - index) * sizeof draft->layers[0]);
 }
@@ -63,24 +56,23 @@ bool draft_holds(const struct draft *draft, uint64_t hash)
     return false;
 }
 
-int draft_settle(struct draft *draft)
+int draft_verify(const struct draft *draft)
+{
+    int error = 0;
+    for (uint32_t i = 0; !error && i < draft->layer_count; i++)
+        error = layer_verify(draft->admin->segment->file->fd, &draft->layers[i].spec);
+    return error == -EUCLEAN ? -ENOLCK : error;
+}
+
+int draft_move_to_end(struct draft *draft)
 {
     const struct state *state = &draft->admin->state;
     uint64_t newest = format_has_spare(state) ? state->spare.offset : state->layers[0].offset;
     bool must_move = draft->layer_count && draft->layers[0].spec.offset < newest;
-    for (struct layer *layer = draft->layers; layer < draft->layers + draft->layer_count; layer++) {
-        /* A program that closes the file drops the pins. */
-        int error = layer_verify(draft->admin->segment->file->fd, &layer->spec);
-        struct layer moved;
-        if (!error && must_move && !(error = create_pinned(draft, &moved, layer->spec))) {
-            memcpy(moved.head, layer->head, format_layer_bytes(&layer->spec));
-            discard(draft, layer);
-            *layer = moved;
-        }
-        if (error)
-            return error == -EUCLEAN ? -ENOLCK : error;
-    }
-    return 0;
+    int error = 0;
+    for (uint32_t i = 0; !error && must_move && i < draft->layer_count; i++)
+        error = layer_move(&draft->layers[i], draft->admin->segment->file->fd);
+    return error;
 }
 
 uint64_t draft_bytes(const struct draft *draft)

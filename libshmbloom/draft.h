@@ -27,7 +27,7 @@ struct draft {
 /* Append an empty layer. A paused turn at the admin lock is resumed for that long. */
 int draft_add_layer(struct draft *draft, struct layer_spec spec);
 
-/* Take a layer out again. */
+/* Take a layer out again. It is punched when the draft has been freed. */
 void draft_remove_layer(struct draft *draft, uint32_t index);
 
 /* Append a layer for at least this many keys, if the filter's limit and the memory allow it. */
@@ -35,9 +35,12 @@ void draft_grow(struct draft *draft, uint64_t keys);
 
 bool draft_holds(const struct draft *draft, uint64_t hash);
 
-/* With the admin lock: see that the layers are still there, and move them behind any that the
- * filter has grown meanwhile, since a state lists its layers in the order of the file. */
-int draft_settle(struct draft *draft);
+/* -ENOLCK if a layer has been punched: a program that closes the file drops the pins. */
+int draft_verify(const struct draft *draft);
+
+/* With the admin lock, which must not be paused again: move the layers behind any that the filter
+ * has grown meanwhile, since a state lists its layers in the order of the file. */
+int draft_move_to_end(struct draft *draft);
 
 /* If the filter grows, a full layer is followed by another, as far as there is room for one.
  * @return 0 or -ENOMEM. */

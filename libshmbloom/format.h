@@ -29,7 +29,8 @@
 #include <stdatomic.h>
 
 #define FORMAT_MAGIC "shmbloom"
-#define FORMAT_VERSION 1
+/* A segment is at version 1 if it has no archive, and at 2 if it has one. */
+#define FORMAT_VERSION 2
 
 #define LINE_BYTES 64
 #define LINE_WORDS 8
@@ -124,7 +125,7 @@ struct state {
     } unfinished;
     /* What is known of past adds. Each time is 0 until there is something to say. */
     struct history {
-        int64_t settled_ms;   /* a source has vouched for every add before this */
+        int64_t settled_ms;   /* the cut-off of the last swap */
         int64_t forgotten_ms; /* adds before this were dropped on purpose, and must not come back */
         int64_t kept_floor_ms; /* the kept layers hold every add that the journal lost up to this */
         int64_t restored_ms;   /* a restore brought adds up to this, which the journal never met */

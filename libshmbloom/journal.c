@@ -9,11 +9,16 @@ int64_t journal_floor_ms(const struct journal *journal)
     return archive_ms < ring_ms ? archive_ms : ring_ms;
 }
 
+void journal_raise_floor(const struct journal *journal, int64_t floor_ms)
+{
+    clock_raise(&journal->header->archive.floor_ms, floor_ms);
+    clock_raise(&journal->header->journal_floor_ms, floor_ms);
+}
+
 void journal_bypass(const struct journal *journal)
 {
     int64_t now_ms = clock_now_ms();
-    clock_raise(&journal->header->archive.floor_ms, now_ms);
-    clock_raise(&journal->header->journal_floor_ms, now_ms);
+    journal_raise_floor(journal, now_ms);
     clock_raise(&journal->header->merged_ms, now_ms);
 }
 

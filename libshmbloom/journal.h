@@ -130,6 +130,9 @@ struct journal_replay journal_replay(const struct journal *journal, int64_t from
 /* The latest stamp of an add that the journal no longer holds, or 0. */
 int64_t journal_floor_ms(const struct journal *journal);
 
+/* Say that the journal lacks adds up to this time. */
+void journal_raise_floor(const struct journal *journal, int64_t floor_ms);
+
 /* Note that keys have come in without passing through the journal. */
 void journal_bypass(const struct journal *journal);
 

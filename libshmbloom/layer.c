@@ -32,16 +32,35 @@ void layer_unmap(struct layer *layer)
     layer->head = NULL;
 }
 
-int layer_create(struct layer *layer, int fd, struct layer_spec spec, uint64_t spare_bytes)
+/* Give the layer the next offset of the file. */
+static int place(struct layer_spec *spec, int fd)
 {
     struct stat status;
     if (fstat(fd, &status) != 0)
         return -errno;
+    bool is_small = format_layer_bytes(spec) < SPACE_HUGE_PAGE_BYTES;
+    spec->offset =
+        round_up((uint64_t)status.st_size, is_small ? PART_ALIGN_BYTES : SPACE_HUGE_PAGE_BYTES);
+    return 0;
+}
+
+int layer_move(struct layer *layer, int fd)
+{
+    struct layer_spec spec = layer->spec;
+    layer_unmap(layer);
+    int error = place(&spec, fd);
+    if (!error)
+        error =
+            space_copy(fd, layer->spec.offset, fd, spec.offset, format_layer_bytes(&spec), true);
+    return error ? error : layer_map(layer, fd, &spec, true);
+}
+
+int layer_create(struct layer *layer, int fd, struct layer_spec spec, uint64_t spare_bytes)
+{
     uint64_t bytes = format_layer_bytes(&spec);
-    spec.offset =
-        round_up((uint64_t)status.st_size,
-                 bytes < SPACE_HUGE_PAGE_BYTES ? PART_ALIGN_BYTES : SPACE_HUGE_PAGE_BYTES);
-    int error = spec.salt ? 0 : random_nonzero(&spec.salt);
+    int error = place(&spec, fd);
+    if (!error && !spec.salt)
+        error = random_nonzero(&spec.salt);
     if (!error)
         error = space_allocate(fd, spec.offset, bytes, spare_bytes);
     if (!error)

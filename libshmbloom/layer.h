@@ -17,6 +17,9 @@ struct layer {
  * so if the process dies, the next holder of the admin lock punches it. */
 int layer_create(struct layer *layer, int fd, struct layer_spec spec, uint64_t spare_bytes);
 
+/* Move a layer that no state lists to the end of the file. After an error it is gone. */
+int layer_move(struct layer *layer, int fd);
+
 int layer_map(struct layer *layer, int fd, const struct layer_spec *spec, bool writable);
 
 /* -EUCLEAN unless its head still shows its salt. Faults no page in. */

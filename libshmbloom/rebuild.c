@@ -107,7 +107,7 @@ int rebuild_resume(struct shmbloom_rebuild *rebuild)
         error = segment_verify(rebuild->admin.segment);
     if (error)
         return error == -ENOENT ? -EIDRM : error;
-    return admin_holds_lock(&rebuild->admin) ? 0 : -ENOLCK;
+    return admin_holds_lock(&rebuild->admin) ? draft_verify(&rebuild->draft) : -ENOLCK;
 }
 
 static void describe_layers(struct shmbloom_rebuild_report *report, const struct state *state,
@@ -183,7 +183,7 @@ int rebuild_swap(struct shmbloom_rebuild *rebuild)
     struct draft *draft = &rebuild->draft;
     int error = prepare_to_publish(rebuild);
     if (!error)
-        error = draft_settle(draft);
+        error = draft_move_to_end(draft);
     struct swap swap = {draft->layers, draft->layer_count, rebuild->source.carry, draft->next,
                         rebuild->brings_adds};
     set_loaded_if_sure(rebuild, &swap.next);
@@ -195,6 +195,7 @@ int rebuild_swap(struct shmbloom_rebuild *rebuild)
     if (error)
         return error;
     rebuild->created = false;
+    journal_raise_floor(&admin->segment->journal, rebuild->unjournalled_ms);
     rebuild->report.carried_adds = swap.carried_adds;
     swap.next.released_before_ms = 0;
     swap.next.removes_from_ms = removes_from_ms(rebuild);
@@ -213,6 +214,11 @@ int rebuild_record_merge(struct shmbloom_rebuild *rebuild)
     struct state next = rebuild->admin.state;
     set_loaded_if_sure(rebuild, &next);
     next.released_before_ms = 0;
+    next.max_bytes = rebuild->draft.next.max_bytes;
+    next.history.kept_floor_ms = 0;
+    /* A source's key that met a false positive has not been counted, and must not be removed. */
+    if (!rebuild->is_restore)
+        next.removes_from_ms = INT64_MAX;
     record(rebuild, &next);
     describe_layers(&rebuild->report, &next, next.layer_count);
     return admin_publish(&rebuild->admin, &next);
@@ -319,12 +325,25 @@ int shmbloom_rebuild_feed(struct shmbloom_rebuild *rebuild, const struct shmbloo
     return feed(rebuild, keys, count, false);
 }
 
+/* Whether the filter, as it is, can take the keys that it lacks and be what was asked for. */
+static bool can_merge(const struct shmbloom_rebuild *rebuild)
+{
+    const struct state *state = &rebuild->admin.state;
+    const struct state *asked = &rebuild->draft.next;
+    uint64_t keys = layer_peek(rebuild->admin.segment->file->fd, &state->layers[0]).keys +
+                    rebuild->audit.hashes.count;
+    return rebuild->audit.keeps_hashes && !state->released_before_ms &&
+           asked->error_rate == state->error_rate &&
+           !((asked->flags ^ state->flags) & STATE_GROWS) &&
+           ((state->flags & STATE_GROWS) || keys <= state->layers[0].capacity);
+}
+
 /* Whether a swap would keep the last rebuild's layers on top of some that were kept before. */
 static bool would_pile_up(const struct shmbloom_rebuild *rebuild)
 {
     const struct state *state = &rebuild->admin.state;
     struct state kept;
-    if (!rebuild->audit.keeps_hashes || state->released_before_ms || !has_kept_layers(state))
+    if (!has_kept_layers(state))
         return false;
     swap_foresee(&kept, &rebuild->admin, rebuild->source.carry);
     uint64_t newest_kept_before = state->layers[format_generation(state, 0)].offset;
@@ -361,7 +380,8 @@ int shmbloom_rebuild_commit(struct shmbloom_rebuild *rebuild,
         error = source_judge(&rebuild->source, rebuild->report.keys, rebuild->report.previous_keys);
     rebuild->draft.next.last.keys = rebuild->report.keys;
     if (!error)
-        error = would_pile_up(rebuild) ? merge_source(rebuild) : swap_source(rebuild);
+        error = would_pile_up(rebuild) && can_merge(rebuild) ? merge_source(rebuild)
+                                                             : swap_source(rebuild);
     return rebuild_end(rebuild, error, report);
 }
 

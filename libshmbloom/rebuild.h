@@ -22,6 +22,8 @@ struct shmbloom_rebuild {
     bool expects_source; /* the archive should prepare for another source like this one */
     int feed_error;
     int64_t began_ms;
+    int64_t
+        unjournalled_ms; /* its adds up to this time count as ones that the journal lost; or 0 */
     struct audit audit;
     struct draft draft;
 };

@@ -74,8 +74,10 @@ static int start(struct restore *restore, struct shmbloom *filter,
     return settings->flags == head->settings_flags ? 0 : -ENOTUNIQ;
 }
 
-static void choose_what_to_carry(struct restore *restore, bool has_taken_its_adds)
+static void choose_what_to_carry(struct restore *restore,
+                                 const struct shmbloom_rebuild_options *options)
 {
+    bool has_taken_its_adds = options->has_taken_its_adds;
     const struct snapshot_head *head = &restore->head;
     struct shmbloom_rebuild *rebuild = restore->rebuild;
     struct carry *carry = &rebuild->source.carry;
@@ -93,11 +95,13 @@ static void choose_what_to_carry(struct restore *restore, bool has_taken_its_add
         restore->is_own || !(has_taken_its_adds || (head->notes & SNAPSHOT_HOLDS_NO_ADDS));
     rebuild->draft.next.last.keys = head->source_keys;
     carry->drops_restored = rebuild->source.age == SOURCE_UNDATED || restore->is_own;
+    int64_t adds_ms = restore->saved_ms > CLOCK_START_MS ? restore->saved_ms : CLOCK_START_MS;
     if (restore->is_own)
         rebuild->source.age = SOURCE_OWN;
+    else if (rebuild->brings_adds && options->is_predecessors)
+        rebuild->unjournalled_ms = adds_ms;
     else if (rebuild->brings_adds)
-        history->restored_ms =
-            restore->saved_ms > CLOCK_START_MS ? restore->saved_ms : CLOCK_START_MS;
+        history->restored_ms = adds_ms;
     else if (carry->drops_restored)
         history->restored_ms = 0;
 
@@ -219,23 +223,18 @@ static int merge_draft(struct restore *restore)
     const struct draft *draft = &rebuild->draft;
     int fd = rebuild->admin.segment->file->fd;
     struct state theirs = {0};
-    int error = 0;
-    for (uint32_t i = 0; !error && i < draft->layer_count; i++) {
-        error = layer_verify(fd, &draft->layers[i].spec);
+    for (uint32_t i = 0; i < draft->layer_count; i++)
         state_push(&theirs, &draft->layers[i].spec);
-    }
-    if (error)
-        return error == -EUCLEAN ? -ENOLCK : error;
     return has_counted_it_all(restore) ? 0 : merge_layers(&rebuild->admin, fd, &theirs, NULL, NULL);
 }
 
 static int put_in_place(struct restore *restore, bool only_merge)
 {
     struct shmbloom_rebuild *rebuild = restore->rebuild;
-    omit_useless_slices(restore);
     int error = rebuild_resume(rebuild);
     if (error)
         return error;
+    omit_useless_slices(restore);
     if (only_merge)
         return merge_draft(restore);
     if (is_better_merged(restore))
@@ -255,7 +254,7 @@ int shmbloom_restore(struct shmbloom *filter, int fd,
     if (!error)
         error = start(&restore, filter, *options);
     if (!error) {
-        choose_what_to_carry(&restore, options->has_taken_its_adds);
+        choose_what_to_carry(&restore, options);
         error = read_layers(&restore);
     }
     if (!error)

@@ -6,11 +6,7 @@
 #include "state.h"
 
 #include <errno.h>
-#include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
-
-#define STEP_BYTES (4 * SPACE_HUGE_PAGE_BYTES)
 
 /* A rebuild that had the admin lock at the deletion may publish twice more. */
 #define MOST_TRIES 4
@@ -23,22 +19,8 @@ struct copying {
 
 static int copy_range(struct copying copying, uint64_t offset, uint64_t bytes)
 {
-    for (uint64_t at = offset; at < offset + bytes; at += STEP_BYTES) {
-        uint64_t step = offset + bytes - at < STEP_BYTES ? offset + bytes - at : STEP_BYTES;
-        int error = space_allocate(copying.to, at, step, 0);
-        if (error)
-            return error;
-        void *to = space_map(copying.to, at, step, true);
-        if (!to)
-            return -ENOMEM;
-        error = file_read(copying.from, to, step, at);
-        munmap(to, step);
-        if (error)
-            return error;
-        if (copying.moves && at >= JOURNAL_OFFSET)
-            space_punch(copying.from, at, at + space_needed(step));
-    }
-    return 0;
+    return space_copy(copying.from, offset, copying.to, offset, bytes,
+                      copying.moves && offset >= JOURNAL_OFFSET);
 }
 
 /* A slot that is copied amiss only counts as lost. */

@@ -14,24 +14,36 @@ static int fd_of(const struct shmbloom_rebuild *rebuild)
     return rebuild->admin.segment->file->fd;
 }
 
-/* Journal entries may repeat a key, but are no more different keys than the layers hold. Those of a
- * counting filter may have been removed since, and come back all the same. */
-static uint64_t different_keys(const struct shmbloom_rebuild *rebuild, uint64_t entries)
+struct entries {
+    int64_t settled_ms;
+    uint64_t settled; /* those before that, whose keys the layers may no longer hold */
+};
+
+static void count_if_settled(void *context, uint64_t hash, int64_t stamp_ms)
 {
-    const struct state *state = &rebuild->admin.state;
-    uint64_t held = 0;
-    if (!entries || state->layers[0].counting)
-        return entries;
-    for (uint32_t i = 0; i < state->layer_count; i++)
-        held += layer_peek(fd_of(rebuild), &state->layers[i]).keys;
-    held += held / 4; /* for those that met a false positive, and were not counted */
-    return entries < held ? entries : held;
+    (void)hash;
+    struct entries *entries = context;
+    entries->settled += stamp_ms < entries->settled_ms;
 }
 
+/* Entries may repeat a key, but those since the last cut-off are no more different keys than the
+ * layers hold. Those of a counting filter may have been removed since, and come back all the same.
+ */
 static uint64_t keys_added_since(const struct shmbloom_rebuild *rebuild, int64_t from_ms)
 {
-    return different_keys(
-        rebuild, journal_replay(&rebuild->admin.segment->journal, from_ms, NULL, NULL).entries);
+    const struct state *state = &rebuild->admin.state;
+    struct entries entries = {state->history.settled_ms};
+    uint64_t all =
+        journal_replay(&rebuild->admin.segment->journal, from_ms, count_if_settled, &entries)
+            .entries;
+    if (!all || state->layers[0].counting)
+        return all;
+    uint64_t held = 0;
+    for (uint32_t i = 0; i < state->layer_count; i++)
+        held += layer_peek(fd_of(rebuild), &state->layers[i]).keys;
+    /* A quarter more, for those that met a false positive and were not counted. */
+    uint64_t most = entries.settled + held + held / 4;
+    return all < most ? all : most;
 }
 
 uint64_t room_replayed_keys(const struct shmbloom_rebuild *rebuild)
@@ -103,8 +115,13 @@ int room_for_bytes(struct shmbloom_rebuild *rebuild, uint64_t bytes)
 static double kept_rate(const struct shmbloom_rebuild *rebuild)
 {
     struct state kept;
+    struct carry carry = rebuild->source.carry;
     double rate = 0;
-    swap_foresee(&kept, &rebuild->admin, rebuild->source.carry);
+    /* A source that is still to be read will probably bear out as much as the last did. */
+    if (!rebuild->report.keys && rebuild->source.age == SOURCE_UNDATED &&
+        carry.cutoff_ms < rebuild->admin.state.history.settled_ms)
+        carry.cutoff_ms = rebuild->admin.state.history.settled_ms;
+    swap_foresee(&kept, &rebuild->admin, carry);
     for (uint32_t i = 0; i < kept.layer_count; i++)
         rate += sizing_rate(&kept.layers[i], layer_peek(fd_of(rebuild), &kept.layers[i]).keys);
     return rate;

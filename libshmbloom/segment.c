@@ -17,7 +17,7 @@ static uint64_t checksum_of(const struct settings *settings)
 void segment_seal(struct settings *settings)
 {
     memcpy(settings->magic, FORMAT_MAGIC, sizeof settings->magic);
-    settings->version = FORMAT_VERSION;
+    settings->version = settings->archive_slots ? FORMAT_VERSION : 1;
     settings->checksum = checksum_of(settings);
 }
 

@@ -321,6 +321,9 @@ struct shmbloom_rebuild_options {
     /** For a restore: the snapshot holds no add that this filter has not taken itself, as with a
      *  replica's, or a list's. Otherwise rebuilds keep the restored layers as they keep adds. */
     bool has_taken_its_adds;
+    /** For a restore: the snapshot is of this filter before a reboot. A later restore then keeps
+     *  its keys as it keeps adds, rather than replace them. */
+    bool is_predecessors;
     /** For a restore: only add the snapshot's keys. A filter that is not loaded stays so. */
     bool merge;
     /** Ask the filter for each key of the source, and count those that it calls absent. */

@@ -83,9 +83,8 @@ int source_begin(struct source *source, const struct admin *admin,
             cutoff_for(source, source->time_ms);
         return source_check_gap(source, state, swap_journal_reaches(admin, source->carry));
     }
-    source->carry.replay_from_ms = in_the_past(state->history.forgotten_ms);
-    source->carry.cutoff_ms =
-        later(in_the_past(state->history.settled_ms), source->carry.replay_from_ms);
+    source->carry.cutoff_ms = source->carry.replay_from_ms =
+        in_the_past(state->history.forgotten_ms);
     witnesses_read(&source->witnesses, admin->segment->header);
     return 0;
 }
@@ -120,7 +119,8 @@ int source_check_gap(const struct source *source, const struct state *state, boo
 
 bool source_is_sure(const struct source *source, const struct history *history)
 {
-    return source->is_whole_truth || source->carry.cutoff_ms > history->lost_ms;
+    return !history->lost_ms || source->is_whole_truth ||
+           (source->age != SOURCE_OWN && source->carry.cutoff_ms > history->lost_ms);
 }
 
 void source_plan_archive(const struct source *source, const struct state *state,
@@ -141,9 +141,9 @@ void source_plan_archive(const struct source *source, const struct state *state,
     }
     /* An export that is read page by page can hold a key and lack an earlier one. So its adds stay
      * until another export, which holds a key from after this rebuild, has followed it. */
-    if (!atomic_load(&archive->since_ms) ||
-        witnesses_date_ms(&source->witnesses) > state->last.finished_ms)
-        atomic_store(&archive->since_ms, in_the_past(state->history.settled_ms));
+    bool follows_another = witnesses_date_ms(&source->witnesses) > state->last.finished_ms;
+    clock_raise(&archive->since_ms, follows_another ? in_the_past(state->history.settled_ms)
+                                                    : source->carry.replay_from_ms);
 }
 
 void source_record(const struct source *source, struct history *history)
@@ -153,5 +153,5 @@ void source_record(const struct source *source, struct history *history)
     if (source->is_whole_truth)
         history->forgotten_ms = source->carry.cutoff_ms;
     if (source->age != SOURCE_OWN)
-        history->settled_ms = later(in_the_past(history->settled_ms), source->carry.cutoff_ms);
+        history->settled_ms = source->carry.cutoff_ms;
 }

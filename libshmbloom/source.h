@@ -1,8 +1,8 @@
 /* Judging a rebuild's source: its time, the cut-off that follows, and whether it looks whole.
  *
- * An add may be dropped only if the source is known to be younger. A source of unknown age
- * therefore starts from the cut-off that earlier sources have earned, and moves it only as far as
- * its own keys bear out; see witness.h. */
+ * An add may be dropped only if the source is known to be younger. So the cut-off for a source of
+ * unknown age starts at the last time that adds were dropped on purpose, and moves only as far as
+ * the source's own keys bear out; see witness.h. */
 #ifndef SHMBLOOM_SOURCE_H
 #define SHMBLOOM_SOURCE_H
 

@@ -18,6 +18,8 @@
 /* tmpfs undoes a whole fallocate() when a signal arrives, so each must be short. */
 #define ALLOCATE_STEP_BYTES SPACE_HUGE_PAGE_BYTES
 
+#define COPY_STEP_BYTES (4 * SPACE_HUGE_PAGE_BYTES)
+
 struct space space_measure(int fd)
 {
     struct statvfs usage;
@@ -110,6 +112,28 @@ int space_allocate(int fd, uint64_t offset, uint64_t bytes, uint64_t spare_bytes
     if (error)
         space_punch(fd, offset, offset + bytes);
     return error;
+}
+
+int space_copy(int from_fd, uint64_t from, int to_fd, uint64_t to, uint64_t bytes, bool moves)
+{
+    uint64_t most = space_measure(to_fd).free_bytes > 2 * COPY_STEP_BYTES ? COPY_STEP_BYTES
+                                                                          : SPACE_SPARE_BYTES / 2;
+    for (uint64_t done = 0; done < bytes; done += most) {
+        uint64_t step = bytes - done < most ? bytes - done : most;
+        int error = space_allocate(to_fd, to + done, step, 0);
+        if (error)
+            return error;
+        void *piece = space_map(to_fd, to + done, step, true);
+        if (!piece)
+            return -ENOMEM;
+        error = file_read(from_fd, piece, step, from + done);
+        munmap(piece, step);
+        if (error)
+            return error;
+        if (moves)
+            space_punch(from_fd, from + done, from + done + space_needed(step));
+    }
+    return 0;
 }
 
 /* A punch that fails costs memory only until the next holder of the lock repeats it. */

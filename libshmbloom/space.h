@@ -29,6 +29,10 @@ bool space_allows_size(uint64_t end);
 /* Allocate a range, extending the file. -ENOSPC unless `spare_bytes` would stay free. */
 int space_allocate(int fd, uint64_t offset, uint64_t bytes, uint64_t spare_bytes);
 
+/* Copy a range to one that it allocates. With `moves` each piece is punched once it is copied, so
+ * that little more room is needed than the one range takes. */
+int space_copy(int from_fd, uint64_t from, int to_fd, uint64_t to, uint64_t bytes, bool moves);
+
 void space_punch(int fd, uint64_t from, uint64_t to);
 
 /* Map a range where it can use huge pages. NULL, with errno, on failure. */

@@ -35,13 +35,15 @@ static int64_t floor_of(const struct state *state, struct carry carry, int64_t j
 }
 
 /* Append the old layers, which begin at `from`, that may hold an add which the journal lacks. If it
- * has lost none since the last swap, those are only the layers which that swap kept. */
+ * has lost none since the last swap, and the cut-off is no earlier than that swap's, those are only
+ * the layers which that swap kept. */
 static void append_kept(struct state *list, const struct admin *admin, uint32_t from,
                         const struct swap *swap)
 {
     if (swap->floor_ms < swap->carry.cutoff_ms || from == admin->state.layer_count)
         return;
-    if (swap->floor_ms <= swap->kept_floor_ms)
+    if (swap->floor_ms <= swap->kept_floor_ms &&
+        swap->carry.cutoff_ms >= admin->state.history.settled_ms)
         from += format_generation(&admin->state, from);
     append_busy(list, admin, from, swap->carry.cutoff_ms);
 }
@@ -153,16 +155,12 @@ int swap_finish(struct admin *admin, const struct swap *swap)
     struct state next = swap->next;
     list_new_layers(&next, swap);
     append_kept(&next, admin, swap->layer_count, swap);
-    next.history.kept_floor_ms = 0;
-    if (next.layer_count > swap->layer_count) {
-        /* Adds since the swap began are in the new layers alone. */
-        next.history.kept_floor_ms =
-            swap->floor_ms < swap->began_ms ? swap->floor_ms : swap->began_ms - 1;
+    bool has_kept = next.layer_count > swap->layer_count;
+    if (has_kept)
         next.history.restored_ms = admin->state.history.restored_ms;
-    }
-    /* So are the adds that a snapshot brought. */
-    if (swap->brings_adds)
-        next.history.kept_floor_ms = 0;
+    /* Adds since the swap began are in the new layers alone, and so are those of a snapshot. */
+    int64_t kept_floor_ms = swap->floor_ms < swap->began_ms ? swap->floor_ms : swap->began_ms - 1;
+    next.history.kept_floor_ms = has_kept && !swap->brings_adds ? kept_floor_ms : 0;
     int error = admin_publish(admin, &next);
     if (error)
         return error;

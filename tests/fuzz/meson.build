@@ -10,6 +10,7 @@ foreach target, wraps : {
   'config': ['child_start', 'redisConnectWithTimeout', 'redisConnectUnixWithTimeout'],
   'keys': ['read'],
   'ledger': filter_wraps,
+  'log': [],
   'segment': filter_wraps,
   'snapshot': filter_wraps,
   'stream': [],

@@ -81,6 +81,21 @@ START_TEST(remove_is_ignored_for_a_carry_after_a_rebuild)
 }
 END_TEST
 
+START_TEST(key_that_a_merged_source_may_not_have_counted_is_never_removed)
+{
+    struct shmbloom_rebuild_options options = {.filter.capacity = 20000, .undated_ms = wall_ms()};
+    create_counting(20000, 0.1, 64);
+    add_keys(0, 19000);
+    ck_assert_int_eq(rebuild_with(-10, 0, options), 0);
+    add_keys(19000, 20000);
+    ck_assert(rebuild_with(-10000, 0, options) == 0 && report.merged);
+    pass_time(3600000);
+    for (int64_t key = -10000; key < 0; key++)
+        remove_key(key);
+    ck_assert_uint_eq(count_absent(0, 20000), 0);
+}
+END_TEST
+
 static int restore_from(int snapshot)
 {
     require(lseek(snapshot, 0, SEEK_SET) == 0);
@@ -164,6 +179,7 @@ END_TEST
 
 SUITE(counting)
 {
+    tcase_add_test(tests, key_that_a_merged_source_may_not_have_counted_is_never_removed);
     tcase_add_loop_test(tests, restore_counts_no_key_twice_and_removes_go_on, 0, 4);
     tcase_add_loop_test(tests, restore_brings_back_a_removed_key_whatever_the_journal_holds, 0, 2);
     tcase_add_loop_test(tests, removing_half_the_keys_keeps_the_rest_and_the_rate, 0, 2);

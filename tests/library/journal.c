@@ -1,7 +1,11 @@
 /* The journal sizes itself, and a source of unknown age drops no add. */
 #include "support.h"
 
+#include "format.h"
+
 #include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 
 #define MINUTE_MS INT64_C(60000)
 #define HOUR_MS (60 * MINUTE_MS)
@@ -150,6 +154,73 @@ START_TEST(old_file_after_a_newer_source_drops_no_add_that_the_journal_has)
 }
 END_TEST
 
+START_TEST(old_file_after_a_newer_source_keeps_the_adds_that_the_journal_has_let_go)
+{
+    create_from_source(false);
+    add_keys(0, 100000);
+    pass_time(HOUR_MS);
+    ck_assert(rebuild_from(-100, 50000) == 0 && get_info().archive_bytes == 0);
+    for (int round = 0; round < 3; round++) {
+        pass_time(HOUR_MS);
+        ck_assert(rebuild_from_file(-100 - round, 0) == 0 && report.kept_layers == 1);
+        ck_assert(count_absent(-100, 50000) == 0 && get_info().estimated_error_rate <= 1e-9);
+    }
+}
+END_TEST
+
+START_TEST(longer_carry_keeps_an_add_that_only_the_last_source_had)
+{
+    create_filter_with((struct shmbloom_options){100, 1e-9, .journal_slots = 64});
+    add_keys(0, 250);
+    pass_time(HOUR_MS);
+    add_keys(250, 350);
+    pass_time(100);
+    ck_assert_int_eq(rebuild_from(0, 350), 0);
+    struct shmbloom_rebuild_options options = {.carry_ms = 2 * HOUR_MS, .max_shrink_percent = 100};
+    ck_assert(rebuild_with(-1, 0, options) == 0 && count_absent(0, 350) == 0);
+}
+END_TEST
+
+START_TEST(archive_that_is_let_go_at_once_is_punched_whole)
+{
+    open_filter(SHMBLOOM_MAY_BE_MISSING);
+    ck_assert_int_eq(rebuild_from(0, 1), 0);
+    for (int i = 0; i < 12000; i++)
+        add_keys(0, 1000);
+    pass_time(HOUR_MS);
+    ck_assert(shmbloom_maintain(filter) == 0 && get_info().segment_bytes < MIB);
+}
+END_TEST
+
+START_TEST(garbage_positions_of_the_archive_hold_up_no_add)
+{
+    static const uint64_t garbage[][2] = {{UINT64_MAX, 0}, {UINT64_MAX - 1023, UINT64_MAX}, {1, 3}};
+    create_from_source(false);
+    int fd = open(path, O_RDWR);
+    ck_assert_int_eq(pwrite(fd, garbage[_i], 16, offsetof(struct header, archive)), 16);
+    close(fd);
+    add_keys(0, 50000);
+    ck_assert(rebuild_from(-100, 0) == 0 && count_absent(-100, 50000) == 0);
+}
+END_TEST
+
+START_TEST(archive_is_not_written_through_a_descriptor_that_the_program_has_reused)
+{
+    struct stat status;
+    create_from_source(false);
+    add_keys(0, 1);
+    int own = memfd_create("own", 0);
+    ck_assert_int_eq(stat(path, &status), 0);
+    for (int fd = 3; fd < own; fd++) {
+        struct stat held;
+        if (fstat(fd, &held) == 0 && held.st_ino == status.st_ino && held.st_dev == status.st_dev)
+            dup2(own, fd);
+    }
+    add_keys(1, 20000);
+    ck_assert(fstat(own, &status) == 0 && status.st_size == 0);
+}
+END_TEST
+
 START_TEST(keys_that_were_dropped_on_purpose_do_not_come_back)
 {
     create_from_source(true);
@@ -221,6 +292,11 @@ SUITE(journal)
     tcase_add_test(tests, writer_killed_as_it_trims_the_archive_loses_no_key);
     tcase_add_test(tests, same_old_file_drops_no_add_however_often_it_is_used);
     tcase_add_test(tests, old_file_after_a_newer_source_drops_no_add_that_the_journal_has);
+    tcase_add_test(tests, old_file_after_a_newer_source_keeps_the_adds_that_the_journal_has_let_go);
+    tcase_add_test(tests, longer_carry_keeps_an_add_that_only_the_last_source_had);
+    tcase_add_test(tests, archive_that_is_let_go_at_once_is_punched_whole);
+    tcase_add_loop_test(tests, garbage_positions_of_the_archive_hold_up_no_add, 0, 3);
+    tcase_add_test(tests, archive_is_not_written_through_a_descriptor_that_the_program_has_reused);
     tcase_add_test(tests, keys_that_were_dropped_on_purpose_do_not_come_back);
     tcase_add_test(tests, files_that_hold_new_keys_let_older_adds_go);
     tcase_add_test(tests, file_that_holds_only_keys_added_again_is_not_taken_for_young);

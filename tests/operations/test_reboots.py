@@ -266,6 +266,15 @@ def test_anothers_snapshot_is_never_overwritten_and_no_add_is_lost(
     assert tool.answers(name, "theirs", "ours", "other") == ["maybe", "maybe", "absent"]
 
 
+def test_a_restore_keeps_the_adds_from_before_a_reboot(serve, tool, name, tmp_path, reboot):
+    serve.start(seen(name))
+    tool("add", name, "ours")
+    reboot()
+    make_snapshot(tool, name, tmp_path / "theirs", "theirs")
+    tool("restore", name, tmp_path / "theirs")
+    assert tool.answers(name, "ours", "theirs") == ["maybe", "maybe"]
+
+
 def test_each_version_of_a_shipped_list_replaces_the_last(
     serve, tool, name, tmp_path, eventually, reboot
 ):

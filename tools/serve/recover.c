@@ -62,6 +62,7 @@ static void start_restore(struct keeper *keeper, const struct shmbloom_options *
     struct options how = *keeper->options;
     how.keys = (const char *[]){base.text, NULL};
     how.rebuild.filter = *wanted;
+    how.rebuild.is_predecessors = keeper->origin == FROM_NOWHERE;
     /* A list's keys are no adds, and an older version of it may follow a newer. */
     if (keeper->origin == FROM_SHIPPED) {
         how.rebuild.has_taken_its_adds = true;
@@ -411,7 +412,7 @@ bool recover_segment(struct keeper *keeper)
     struct log_state *state = &keeper->log.state;
     int error = keeper->origin == FROM_FLEET ? -ENOENT : shmbloom_replica_revive(keeper->segment);
     bool is_revived = !error;
-    if (error == -EEXIST && (error = hand_over(keeper)) && error != -ENOTUNIQ)
+    if (error == -EEXIST && (error = hand_over(keeper)) && error != -ENOTUNIQ && error != -EUCLEAN)
         return explain(keeper->options->name, error);
     bool was_dropped = error == -ENOENT;
     bool is_logged = was_dropped || (error && error != -EUCLEAN && record_adds(keeper));

@@ -91,7 +91,8 @@ static void append_layer(zval *layers, const struct shmbloom_layer_info *layer)
     add_next_index_zval(layers, &array);
 }
 
-static void info_to_array(zval *array, const struct handle *handle, const struct shmbloom_info *info)
+static void info_to_array(zval *array, const struct handle *handle,
+                          const struct shmbloom_info *info)
 {
     array_init(array);
     add_assoc_string(array, "name", handle->name);
@@ -129,7 +130,10 @@ static void info_to_array(zval *array, const struct handle *handle, const struct
     add_count(array, "archive_bytes", info->archive_bytes);
     add_assoc_bool(array, "misses_a_writer", info->misses_a_writer);
     add_assoc_bool(array, "may_have_lost_adds", info->unsure_for_ms >= 0);
-    add_phrase(array, "serve", !info->is_served ? NULL : info->serve_is_alive ? "running" : "stopped");
+    add_phrase(array, "serve",
+               !info->is_served       ? NULL
+               : info->serve_is_alive ? "running"
+                                      : "stopped");
 
     zval layers;
     array_init(&layers);
