@@ -306,7 +306,9 @@ def test_hosts_with_too_many_layers_to_merge_recover_after_the_carry(fleet, coun
             with fleet.database.open("a") as database:
                 database.writelines(f"{key}\n" for key in host.add(100))
             if len(host.info()["layers"]) < count:
-                rebuilt = host.run("rebuild", "--carry", "1h", "--from", fleet.database)
+                # Only a rebuild that changes the rate piles up layers.
+                rate = ["-p", f"{step + 2}e-8"]
+                rebuilt = host.run("rebuild", *rate, "--carry", "1h", "--from", fleet.database)
                 assert rebuilt.returncode == 0
     for host in hosts:
         host.start()

@@ -52,13 +52,16 @@ static bool differ(const char *a, const char *b)
     return a && b ? strcmp(a, b) != 0 : a != b;
 }
 
-static bool differ_apart_from(const struct options *a, const struct options *b, const char *names)
+/* Whether they differ in an option that is among `names`; or, without `among`, in one that is not.
+ */
+static bool differ_in(const struct options *a, const struct options *b, bool among,
+                      const char *names)
 {
     const struct option *option;
     for (size_t i = 0; (option = options_at(i)); i++) {
         char word[64];
         snprintf(word, sizeof word, " %s ", option->name);
-        if (differ(a->values[i], b->values[i]) && !strstr(names, word))
+        if (differ(a->values[i], b->values[i]) && !!strstr(names, word) == among)
             return true;
     }
     return false;
@@ -66,13 +69,20 @@ static bool differ_apart_from(const struct options *a, const struct options *b, 
 
 bool change_is_none(const struct options *before, const struct options *after)
 {
-    return !differ_apart_from(before, after, "");
+    return !differ_in(before, after, false, "");
+}
+
+bool change_is_of_shape(const struct options *before, const struct options *after)
+{
+    return differ_in(before, after, true,
+                     " capacity error-rate growing fixed counting window slices no-refresh "
+                     "fold-case seed journal ");
 }
 
 bool change_needs_rebuild(const struct options *before, const struct options *after)
 {
-    return differ_apart_from(
-        before, after, " owner group mode rebuild-every snapshot save-every state-dir timeout ");
+    return differ_in(before, after, false,
+                     " owner group mode rebuild-every snapshot save-every state-dir timeout ");
 }
 
 void change_restore_defaults(const struct options *before, struct options *after)

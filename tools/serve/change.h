@@ -10,6 +10,9 @@ bool change_is_possible(const struct options *options);
 
 bool change_is_none(const struct options *before, const struct options *after);
 
+/* Whether it is one that may not be possible. */
+bool change_is_of_shape(const struct options *before, const struct options *after);
+
 /* Whether it needs a rebuild to take effect. */
 bool change_needs_rebuild(const struct options *before, const struct options *after);
 

@@ -42,8 +42,8 @@ static const struct options *find_options(const struct section *sections, const 
     return sections ? &sections->options : NULL;
 }
 
-/* Whether the file has no mistake, and asks nothing that cannot be done. Sections that are served
- * as they stand already are not questioned. */
+/* Whether the file has no mistake, and asks nothing that cannot be done. What a section that is
+ * being served asked for already is not questioned again. */
 static bool check(struct config config, const struct section *served)
 {
     bool ok = !config.mistakes;
@@ -51,7 +51,7 @@ static bool check(struct config config, const struct section *served)
         const struct options *before = find_options(served, section->name);
         if (before)
             change_restore_defaults(before, &section->options);
-        if (!before || !change_is_none(before, &section->options))
+        if (!before || change_is_of_shape(before, &section->options))
             ok &= change_is_possible(&section->options);
     }
     return ok;
