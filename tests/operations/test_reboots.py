@@ -58,7 +58,9 @@ def reboot(serve, name):
 
 @pytest.mark.parametrize("sort", SECTIONS)
 @pytest.mark.parametrize("adds", [1, 100_000])
-def test_a_clean_stop_loses_nothing(serve, tool, name, table, keys, reboot, await_state, sort, adds):
+def test_a_clean_stop_loses_nothing(
+    serve, tool, name, table, keys, reboot, await_state, sort, adds
+):
     serve.start(SECTIONS[sort](name).replace("capacity = 1000", "capacity = 200k"))
     for first in [0, adds]:
         await_state(name)
@@ -80,7 +82,7 @@ def test_sigquit_is_a_clean_stop(serve, tool, name):
 
 
 @pytest.mark.parametrize("sort", SOURCELESS)
-def test_without_a_source_a_crash_keeps_what_was_logged(serve, tool, name, add_and_log, reboot, sort):
+def test_with_no_source_a_crash_keeps_the_logged_adds(serve, tool, name, add_and_log, reboot, sort):
     serve.start(SECTIONS[sort](name))
     add_and_log("logged")
     for _ in range(3):
@@ -143,7 +145,9 @@ def test_a_torn_log_is_read_and_a_damaged_one_gives_unknown(
 
 @pytest.mark.parametrize("sort", SECTIONS)
 @pytest.mark.parametrize("while_serving", [True, False])
-def test_a_disabled_filter_stays_so(serve, tool, name, table, reboot, await_state, sort, while_serving):
+def test_a_disabled_filter_stays_so(
+    serve, tool, name, table, reboot, await_state, sort, while_serving
+):
     serve.start(SECTIONS[sort](name))
     if while_serving:
         tool("disable", name)
@@ -172,7 +176,9 @@ def test_the_documented_way_starts_anew(serve, tool, name, table, tmp_path, awai
 
 
 @pytest.mark.parametrize("sort", ["no source", "file"])
-def test_a_reboot_does_not_undo_a_clear(serve, tool, name, table, add_and_log, reboot, await_state, sort):
+def test_a_reboot_does_not_undo_a_clear(
+    serve, tool, name, table, add_and_log, reboot, await_state, sort
+):
     serve.start(SECTIONS[sort](name))
     await_state(name)
     add_and_log("old")
@@ -219,7 +225,8 @@ def test_a_deleted_segment_comes_back_with_every_add(
     tool("add", name, "later")
     for _ in range(2):
         await_state(name)
-        tool("verify", name, "--from", "-", input=keys(0, 3000) + "later\n" + "newcomer\n" * replaced)
+        added = keys(0, 3000) + "later\n" + "newcomer\n" * replaced
+        tool("verify", name, "--from", "-", input=added)
         serve.stop()
         segment(name).unlink()
         serve.start()

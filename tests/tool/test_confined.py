@@ -45,11 +45,11 @@ def test_version_2_limits_are_read_up_to_the_root(root, tool):
         echo max >pod/app/memory.max
         echo $((160 << 20)) >pod/memory.max
         echo $((100 << 20)) >pod/memory.current
-        printf 'shmem 7\ninactive_file %d\nactive_file %d\n' $((2 << 20)) $((1 << 20)) >pod/memory.stat
+        printf 'shmem 7\ninactive_file 2097152\nactive_file 1048576\n' >pod/memory.stat
         echo 0::/pod/app >membership && mount --bind membership /proc/$$/cgroup
         exec "$0" plan -n 1
     """
-    plan = subprocess.check_output(["unshare", "--mount", "sh", "-ec", script, tool.path], text=True)
+    plan = subprocess.check_output(["unshare", "-m", "sh", "-ec", script, tool.path], text=True)
     assert "cgroup      53 MiB free of 160 MiB" in plan
 
 

@@ -88,7 +88,7 @@ def test_print_new_keeps_its_rate_at_60_times_the_capacity(tool, name, kind):
 @pytest.mark.parametrize("limit", [["--window", "24h", "--max-bytes", "40K"], ["--fixed"]])
 def test_print_new_stops_rather_than_drop_lines(tool, name, limit):
     tool("create", name, "-n", "5k", *limit)
-    result = tool("add", name, "--print-new", input="".join(f"{i}\n" for i in range(50_000)), status=2)
+    result = tool("add", name, "--print-new", input=MANY, status=2)
     printed = result.out.split()
     assert "was not added" in result.err and len(printed) > max(5000, 0.98 * int(printed[-1]))
 
@@ -97,5 +97,6 @@ def test_create_if_missing(tool, name):
     tool("create", name, "-n", 10, "--if-missing")
     tool("add", name, "kept")
     assert "exists already" in tool("create", name, "-n", 20, "--if-missing").out
-    assert "another kind" in tool("create", name, "-n", 1, "--counting", "--if-missing", status=2).err
+    other_kind = tool("create", name, "-n", 1, "--counting", "--if-missing", status=2)
+    assert "another kind" in other_kind.err
     assert tool.answers(name, "kept") == ["maybe"]

@@ -53,18 +53,24 @@ struct walk {
 static int walk_begin(struct walk *walk, int fd)
 {
     struct stat status;
+    *walk = (struct walk){0};
     if (fstat(fd, &status) != 0)
         return -errno;
-    *walk = (struct walk){.size = (uint64_t)status.st_size};
     if (!S_ISREG(status.st_mode) || (status.st_uid != 0 && status.st_uid != geteuid()))
         return -EPERM;
-    walk->start = walk->size ? mmap(NULL, walk->size, PROT_READ, MAP_SHARED, fd, 0) : NULL;
-    return walk->start == MAP_FAILED ? -errno : 0;
+    if (!status.st_size)
+        return 0;
+    char *start = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_SHARED, fd, 0);
+    if (start == MAP_FAILED)
+        return -errno;
+    *walk = (struct walk){start, (uint64_t)status.st_size};
+    return 0;
 }
 
 static const struct record *walk_next(struct walk *walk)
 {
-    for (uint64_t at = walk->end; at + sizeof(struct record) <= walk->size; at += sizeof at) {
+    for (uint64_t at = walk->end; walk->start && at + sizeof(struct record) <= walk->size;
+         at += sizeof at) {
         const struct record *record = (const struct record *)(walk->start + at);
         if (memcmp(record->magic, MAGIC, sizeof record->magic) != 0 ||
             record->count > LOG_MOST_HASHES || bytes_of(record) > walk->size - at ||

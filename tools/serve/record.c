@@ -111,7 +111,7 @@ static uint64_t version_of(const struct shmbloom_info *info)
 static int save(const void *context)
 {
     const struct keeper *keeper = context;
-    struct state_path own = {""};
+    struct state_path own;
     struct shmbloom_snapshot_info present = {.fingerprint = keeper->log.state.snapshot};
     const char *path = keeper->options->serve.snapshot;
     if (!keeper->save.is_to_section) {
