@@ -168,6 +168,8 @@ struct archive {
     _Atomic int64_t rebuild_from_ms;             /* those that a running rebuild will replay */
     _Atomic uint64_t reader_position;            /* those that `serve` has yet to log... */
     _Atomic int64_t reader_seen_ms;              /* ...if it has been heard from lately */
+    _Atomic int64_t next_since_ms;               /* what `since_ms` becomes... */
+    _Atomic int64_t next_since_after_ms;         /* ...once a source shows a date after this */
 };
 
 /* The keys of the last rebuild's source that the filter had been calling absent. */

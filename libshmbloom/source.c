@@ -123,6 +123,26 @@ bool source_is_sure(const struct source *source, const struct history *history)
            (source->age != SOURCE_OWN && source->carry.cutoff_ms > history->lost_ms);
 }
 
+/* An export that is read page by page can hold a key and lack an earlier one. So its adds stay
+ * until another export, which holds a key from after this rebuild, has followed it. That need not
+ * be the next one: the date that a day-old export shows can be a day or two earlier still. */
+static void plan_after_undated(const struct source *source, const struct state *state,
+                               struct archive *archive)
+{
+    int64_t date_ms = witnesses_date_ms(&source->witnesses);
+    int64_t settled_ms = in_the_past(state->history.settled_ms);
+    int64_t next_since_ms = atomic_load(&archive->next_since_ms);
+    clock_raise(&archive->since_ms, source->carry.replay_from_ms);
+    if (date_ms > state->last.finished_ms)
+        clock_raise(&archive->since_ms, settled_ms);
+    else if (date_ms > atomic_load(&archive->next_since_after_ms))
+        clock_raise(&archive->since_ms, next_since_ms < settled_ms ? next_since_ms : settled_ms);
+    else
+        return;
+    atomic_store(&archive->next_since_after_ms, clock_now_ms());
+    atomic_store(&archive->next_since_ms, source->carry.cutoff_ms);
+}
+
 void source_plan_archive(const struct source *source, const struct state *state,
                          struct archive *archive)
 {
@@ -139,11 +159,7 @@ void source_plan_archive(const struct source *source, const struct state *state,
         atomic_store(&archive->since_ms, source->carry.cutoff_ms);
         return;
     }
-    /* An export that is read page by page can hold a key and lack an earlier one. So its adds stay
-     * until another export, which holds a key from after this rebuild, has followed it. */
-    bool follows_another = witnesses_date_ms(&source->witnesses) > state->last.finished_ms;
-    clock_raise(&archive->since_ms, follows_another ? in_the_past(state->history.settled_ms)
-                                                    : source->carry.replay_from_ms);
+    plan_after_undated(source, state, archive);
 }
 
 void source_record(const struct source *source, struct history *history)
