@@ -269,9 +269,11 @@ static bool base_is_due(const struct keeper *keeper, const struct shmbloom_info 
         return true;
     if (input_now_ms() < keeper->save_ms)
         return log->bytes > LARGE_LOG_BYTES && log->bytes > info->filter_bytes;
-    /* The log knows nothing of a window's times, nor of removes. */
+    /* The log knows nothing of a window's times, nor of removes. As many removes as adds leave the
+     * version as it was. */
+    bool log_falls_short = info->window_ms || strcmp(info->kind, "counting") == 0;
     return to_section || is_missing || keeper->saved_version != version_of(info) ||
-           (log->hashes && (info->window_ms || log->bytes > info->filter_bytes / 4));
+           (log->hashes && (log_falls_short || log->bytes > info->filter_bytes / 4));
 }
 
 /* After a crash, a filter with a command waits for a later scan, and so needs no snapshot for it.
