@@ -53,6 +53,7 @@ foreach suite : suites
 endforeach
 
 subdir('fuzz')
+subdir('week')
 
 subdir('soak')
 foreach folder : end_to_end_tests
