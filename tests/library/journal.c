@@ -1,10 +1,13 @@
 /* The journal sizes itself, and a source of unknown age drops no add. */
+#include "view.h" /* first, since its parameters would shadow `filter` */
+
 #include "support.h"
 
 #include "format.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #define MINUTE_MS INT64_C(60000)
@@ -130,6 +133,107 @@ START_TEST(writer_killed_as_it_trims_the_archive_loses_no_key)
     ck_assert_int_eq(
         rebuild_with(-100, 0, (struct shmbloom_rebuild_options){.source_time_ms = before_ms}), 0);
     ck_assert_uint_eq(count_absent(-100, 50000), 0);
+}
+END_TEST
+
+START_TEST(first_step_of_a_killed_trim_is_held_or_under_the_floor)
+{
+    create_from_source(false);
+    struct shmbloom_rebuild_options options = {.source_time_ms = wall_ms()};
+    add_keys(0, 40000);
+    pass_time(HOUR_MS);
+    kill_at("archive.floor_raised", maintain);
+    ck_assert(rebuild_with(-100, 0, options) == 0 && report.kept_layers > 0);
+    ck_assert_uint_eq(count_absent(-100, 40000), 0);
+}
+END_TEST
+
+static int add_one_key(void)
+{
+    return shmbloom_add_int(filter, 0);
+}
+
+/* The first keys take the archive past the adder's position, and the next take the ring past it.
+ * The filter does not grow meanwhile, which would make the adder start over. */
+START_TEST(adder_stalled_while_its_position_is_archived_takes_another)
+{
+    struct shmbloom_rebuild_options roomy = {.filter.capacity = 50000};
+    create_from_source(false);
+    ck_assert_int_eq(rebuild_with(-100, 0, roomy), 0);
+    pid_t adder = stopped_at("journal.floor_raised", add_one_key);
+    add_keys(1, 12000);
+    ck_assert_uint_gt(get_info().archive_bytes, 0);
+    ck_assert_int_eq(resume(adder), 1);
+    add_keys(12000, 40000);
+    ck_assert(rebuild_from(-100, 0) == 0 && report.kept_layers == 0);
+    ck_assert_uint_eq(count_absent(-100, 40000), 0);
+}
+END_TEST
+
+static int add_under_a_file_size_limit(void)
+{
+    require(setrlimit(RLIMIT_FSIZE, &(struct rlimit){MIB, MIB}) == 0);
+    add_keys(0, 20000);
+    return 0;
+}
+
+/* The replay finds the archive behind the ring, or after another process has skipped the gap. */
+START_TEST(writer_that_cannot_archive_costs_a_kept_layer_and_no_key)
+{
+    struct shmbloom_rebuild *rebuild;
+    create_filter_with((struct shmbloom_options){20000, 1e-9});
+    ck_assert_uint_lt(get_info().journal_slots, 20000);
+    ck_assert_int_eq(shmbloom_rebuild_begin(&rebuild, filter, NULL, NULL), 0);
+    ck_assert_int_eq(reap(spawn(add_under_a_file_size_limit)), 0);
+    ck_assert(!_i || maintain() == 0);
+    feed_keys(rebuild, -100, 0);
+    ck_assert(shmbloom_rebuild_commit(rebuild, &report) == 0 && report.kept_layers > 0);
+    ck_assert_uint_eq(count_absent(-100, 20000), 0);
+}
+END_TEST
+
+/* A copier that stalls while the archive goes round writes its step over a later one. */
+START_TEST(step_of_an_earlier_lap_costs_a_kept_layer_and_no_key)
+{
+    char step[8192];
+    create_from_source(false);
+    add_keys(0, 200000);
+    int fd = open(path, O_RDWR);
+    ck_assert_int_eq(pread(fd, step, sizeof step, MIB), sizeof step);
+    ck_assert_int_eq(pwrite(fd, step, sizeof step, 2 * MIB), sizeof step);
+    close(fd);
+    ck_assert(rebuild_from(-100, 0) == 0 && report.kept_layers > 0);
+    ck_assert_uint_eq(count_absent(-100, 200000), 0);
+}
+END_TEST
+
+/* A visitor that empties the archive when a replay has been through the ring. */
+static void trim_after_the_ring(void *context, uint64_t hash, int64_t stamp_ms)
+{
+    uint64_t *left_in_ring = context;
+    (void)hash;
+    (void)stamp_ms;
+    if ((*left_in_ring)-- == 0) {
+        pass_time(HOUR_MS);
+        require(maintain() == 0);
+    }
+}
+
+/* It calls the journal itself, since only a full /dev/shm trims under a running rebuild. */
+START_TEST(replay_that_is_overtaken_by_a_trim_says_so)
+{
+    struct segment *segment;
+    create_from_source(false);
+    int64_t from_ms = clock_now_ms();
+    uint64_t left_in_ring = get_info().journal_slots;
+    add_keys(0, 40000);
+    ck_assert_int_eq(view_take_segment(filter, &segment), 0);
+    ck_assert_int_lt(journal_replay(&segment->journal, from_ms, NULL, NULL).floor_ms, from_ms);
+    struct journal_replay replay =
+        journal_replay(&segment->journal, from_ms, trim_after_the_ring, &left_in_ring);
+    segment_release(segment);
+    ck_assert_uint_lt(replay.entries, 40000);
+    ck_assert_int_ge(replay.floor_ms, from_ms);
 }
 END_TEST
 
@@ -290,6 +394,11 @@ SUITE(journal)
     tcase_add_test(tests, racing_writers_lose_no_entry);
     tcase_add_loop_test(tests, archive_that_is_full_or_punched_costs_a_kept_layer_and_no_key, 0, 2);
     tcase_add_test(tests, writer_killed_as_it_trims_the_archive_loses_no_key);
+    tcase_add_test(tests, first_step_of_a_killed_trim_is_held_or_under_the_floor);
+    tcase_add_test(tests, adder_stalled_while_its_position_is_archived_takes_another);
+    tcase_add_loop_test(tests, writer_that_cannot_archive_costs_a_kept_layer_and_no_key, 0, 2);
+    tcase_add_test(tests, step_of_an_earlier_lap_costs_a_kept_layer_and_no_key);
+    tcase_add_test(tests, replay_that_is_overtaken_by_a_trim_says_so);
     tcase_add_test(tests, same_old_file_drops_no_add_however_often_it_is_used);
     tcase_add_test(tests, old_file_after_a_newer_source_drops_no_add_that_the_journal_has);
     tcase_add_test(tests, old_file_after_a_newer_source_keeps_the_adds_that_the_journal_has_let_go);

@@ -219,6 +219,101 @@ START_TEST(layer_is_kept_for_an_add_that_was_replayed_into_it)
 }
 END_TEST
 
+/* Each add has a stamp of its own, and so takes exactly one position of the journal. */
+static void add_one_by_one(int64_t from, int64_t to)
+{
+    for (int64_t key = from; key < to; key++) {
+        pass_time(1);
+        add_keys(key, key + 1);
+    }
+}
+
+START_TEST(add_that_the_journal_lost_in_mid_swap_outlasts_the_next_swap)
+{
+    create_exact(true);
+    pid_t rebuilder = stopped_at("swap.published", rebuild_from_other_keys);
+    ck_assert_int_eq(add_key(), 1);
+    add_keys(0, 200);
+    ck_assert(resume(rebuilder) == 0 && get_info().layer_count == 2);
+    ck_assert_int_eq(rebuild_from_other_keys(), 0);
+    ck_assert_int_eq(shmbloom_check_int(filter, KEY), SHMBLOOM_MAYBE);
+}
+END_TEST
+
+/* The key goes to the new layer, and is the last entry that the journal loses. */
+START_TEST(adder_stalled_before_its_view_is_not_taken_for_one_of_a_kept_layer)
+{
+    create_exact(true);
+    pass_time(1000); /* so that the adder makes a new view */
+    pid_t adder = stopped_at("state.word_loaded", add_key);
+    pass_time(1000);
+    pid_t rebuilder = stopped_at("swap.published", rebuild_from_other_keys);
+    ck_assert_int_eq(resume(adder), 1);
+    add_one_by_one(0, 64);
+    ck_assert(resume(rebuilder) == 0 && get_info().layer_count == 2);
+    ck_assert_int_eq(rebuild_from_other_keys(), 0);
+    ck_assert_int_eq(shmbloom_check_int(filter, KEY), SHMBLOOM_MAYBE);
+}
+END_TEST
+
+static int grow_the_filter(void)
+{
+    add_keys(0, 5000);
+    return get_info().layer_count < 2;
+}
+
+/* Given a capacity, a rebuild allocates its draft before it reads the source. The journal is too
+ * small for the worker's adds, so the grown layers stay in the list with it. */
+START_TEST(draft_outlasts_the_sweep_of_a_worker_that_grows_the_filter)
+{
+    struct shmbloom_rebuild *rebuild;
+    struct shmbloom_rebuild_options options = {.filter.capacity = 10000};
+    create_filter_with((struct shmbloom_options){1000, .journal_slots = 64});
+    ck_assert_int_eq(shmbloom_rebuild_begin(&rebuild, filter, &options, NULL), 0);
+    feed_keys(rebuild, -3000, 0);
+    ck_assert_int_eq(reap(spawn(grow_the_filter)), 0);
+    ck_assert_int_eq(shmbloom_rebuild_commit(rebuild, NULL), 0);
+    ck_assert_uint_eq(count_answers(-3000, 5000, SHMBLOOM_MAYBE), 8000);
+}
+END_TEST
+
+START_TEST(adds_that_fill_a_layer_as_a_swap_is_published_are_kept)
+{
+    create_filter_with((struct shmbloom_options){1000, 1e-9, .journal_slots = 64});
+    add_keys(0, 950);
+    ck_assert(shmbloom_maintain(filter) == 0 && get_info().spare_bytes > 0);
+    pid_t rebuilder = stopped_at("state.slot_written", rebuild_from_other_keys);
+    add_keys(950, 1500);
+    ck_assert(get_info().layer_count == 2 && resume(rebuilder) == 0);
+    ck_assert_uint_eq(count_answers(0, 1500, SHMBLOOM_MAYBE), 1500);
+}
+END_TEST
+
+static int remove_the_key(void)
+{
+    return remove_key(KEY);
+}
+
+/* The key is in a kept layer and in the first, so either could be a false positive. The second
+ * rebuild punches the first and keeps the other. */
+START_TEST(remover_does_not_take_a_punched_layer_for_one_without_the_key)
+{
+    struct shmbloom_rebuild_options options = {.source_time_ms = wall_ms()};
+    create_filter_with(
+        (struct shmbloom_options){10000, 1e-9, .journal_slots = 64, .kind = SHMBLOOM_COUNTING});
+    add_keys(0, 200);
+    ck_assert_int_eq(add_key(), 1);
+    pass_time(1000);
+    ck_assert(rebuild_with(5000, 6000, options) == 0 && report.kept_layers == 1);
+    pass_time(HOUR_MS);
+    ck_assert(remove_key(0) == 1 && remove_the_key() == 0);
+    pid_t remover = stopped_at("remove.entered", remove_the_key);
+    options.source_time_ms += 1000;
+    ck_assert(rebuild_with(5000, 6000, options) == 0 && !report.merged && report.kept_layers == 1);
+    ck_assert_int_eq(resume(remover), 0);
+}
+END_TEST
+
 /* Keys of one line and of several take different paths through a batch. */
 START_TEST(reader_stalled_over_a_punched_layer_does_not_say_absent)
 {
@@ -391,7 +486,7 @@ static int drop_other(void)
 #define WINDOW {15000, 1e-9, .window_ms = 24 * HOUR_MS}
 #define MOST_POINTS 10
 
-/* tests/prove/test_points.py fails if the library has a point that is not here. */
+/* tests/prove/test_points.py fails if the library has a point that is not here or in revive.c. */
 static const struct operation {
     struct shmbloom_options options;
     void (*prepare)(void);
@@ -502,6 +597,11 @@ SUITE(races)
     tcase_add_test(tests, adder_killed_as_it_overwrites_an_entry_loses_no_key);
     tcase_add_test(tests, journal_that_wraps_during_the_replay_loses_no_key);
     tcase_add_test(tests, layer_is_kept_for_an_add_that_was_replayed_into_it);
+    tcase_add_test(tests, add_that_the_journal_lost_in_mid_swap_outlasts_the_next_swap);
+    tcase_add_test(tests, adder_stalled_before_its_view_is_not_taken_for_one_of_a_kept_layer);
+    tcase_add_test(tests, draft_outlasts_the_sweep_of_a_worker_that_grows_the_filter);
+    tcase_add_test(tests, adds_that_fill_a_layer_as_a_swap_is_published_are_kept);
+    tcase_add_test(tests, remover_does_not_take_a_punched_layer_for_one_without_the_key);
     tcase_add_loop_test(tests, reader_stalled_over_a_punched_layer_does_not_say_absent, 0, 8);
     tcase_add_test(tests, memory_returns_to_one_layer_under_an_idle_and_a_stopped_worker);
     for (int i = 0; i < COUNT_OF(operations) * MOST_POINTS; i++)

@@ -7,6 +7,9 @@ static const struct shmbloom_options kinds[] = {
     {30000, 1e-9, .window_ms = 3600000},
 };
 
+/* tests/prove/test_points.py fails if the library has a point that is not here or in races.c. */
+static const char *const revive_points[] = {"revive.nudged", "revive.copied"};
+
 static struct shmbloom_replica *held;
 
 static void hold_and_delete(void)
@@ -60,14 +63,16 @@ END_TEST
 
 START_TEST(no_add_is_acknowledged_while_the_copy_is_made)
 {
+    bool killed = _i % 2;
     create_filter_with(kinds[0]);
     add_keys(0, 100);
     hold_and_delete();
-    pid_t reviver = stopped_at(_i % 2 ? "revive.copied" : "revive.nudged", revive);
+    pid_t reviver = stopped_at(revive_points[_i / 2], revive);
     ck_assert(add_key() && shmbloom_check_int(filter, 200) == SHMBLOOM_UNKNOWN);
-    if (_i / 2)
+    if (killed)
         kill(reviver, SIGKILL);
-    ck_assert(resume(reviver) == 0 || revive() == 0);
+    ck_assert_int_eq(resume(reviver), killed ? 128 + SIGKILL : 0);
+    ck_assert(!killed || revive() == 0);
     ck_assert(!add_key() && count_answers(-1, 200, SHMBLOOM_MAYBE) == 101);
     shmbloom_replica_close(held);
 }
@@ -102,7 +107,8 @@ SUITE(revive)
     tcase_add_loop_test(tests, revived_segment_has_every_key_and_setting, 0, COUNT_OF(kinds));
     tcase_add_loop_test(tests, add_that_races_the_copy_ends_in_the_new_segment, 0,
                         4 * COUNT_OF(kinds));
-    tcase_add_loop_test(tests, no_add_is_acknowledged_while_the_copy_is_made, 0, 4);
+    tcase_add_loop_test(tests, no_add_is_acknowledged_while_the_copy_is_made, 0,
+                        2 * COUNT_OF(revive_points));
     tcase_add_test(tests, segment_is_moved_if_there_is_no_room_for_two);
     tcase_add_loop_test(tests, dropped_or_replaced_filter_is_not_revived, 0, 2);
 }

@@ -1,4 +1,4 @@
-/* Publish, add, check, the journal, rebuild, merge and opening a spare, as libshmbloom does them.
+/* Publish, add, check, the journal, rebuild, merge and growth, as libshmbloom does them.
  *
  * There is one key, with one word in each of two lines; other keys only pass through the journal.
  * A set of layers is a mask, in which a higher bit is a newer layer. Spin tries every interleaving,
@@ -10,14 +10,20 @@
  *   - at most one add hears "new";
  *   - a reader never takes a sound state for a damaged one;
  *   - a pass over a batch faults in at most one punched page;
+ *   - a draft reaches its swap unpunched, and behind every listed layer in the file;
  *   - when the last rebuild ends, no unlisted layer is left unpunched.
  *
  * steps.toml sets the sizes below for each scenario, and REMOVED to take one step out. Memory is
  * sequentially consistent here, so to take out a fence is to make a reordering that it forbids.
- * Windows, counters, pins and the replicator's reading of the journal are not modelled. */
+ * The journal here has no archive: archive.pml shows that one keeps the same promise to a replay.
+ * Windows, counters, restores, a save's pin, swap_resume() and the replicator's reading of the
+ * journal are not modelled. */
 
 #ifndef ADDERS
 #define ADDERS 0 /* of the key */
+#endif
+#ifndef ADDERS_STALL
+#define ADDERS_STALL 1 /* or each adds in one step */
 #endif
 #ifndef OTHERS
 #define OTHERS 0 /* adders of other keys */
@@ -31,6 +37,12 @@
 #ifndef REBUILDS
 #define REBUILDS 1
 #endif
+#ifndef SWAPS_STALL
+#define SWAPS_STALL 1 /* or each is one step, and no rebuilder dies */
+#endif
+#ifndef DRAFT_LAYERS
+#define DRAFT_LAYERS 1 /* or 2, if the source outgrows the first */
+#endif
 #ifndef SLOTS
 #define SLOTS 1 /* in the journal */
 #endif
@@ -41,7 +53,7 @@
 #define TICKS 1
 #endif
 #ifndef SPARE
-#define SPARE 0 /* whether one is published before the rebuilds */
+#define SPARE 0 /* whether a worker may publish one, before a rebuild or while it fills its draft */
 #endif
 #ifndef MERGE
 #define MERGE 0 /* whether the key is merged in before them */
@@ -61,16 +73,19 @@ mtype = {
     acquire_fence, release_fence, journal_present_key, ask_before_writing, test_before_writing,
     write_whatever_older_hold, add_touches, own_fetch_or, every_attempt, ask_older,
     floor_raised, floor_before_overwrite, floor_after_scan, merge_raises_floor, whole_list,
-    publish_before_replay, replay_touches, floor_decides, busy_layers_stay, settle_spare
+    publish_before_replay, replay_touches, floor_decides, busy_layers_stay, settle_spare,
+    stamp_after_view, draft_pinned, draft_moved, kept_floor_decides, kept_floor_before_swap,
+    only_one_generation_leaves, generation_of_whole_list, kept_floor_needs_later_cutoff
 };
 #define WITHOUT(step) (REMOVED == step)
 
-#define LAYERS (1 + SPARE + REBUILDS)
+#define LAYERS (1 + SPARE + DRAFT_LAYERS * (REBUILDS + SPARE)) /* at most 7 */
 /* In so small a ring two adders could lap each other for ever, so the search stops them here. */
 #define MOST_POSITIONS (RUN * (ADDERS + OTHERS + 2))
 #define NEVER 255
 #define BIT(layer) (1 << (layer))
-#define FIRST(set) ((set) >= 8 -> 3 : ((set) >= 4 -> 2 : ((set) >= 2 -> 1 : 0)))
+#define FIRST(set) \
+    (((set) >= 2) + ((set) >= 4) + ((set) >= 8) + ((set) >= 16) + ((set) >= 32) + ((set) >= 64))
 
 /* Locals are zeroed once they are dead, so that states which differ only in them count as one. */
 
@@ -88,6 +103,7 @@ byte low;  /* the layers in which the key's first word is complete */
 byte high; /* and its second */
 byte touched[LAYERS];
 byte made = 1; /* layers so far */
+byte grown;    /* those whose level is above 0 */
 byte punched;
 byte time_now = 1;
 
@@ -233,14 +249,24 @@ inline attempt()
     }
 }
 
-/* It takes its view in one step. The checker shows that state_read() is as good as that. */
+/* In one step. The checker shows that state_read() is as good as that. */
+inline take_view()
+{
+    atomic { note_beginning(); seen = word; listed = LISTED(word); first = FIRST(listed) }
+}
+
 proctype adder()
 {
     byte seen, listed, first, stamp, wrote, older, position, left, old_lap, old_stamp;
     bit is_new = true, repeat, completed, low_missing;
+#if !ADDERS_STALL
+    atomic {
+#endif
     do
-    :: atomic { stamp = time_now; note_beginning() }
-       atomic { seen = word; listed = LISTED(word); first = FIRST(listed) }
+    :: if
+       :: WITHOUT(stamp_after_view) -> atomic { note_beginning(); stamp = time_now } take_view()
+       :: else -> take_view(); stamp = time_now
+       fi;
        if
        :: WITHOUT(starter_layer) && !STATE(word).loaded -> is_new = false; break
        :: else
@@ -264,16 +290,27 @@ proctype adder()
         assert(heard_new <= 1);
         seen = 0; listed = 0; first = 0; stamp = 0; wrote = 0; is_new = false
     }
+#if !ADDERS_STALL
+    }
+#endif
 }
 
-/* Adding another key. It leaves out raising a touched time, which could only keep more layers. */
+/* Adding another key. One that may stall stops short of raising a touched time. */
 proctype other_adder()
 {
     byte stamp, position, left, old_lap, old_stamp;
 #if OTHERS_STALL
     stamp = time_now; append(false); stamp = 0
 #else
-    atomic { stamp = time_now; append(false); stamp = 0 }
+    atomic {
+        stamp = time_now;
+        append(false);
+        if
+        :: RAISE(touched[FIRST(LISTED(word))], stamp)
+        :: true
+        fi;
+        stamp = 0
+    }
 #endif
 }
 
@@ -325,7 +362,7 @@ again:
     assert(found || !loaded || !owed)
 }
 
-/* ---- Under the admin lock: admin.c, tend.c, merge.c and swap.c ---- */
+/* ---- Under the admin lock: admin.c, tend.c, draft.c, merge.c and swap.c ---- */
 
 #define IDLE_STATE STATE(word + 2)
 
@@ -348,7 +385,8 @@ inline publish(new_listed, new_spare, new_loaded)
 inline sweep()
 {
     atomic {
-        punched = (BIT(made) - 1) & ~(STATE(word).listed | STATE(word).spare);
+        punched = (BIT(made) - 1) & ~(STATE(word).listed | STATE(word).spare | pinned);
+        grown = grown & ~punched;
         low = low & ~punched;
         high = high & ~punched;
         for (i : 0 .. LAYERS - 1) {
@@ -397,14 +435,14 @@ inline release_idle(set)
 inline may_die()
 {
     if
-    :: round < REBUILDS -> goto next_rebuild
+    :: SWAPS_STALL && round < REBUILDS -> goto next_rebuild
     :: true
     fi
 }
 
 inline replay()
 {
-    complete = WITHOUT(floor_after_scan) && journal_floor < cutoff;
+    floor = (WITHOUT(floor_after_scan) -> journal_floor : 0);
     used = (head < SLOTS -> head : SLOTS);
     do
     :: i < used ->
@@ -423,31 +461,127 @@ inline replay()
     :: else -> break
     od;
     atomic {
-        complete = complete || journal_floor < cutoff || WITHOUT(floor_decides);
+        floor = (WITHOUT(floor_after_scan) || WITHOUT(floor_decides) -> floor : journal_floor);
         i = 0; used = 0; stamp = 0
     }
 }
 
-inline swap()
+/* Set `generation` to the first layers of `set`, down to one that grew out of no other. */
+inline find_generation(set)
+{
+    atomic {
+        generation = (set) & ~(BIT(FIRST((set) & ~grown)) - 1);
+        generation = (WITHOUT(only_one_generation_leaves) -> (set) : generation)
+    }
+}
+
+inline swap_begin()
 {
     if
     :: !WITHOUT(settle_spare) -> settle()
     :: else
     fi;
+    atomic {
+        began = time_now;
+        old_kept_floor = (cutoff >= settled || WITHOUT(kept_floor_needs_later_cutoff) ->
+                          kept_floor : 0);
+        kept_floor = 0;
+        find_generation(listed)
+    }
     release_idle(listed & ~BIT(FIRST(listed)));
-    listed = BIT(fresh) | (WITHOUT(whole_list) -> BIT(FIRST(listed)) : listed);
+    atomic {
+        if
+        :: WITHOUT(generation_of_whole_list) -> find_generation(listed)
+        :: else
+        fi;
+        generation = (old_kept_floor -> generation : 0);
+        listed = draft | (WITHOUT(whole_list) -> BIT(FIRST(listed)) : listed)
+    }
     if
     :: WITHOUT(publish_before_replay) -> replay(); publish(listed, 0, STATE(word).loaded)
     :: else -> publish(listed, 0, STATE(word).loaded); may_die(); replay()
-    fi;
-    may_die();
-    if
-    :: complete || WITHOUT(busy_layers_stay) -> listed = BIT(fresh)
-    :: else -> release_idle(listed & ~BIT(fresh))
-    fi;
+    fi
+}
+
+inline swap_finish()
+{
+    atomic {
+        if
+        :: floor < cutoff || WITHOUT(busy_layers_stay) -> listed = draft
+        :: else ->
+            if
+            :: floor <= old_kept_floor || WITHOUT(kept_floor_decides) ->
+                listed = listed & ~generation
+            :: else
+            fi
+        fi;
+        generation = 0; old_kept_floor = 0
+    }
+    release_idle(listed & ~draft);
+    atomic {
+        if
+        :: listed != draft && round < REBUILDS ->
+            kept_floor = (floor < began || WITHOUT(kept_floor_before_swap) -> floor : began - 1)
+        :: else
+        fi;
+        settled = (round < REBUILDS -> cutoff : 0);
+        floor = 0; began = 0
+    }
     publish(listed, 0, true);
     may_die();
     sweep()
+}
+
+/* A worker's turn at the lock, which it may take whenever no rebuilder holds it. */
+inline may_grow()
+{
+    if
+    :: SPARE && !has_grown ->
+        sweep();
+        atomic { has_grown = true; touched[made] = time_now; grown = grown | BIT(made); made++ }
+        publish(listed, BIT(made - 1), STATE(word).loaded)
+    :: true
+    fi
+}
+
+/* The source's keys go to the first of its layers, and the replay to the last. */
+inline make_draft()
+{
+    atomic {
+        round++;
+        select (cutoff : 1 .. time_now);
+        low = low | (begun < cutoff -> BIT(made) : 0);
+        high = high | (begun < cutoff -> BIT(made) : 0);
+        fresh = made + DRAFT_LAYERS - 1;
+        draft = BIT(made) | BIT(fresh);
+        grown = grown | (draft & ~BIT(made));
+        touched[made] = time_now;
+        touched[fresh] = time_now;
+        made = fresh + 1;
+        pinned = (WITHOUT(draft_pinned) -> 0 : draft)
+    }
+}
+
+#define MOVED(set) (((set) & ~draft) | ((set) & draft) << i)
+
+inline draft_move_to_end()
+{
+    atomic {
+        draft_is_whole = !(punched & draft);
+        assert(draft_is_whole);
+        if
+        :: fresh < FIRST(STATE(word).listed | STATE(word).spare) && !WITHOUT(draft_moved) ->
+            i = made + DRAFT_LAYERS - 1 - fresh;
+            low = MOVED(low); high = MOVED(high); grown = MOVED(grown);
+            touched[made] = touched[made - i];
+            touched[fresh + i] = touched[fresh];
+            draft = draft << i; fresh = fresh + i; made = fresh + 1; i = 0
+        :: else
+        fi;
+        in_file_order = fresh > FIRST(STATE(word).listed | STATE(word).spare);
+        assert(in_file_order);
+        draft_is_whole = false; in_file_order = false; pinned = 0
+    }
 }
 
 inline merge()
@@ -459,36 +593,42 @@ inline merge()
     acknowledged = true
 }
 
-/* One holder of the lock after another. */
+/* One holder of the lock after another. Only they use kept_floor and settled, which the library has
+ * in the state, and only the next rebuild does. */
 proctype admin()
 {
-    byte round, cutoff, fresh, listed, unjudged, seen, used, stamp, i;
-    bit complete;
+    byte round, cutoff, draft, fresh, pinned, listed, unjudged, seen, used, stamp, i;
+    byte floor, began, generation, old_kept_floor, kept_floor, settled;
+    bit has_grown, draft_is_whole, in_file_order;
 #if MERGE
     merge();
 #endif
-#if SPARE
-    atomic { touched[made] = time_now; made++ }
-    publish(1, 2, true);
-#endif
 next_rebuild:
     atomic {
-        cutoff = 0; fresh = 0; used = 0; stamp = 0; i = 0; complete = false;
+        cutoff = 0; draft = 0; fresh = 0; used = 0; stamp = 0; i = 0;
+        floor = 0; began = 0; generation = 0; old_kept_floor = 0;
         listed = LISTED(word)
     }
+#if SPARE
+    may_grow();
+#endif
     if
     :: round < REBUILDS ->
         sweep();
-        atomic {
-            round++;
-            select (cutoff : 1 .. time_now);
-            fresh = made;
-            made++;
-            touched[fresh] = time_now;
-            low = low | (begun < cutoff -> BIT(fresh) : 0);
-            high = high | (begun < cutoff -> BIT(fresh) : 0)
-        }
-        swap();
+        make_draft();
+#if SPARE
+        may_grow();
+        draft_move_to_end();
+#else
+        pinned = 0;
+#endif
+#if SWAPS_STALL
+        swap_begin();
+        may_die();
+        swap_finish();
+#else
+        atomic { swap_begin(); swap_finish() }
+#endif
         goto next_rebuild
     :: else -> assert((punched | STATE(word).listed | STATE(word).spare) == BIT(made) - 1)
     fi

@@ -8,7 +8,7 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 
 _TABLE = tomllib.loads((HERE / "steps.toml").read_text())
-SCENARIOS: dict[str, dict[str, int]] = _TABLE["scenarios"]
+SCENARIOS: dict[str, dict[str, int | str]] = _TABLE["scenarios"]
 STEPS: dict[str, dict[str, Any]] = _TABLE["steps"]
 
 

@@ -1,12 +1,10 @@
-"""Spin finds no fault in the model, and finds one when any step is taken out."""
+"""Spin finds no fault in the models, and finds one when any step is taken out."""
 
 import re
 import subprocess
 
 import pytest
 from steps import HERE, SCENARIOS, STEPS, steps_with
-
-MODEL = HERE / "protocol.pml"
 
 
 def search(folder, settings, optimisation):
@@ -15,7 +13,8 @@ def search(folder, settings, optimisation):
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
-    run("spin", *(f"-D{name}={value}" for name, value in settings.items()), "-a", MODEL)
+    defines = [f"-D{name}={value}" for name, value in settings.items() if name != "model"]
+    run("spin", *defines, "-a", HERE / settings.get("model", "protocol.pml"))
     run("cc", "-w", optimisation, "-DSAFETY", "-DNOFAIR", "-DMEMLIM=2000", "-o", "pan", "pan.c")
     # -E: a process may stop anywhere, so no end state is a fault.
     return run("./pan", "-E", "-n", "-w24")
@@ -35,6 +34,7 @@ def test_model_fails_without(name, tmp_path):
     assert re.search(rf"assertion violated .*\b{step['breaks']}\b", output), output
 
 
-def test_every_switch_of_the_model_is_a_step():
-    switches = set(re.findall(r"WITHOUT\((\w+)\)", MODEL.read_text())) - {"step"}
+def test_every_switch_of_the_models_is_a_step():
+    text = "".join(model.read_text() for model in HERE.glob("*.pml"))
+    switches = set(re.findall(r"WITHOUT\((\w+)\)", text)) - {"step"}
     assert switches == set(steps_with("scenario"))
