@@ -256,6 +256,25 @@ START_TEST(adder_stalled_before_its_view_is_not_taken_for_one_of_a_kept_layer)
 }
 END_TEST
 
+/* The source outgrows the draft's first layer, which the replay then does not touch. So the second
+ * rebuild finds that layer idle, between a busy one of its generation and the kept one. */
+START_TEST(kept_layer_does_not_leave_with_a_generation_whose_oldest_layer_is_idle)
+{
+    struct shmbloom_rebuild *rebuild;
+    struct shmbloom_rebuild_options options = {.filter.capacity = 600};
+    create_exact(true);
+    ck_assert_int_eq(shmbloom_rebuild_begin(&rebuild, filter, &options, NULL), 0);
+    feed_keys(rebuild, 5000, 6000);
+    pass_time(HOUR_MS);
+    add_keys(0, 200);
+    pass_time(1000);
+    ck_assert_int_eq(shmbloom_rebuild_commit(rebuild, &report), 0);
+    ck_assert(report.kept_layers == 1 && get_info().layer_count == 3);
+    ck_assert_int_eq(rebuild_from_other_keys(), 0);
+    ck_assert_uint_eq(count_absent(0, 200), 0);
+}
+END_TEST
+
 static int grow_the_filter(void)
 {
     add_keys(0, 5000);
@@ -599,6 +618,7 @@ SUITE(races)
     tcase_add_test(tests, layer_is_kept_for_an_add_that_was_replayed_into_it);
     tcase_add_test(tests, add_that_the_journal_lost_in_mid_swap_outlasts_the_next_swap);
     tcase_add_test(tests, adder_stalled_before_its_view_is_not_taken_for_one_of_a_kept_layer);
+    tcase_add_test(tests, kept_layer_does_not_leave_with_a_generation_whose_oldest_layer_is_idle);
     tcase_add_test(tests, draft_outlasts_the_sweep_of_a_worker_that_grows_the_filter);
     tcase_add_test(tests, adds_that_fill_a_layer_as_a_swap_is_published_are_kept);
     tcase_add_test(tests, remover_does_not_take_a_punched_layer_for_one_without_the_key);

@@ -61,6 +61,20 @@ START_TEST(add_that_races_the_copy_ends_in_the_new_segment)
 }
 END_TEST
 
+/* The adder has seen that the segment has a name, and will load the word again after the nudge. */
+START_TEST(add_whose_view_is_made_across_the_copy_ends_in_the_new_segment)
+{
+    create_filter_with(kinds[0]);
+    pass_time(1000); /* so that the adder makes a new view */
+    pid_t adder = stopped_at("state.word_loaded", add_key);
+    hold_and_delete();
+    ck_assert(revive() == 0 && resume(adder) == 0);
+    ck_assert_int_eq(shmbloom_refresh(filter), 0);
+    ck_assert_int_eq(shmbloom_check_int(filter, -1), SHMBLOOM_MAYBE);
+    shmbloom_replica_close(held);
+}
+END_TEST
+
 START_TEST(no_add_is_acknowledged_while_the_copy_is_made)
 {
     bool killed = _i % 2;
@@ -107,6 +121,7 @@ SUITE(revive)
     tcase_add_loop_test(tests, revived_segment_has_every_key_and_setting, 0, COUNT_OF(kinds));
     tcase_add_loop_test(tests, add_that_races_the_copy_ends_in_the_new_segment, 0,
                         4 * COUNT_OF(kinds));
+    tcase_add_test(tests, add_whose_view_is_made_across_the_copy_ends_in_the_new_segment);
     tcase_add_loop_test(tests, no_add_is_acknowledged_while_the_copy_is_made, 0,
                         2 * COUNT_OF(revive_points));
     tcase_add_test(tests, segment_is_moved_if_there_is_no_room_for_two);
