@@ -44,8 +44,16 @@ static void append_kept(struct state *list, const struct admin *admin, uint32_t 
         return;
     if (swap->floor_ms <= swap->kept_floor_ms &&
         swap->carry.cutoff_ms >= admin->state.history.settled_ms)
-        from += format_generation(&admin->state, from);
+        while (from < admin->state.layer_count &&
+               admin->state.layers[from].offset >= swap->generation_offset)
+            from++;
     append_busy(list, admin, from, swap->carry.cutoff_ms);
+}
+
+/* Ask this of the whole list: the generation's oldest layer, which marks its end, may be idle. */
+static uint64_t generation_offset(const struct state *state)
+{
+    return state->layers[format_generation(state, 0) - 1].offset;
 }
 
 static int64_t present_floor_ms(const struct admin *admin, struct carry carry)
@@ -62,7 +70,8 @@ void swap_foresee(struct state *kept, const struct admin *admin, struct carry ca
 {
     struct swap swap = {.carry = carry,
                         .floor_ms = present_floor_ms(admin, carry),
-                        .kept_floor_ms = admin->state.history.kept_floor_ms};
+                        .kept_floor_ms = admin->state.history.kept_floor_ms,
+                        .generation_offset = generation_offset(&admin->state)};
     kept->layer_count = 0;
     append_kept(kept, admin, 0, &swap);
     if (kept->layer_count && kept->layers[0].offset == admin->state.layers[0].offset &&
@@ -136,6 +145,7 @@ int swap_begin(struct admin *admin, struct swap *swap)
     int error = admin_settle(admin);
     swap->began_ms = clock_now_ms();
     swap->kept_floor_ms = admin->state.history.kept_floor_ms;
+    swap->generation_offset = generation_offset(&admin->state);
     swap->floor_ms = floor_of(&admin->state, swap->carry, 0);
     if (!error)
         error = list_both(&both, admin, swap);

@@ -29,7 +29,8 @@ struct swap {
     uint64_t carried_adds;
     int64_t floor_ms; /* the new layers hold every later add */
     int64_t began_ms;
-    int64_t kept_floor_ms; /* as the state had it then */
+    int64_t kept_floor_ms;      /* as the state had it then */
+    uint64_t generation_offset; /* of the oldest layer that was not a kept one then */
 };
 
 /* The layers that a swap would have to keep if it happened now, in a list that has nothing else. */

@@ -160,6 +160,10 @@ static int load_state(struct view *view, const struct view *old)
     struct state state;
     uint64_t word;
     int error = state_read(view->segment, &state, &word);
+    /* Pairs with revive(), which nudges the word of a deleted segment and then copies it. An add
+     * under the nudged word would be acknowledged, and be missing from the copy. */
+    if (!error)
+        error = segment_verify(view->segment);
     if (error)
         return error;
     view->word = &view->segment->header->state_word;
