@@ -4,6 +4,7 @@
 #include "probe/probe.h"
 #include "revive.h"
 #include "save.h"
+#include "state.h"
 #include "view.h"
 
 #include <errno.h>
@@ -77,6 +78,10 @@ int shmbloom_replica_get(struct shmbloom_replica *replica, struct shmbloom_repli
         return -EUCLEAN;
     /* [swap] The word first: once it says "left", the head is past every add that succeeded. */
     enum shmbloom_replica_mode mode = mode_of(atomic_load(&header->state_word));
+    struct state present;
+    uint64_t word;
+    if (state_read(replica->segment, &present, &word) != 0)
+        present.last = (struct last_rebuild){0};
     uint64_t shared[] = {settings->seed, settings->flags, (uint64_t)settings->window_ms};
     *state = (struct shmbloom_replica_state){
         .mode = mode,
@@ -87,7 +92,9 @@ int shmbloom_replica_get(struct shmbloom_replica *replica, struct shmbloom_repli
         .awaited = atomic_load(&header->awaited),
         .confirmed = atomic_load(&header->confirmed),
         .identity = settings->identity,
+        .source_keys = present.last.keys,
         .now_ms = clock_now_ms(),
+        .source_ms = present.last.source_ms,
         .owed_from_ms = atomic_load(&header->archive.since_ms),
         .merged_ms = atomic_load(&header->merged_ms),
     };
@@ -178,6 +185,20 @@ int shmbloom_replica_set_unsure(struct shmbloom_replica *replica, bool unsure)
         next.flags |= STATE_LOADED;
     next.history.lost_ms = unsure ? clock_now_ms() + ORPHAN_MS : 0;
     error = admin_publish(&admin, &next);
+    admin_unlock(&admin);
+    return error;
+}
+
+int shmbloom_replica_recall_source(struct shmbloom_replica *replica, uint64_t keys, int64_t time_ms)
+{
+    struct admin admin;
+    int error =
+        writable_header(replica) ? admin_lock(&admin, replica->segment, LOCK_REBUILD) : -EROFS;
+    if (error)
+        return error;
+    struct state next = admin.state;
+    next.last = (struct last_rebuild){.source_ms = clock_from_wall_ms(time_ms), .keys = keys};
+    error = next.rebuilds ? 0 : admin_publish(&admin, &next);
     admin_unlock(&admin);
     return error;
 }

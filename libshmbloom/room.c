@@ -9,6 +9,11 @@
 /* A layer sized from its source has room for a quarter more keys, and for at least this many. */
 #define LEAST_HEADROOM_KEYS 1000
 
+/* Traffic that has just risen is judged by this part of a carry. It may be a short burst, so no
+ * more than so many times the whole carry's adds are expected of it. */
+#define RECENT_PARTS 64
+#define MOST_RISE 16
+
 static int fd_of(const struct shmbloom_rebuild *rebuild)
 {
     return rebuild->admin.segment->file->fd;
@@ -51,16 +56,33 @@ uint64_t room_replayed_keys(const struct shmbloom_rebuild *rebuild)
     return keys_added_since(rebuild, rebuild->source.carry.replay_from_ms);
 }
 
+static uint64_t keys_of_last(const struct shmbloom_rebuild *rebuild, int64_t span_ms)
+{
+    int64_t from_ms = clock_now_ms() - span_ms;
+    int64_t replay_from_ms = rebuild->source.carry.replay_from_ms;
+    return keys_added_since(rebuild, from_ms > replay_from_ms ? from_ms : replay_from_ms);
+}
+
+/* A counting filter cannot grow, so it must not be surprised by a rise that has already begun.
+ * Before its first rebuild, what looks like one is the replay of a log. */
+static uint64_t keys_of_next_carry(const struct shmbloom_rebuild *rebuild)
+{
+    int64_t carry_ms = rebuild->source.carry_ms;
+    uint64_t steady = keys_of_last(rebuild, carry_ms);
+    if (!rebuild->admin.state.layers[0].counting || !rebuild->admin.state.rebuilds)
+        return steady;
+    uint64_t rising = RECENT_PARTS * keys_of_last(rebuild, carry_ms / RECENT_PARTS);
+    if (rising > MOST_RISE * steady)
+        return MOST_RISE * steady;
+    return rising > steady ? rising : steady;
+}
+
 /* Room for the replay, and for another carry of such traffic: a growing filter then need not grow
  * at once, and a counting filter holds the keys whose removes it ignores meanwhile. */
 static uint64_t room_for_traffic(const struct shmbloom_rebuild *rebuild)
 {
-    int64_t carry_ago_ms = clock_now_ms() - rebuild->source.carry_ms;
-    int64_t from_ms = rebuild->source.carry.replay_from_ms;
     uint64_t replayed = room_replayed_keys(rebuild);
-    return replayed +
-           (replayed ? keys_added_since(rebuild, carry_ago_ms > from_ms ? carry_ago_ms : from_ms)
-                     : 0);
+    return replayed ? replayed + keys_of_next_carry(rebuild) : 0;
 }
 
 static uint64_t bytes_of(const struct state *list)

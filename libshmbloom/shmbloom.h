@@ -528,7 +528,8 @@ struct shmbloom_info {
     /** Keys of the last rebuild's source that the filter had been calling absent; -1 if that
      *  rebuild did not look. */
     int64_t missed_keys;
-    /** If it is unloaded since adds may have been lost in a crash: how long ago. Otherwise -1. */
+    /** If it is unloaded since adds may have been lost, as in a crash: how long ago. Otherwise -1.
+     */
     int64_t unsure_for_ms;
     /** There are missed keys, though the filter takes adds: some writer does not add its keys. */
     bool misses_a_writer;
@@ -577,7 +578,9 @@ struct shmbloom_replica_state {
     uint64_t awaited;     /**< The furthest that shmbloom_wait() has waited for. */
     uint64_t confirmed;   /**< As last set. */
     uint64_t identity;    /**< As from shmbloom_status(). */
-    int64_t now_ms;       /**< By the segment's clock, like the next two. */
+    uint64_t source_keys; /**< How many keys its last source had, or 0. */
+    int64_t now_ms;       /**< By the segment's clock, like the next three. */
+    int64_t source_ms;    /**< The time of its last source. */
     int64_t owed_from_ms; /**< A source of unknown age may lack the adds since then. 0 for all. */
     int64_t merged_ms;    /**< When keys last came in without passing through the journal, or 0. */
 };
@@ -643,6 +646,14 @@ int shmbloom_replica_disown(struct shmbloom_replica *replica);
  * @return 0, -EBUSY, or an error of shmbloom_open().
  */
 int shmbloom_replica_set_unsure(struct shmbloom_replica *replica, bool unsure);
+
+/**
+ * Tell a segment that has had no source of its predecessor's last, so that its first rebuild
+ * refuses a shorter or an older one. `time_ms` is in ms since 1970, or 0 to allow any age.
+ * @return 0, -EBUSY, or an error of shmbloom_open().
+ */
+int shmbloom_replica_recall_source(struct shmbloom_replica *replica, uint64_t keys,
+                                   int64_t time_ms);
 
 /**
  * After -EIDRM: end all use of the segment by workers, and copy it whole into a new one of its

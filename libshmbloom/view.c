@@ -143,7 +143,7 @@ static void derive(struct view *view, const struct state *state)
     view->window_ms = view->segment->settings.window_ms;
     view->is_simple =
         !view->check_error && view->layer_count == 1 && !first->counting && !view->window_ms;
-    view->takes_witnesses = state->last.keys && !state->released_before_ms;
+    view->takes_witnesses = state->rebuilds && state->last.keys && !state->released_before_ms;
     view->removes_from_ms = loaded ? state->removes_from_ms : INT64_MAX;
     if (view->segment->file->writable) {
         view->needs_sweep = admin_sweep_is_due(view->segment);

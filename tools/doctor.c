@@ -171,12 +171,10 @@ static void check_health(struct visit *visit, const struct shmbloom_info *info)
         finding(visit, "it is disabled, so it answers \"unknown\".\n  Fix: shmbloom enable %s",
                 visit->name);
     else if (info->unsure_for_ms >= 0)
-        finding(visit,
-                "it answers \"unknown\", since adds may have been lost in a crash.\n  Fix: %s",
-                explain_unsure(visit->name).text);
+        finding(visit, EXPLAIN_UNSURE "\n  Fix: %s", explain_unsure(visit->name).text);
     else if (strcmp(info->state, "unloaded") == 0 && !info->rebuilding)
-        finding(visit,
-                "it is not loaded, so it answers \"unknown\".\n  Fix: rebuild or restore it.");
+        finding(visit, "it is not loaded, so it answers \"unknown\".\n  Fix: %s.",
+                info->is_served ? "see the log of serve" : "rebuild or restore it");
 }
 
 static void check_fleet(struct visit *visit, const struct shmbloom_info *info)

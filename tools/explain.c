@@ -25,7 +25,7 @@ static const struct {
     {-EL2NSYNC, "Correct the clock, or give the source's real time with --as-of."},
     {-EMEDIUMTYPE, "Choose another name, or remove " SHMBLOOM_PATH_PREFIX, " if nothing needs it."},
     {-EMLINK, "Rebuild it from a command once the carry has passed, or with --carry 0."},
-    {-ENODATA, "Load it: shmbloom rebuild ", " --from FILE"},
+    {-ENODATA, "Load it with rebuild or restore. If serve does that, see: shmbloom doctor ", ""},
     {-ENOENT, "`shmbloom list` shows the filters. To make this one: shmbloom rebuild ",
      " --from FILE"},
     {-ENOEXEC, "Give a file that `shmbloom save` wrote. For a list of keys, use rebuild."},
@@ -133,8 +133,9 @@ struct remedy explain_unsure(const char *name)
 {
     struct remedy remedy;
     snprintf(remedy.text, sizeof remedy.text,
-             "It answers again after a rebuild from a source that is known to be one carry younger "
-             "than the crash. To accept the loss instead: shmbloom enable %s --force",
+             "serve ends this by itself: with a command after one carry (10 minutes by default), "
+             "and with a file once that holds keys which were added a carry after the restart. "
+             "To accept the loss instead: shmbloom enable %s --force",
              name);
     return remedy;
 }

@@ -34,7 +34,8 @@ const char *explain_limit_remedy(bool is_cgroup);
 /* The last rebuild's missed keys as a phrase, with examples. */
 struct remedy explain_missed(const char *name, uint64_t keys);
 
-/* For a filter that may have lost adds in a crash. */
+/* For a filter that may have lost adds. */
+#define EXPLAIN_UNSURE "it answers \"unknown\", since adds may have been lost, as in a crash."
 struct remedy explain_unsure(const char *name);
 
 #endif

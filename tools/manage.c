@@ -106,12 +106,14 @@ static int enable(struct shmbloom *filter, const struct options *options)
 {
     struct shmbloom_info info;
     int error = state_dir_switch(filter, options->name, false);
-    if (error || shmbloom_info(filter, &info) != 0 || info.unsure_for_ms < 0)
+    if (!error && options->force && shmbloom_info(filter, &info) == 0 && info.unsure_for_ms >= 0)
+        error = accept_loss(filter);
+    if (error || shmbloom_info(filter, &info) != 0)
         return error;
-    if (options->force)
-        return accept_loss(filter);
-    complain("%s: it still answers \"unknown\", since adds may have been lost in a crash.\n%s",
-             options->name, explain_unsure(options->name).text);
+    if (info.unsure_for_ms >= 0)
+        complain("%s: " EXPLAIN_UNSURE "\n%s", options->name, explain_unsure(options->name).text);
+    else if (!info.is_loaded)
+        complain("%s: it answers \"unknown\" until it is loaded.", options->name);
     return 0;
 }
 

@@ -156,11 +156,8 @@ static void report_success(struct shmbloom *filter, const struct options *option
     if (report->merged || report->keys + report->carried_adds > report->capacity)
         explain_if_overfull(filter, name);
     if (info.unsure_for_ms >= 0)
-        complain(
-            "%s: it still answers \"unknown\", since the source may lack adds that were lost in "
-            "a crash.\n%s",
-            name, explain_unsure(name).text);
-    if (shmbloom_status(filter, NULL) == -ESHUTDOWN)
+        complain("%s: " EXPLAIN_UNSURE "\n%s", name, explain_unsure(name).text);
+    if (shmbloom_status(filter, NULL) == -ESHUTDOWN && !options->is_recovering)
         explain(name, -ESHUTDOWN);
 }
 

@@ -1,5 +1,6 @@
 """What `serve` brings back after a reboot, a crash or a deleted segment."""
 
+import os
 import signal
 import subprocess
 from pathlib import Path
@@ -35,7 +36,7 @@ def add_and_log(tool, name, state_dir, eventually):
     def flags(log):
         content = log.read_bytes()
         last = content.rindex(b"shmblog1")
-        return int.from_bytes(content[last + 116:last + 120], "little")
+        return int.from_bytes(content[last + 132:last + 136], "little")
 
     def saving(log):
         return flags(log) & 16
@@ -88,6 +89,7 @@ def test_with_no_source_a_crash_keeps_the_logged_adds(serve, tool, name, add_and
     for _ in range(3):
         reboot(crash=True)
         assert tool.answers(name, "logged", "other") == ["maybe", "absent"]
+        assert "disabled" not in serve.log
 
 
 def test_after_a_crash_a_command_is_unknown_until_a_carry_has_passed(
@@ -97,8 +99,8 @@ def test_after_a_crash_a_command_is_unknown_until_a_carry_has_passed(
     await_state(name)
     add_and_log("logged")
     reboot(crash=True)
-    assert "still answers" in tool("rebuild", name, "--config", serve.config, cwd=table.parent).err
-    assert "lost in a crash" in tool("doctor", name, status=1).out
+    assert "may have been lost" in tool("rebuild", name, "--config", serve.config, cwd=table.parent).err
+    assert "may have been lost" in tool("doctor", name, status=1).out
     reboot()
     assert tool.answers(name, "real", "unlogged") == ["unknown"] * 2
     table.write_text("real\nunlogged\n")
@@ -280,6 +282,111 @@ def test_a_restore_keeps_the_adds_from_before_a_reboot(serve, tool, name, tmp_pa
     make_snapshot(tool, name, tmp_path / "theirs", "theirs")
     tool("restore", name, tmp_path / "theirs")
     assert tool.answers(name, "ours", "theirs") == ["maybe", "maybe"]
+
+
+def test_a_restore_after_a_reboot_is_saved_at_once(
+    serve, tool, name, tmp_path, state_dir, reboot, eventually
+):
+    serve.start(seen(name, "save-every = 1h"))
+    reboot()
+    make_snapshot(tool, name, tmp_path / "theirs", "theirs")
+    tool("restore", name, tmp_path / "theirs")
+
+    def is_saved():
+        tool("restore", name + "-copy", state_dir / f"{name}.saved", "--carry", "0")
+        return tool.answers(name + "-copy", "theirs") == ["maybe"]
+
+    eventually(is_saved)
+    reboot(crash=True)
+    assert tool.answers(name, "theirs", "other") == ["maybe", "absent"]
+
+
+@pytest.mark.parametrize("before, after", [
+    ("snapshot = one", "snapshot = two"),
+    ("snapshot = one", ""),
+    ("source = cat table", ""),
+    ("from = table", ""),
+])
+def test_a_filter_whose_keys_have_gone_missing_is_unknown(
+    serve, tool, name, table, await_state, before, after
+):
+    def boot(line):
+        serve.stop()
+        segment(name).unlink()
+        serve.start(seen(name, line))
+
+    serve.start(seen(name, before))
+    await_state(name)
+    tool("add", name, "added")
+    boot(after)
+    assert tool.answers(name, "added", "real") == ["unknown"] * 2 and "is missing" in serve.log
+    boot(before)
+    await_state(name)
+    assert tool.answers(name, "added", "other") == ["maybe", "absent"]
+
+
+def test_a_snapshot_on_a_volume_that_is_mounted_late_is_awaited(
+    serve, tool, name, tmp_path, await_state
+):
+    serve.start(SECTIONS["snapshot"](name))
+    tool("add", name, "saved")
+    serve.stop()
+    segment(name).unlink()
+    (tmp_path / "seen.snap").rename(tmp_path / "away")
+    serve.start()
+    tool("add", name, "meanwhile")
+    assert tool.answers(name, "saved") == ["unknown"]
+    (tmp_path / "away").rename(tmp_path / "seen.snap")
+    await_state(name)
+    assert tool.answers(name, "saved", "meanwhile", "other") == ["maybe", "maybe", "absent"]
+
+
+@pytest.mark.parametrize("sort, fault", [
+    ("lagging command", "fewer"), ("file", "fewer"), ("file", "older"),
+])
+def test_a_reboot_does_not_let_in_a_source_that_would_be_refused(
+    serve, tool, name, table, keys, reboot, await_state, eventually, sort, fault
+):
+    table.write_text(keys(0, 100))
+    serve.start(SECTIONS[sort](name))
+    await_state(name)
+    table.write_text(keys(0, 10 if fault == "fewer" else 90))
+    if fault == "older":
+        os.utime(table, (1e9, 1e9))
+    reboot()
+    eventually(lambda: fault in serve.log)
+    assert tool.answers(name, "other") == ["unknown"]
+    serve.stop()
+    tool("drop", name)
+    serve.start()
+    await_state(name)
+
+
+def test_a_state_dir_that_was_left_is_not_trusted_again(serve, tool, name, tmp_path, eventually):
+    serve.start(seen(name))
+    serve.reload(seen(name, "state-dir = other"))
+    eventually((tmp_path / f"other/{name}.log").exists)
+    tool("add", name, "later")
+    serve.stop()
+    segment(name).unlink()
+    serve.start(seen(name))
+    assert tool.answers(name, "later") == ["unknown"]
+
+
+def test_a_damaged_snapshot_of_its_own_is_replaced_once_the_filter_is_whole(
+    serve, tool, name, state_dir, reboot
+):
+    serve.start(seen(name))
+    serve.stop()
+    segment(name).unlink()
+    (state_dir / f"{name}.saved").write_bytes(b"damaged")
+    serve.start()
+    assert tool.answers(name, "a") == ["unknown"] and f"{name}.saved" in serve.log
+    while tool("clear", name, status=None).returncode:
+        continue
+    tool("add", name, "a")
+    reboot()
+    assert tool.answers(name, "a", "other") == ["maybe", "absent"]
 
 
 def test_each_version_of_a_shipped_list_replaces_the_last(

@@ -26,7 +26,7 @@
 
 #define BASE_DISK_BYTES (16 << 10)
 #define LOG_BYTES_PER_ADD 8
-#define LOG_BYTES_PER_RECORD 120
+#define LOG_BYTES_PER_RECORD 136
 
 void fail_week(const char *format, ...)
 {
@@ -192,12 +192,13 @@ struct horizons {
 };
 
 /* A command vouches for an add after a carry, and a daily file once two dumps have borne it out.
- * Nothing ever does for an unchanged file or a shipped list, which so keep each add for good. */
+ * Nothing ever does for an unchanged file or a shipped list, which so keep each add for good. Nor
+ * does a daily file between nightly reboots, since each forgets the keys that would date it. */
 static struct horizons find_horizons(void)
 {
     if (has_command())
         return (struct horizons){3 * CARRY_MS, 2 * DAY_MS};
-    if (week->scenario.source == DAILY_FILE)
+    if (week->scenario.source == DAILY_FILE && !week->scenario.reboots_nightly)
         return (struct horizons){DAILY_FILE_HORIZON_MS, DAILY_FILE_HORIZON_MS};
     if (week->scenario.source == SHIPPED && week->scenario.traffic == NO_ADDS)
         return (struct horizons){0, MINUTE_MS};
@@ -216,7 +217,8 @@ static int64_t adds_in_last(int64_t ms)
 }
 
 /* A growing filter that is nearly full has a spare layer, of about seven times its first. A window
- * plans for even traffic, and has larger slices after a burst. */
+ * plans for even traffic, and has larger slices after a burst. A counting filter makes room for the
+ * next carry of a flood. */
 static int64_t allowed_layer_bytes(void)
 {
     static struct shmbloom_plan plan;
@@ -228,8 +230,11 @@ static int64_t allowed_layer_bytes(void)
         .window_ms = scenario->kind == SHMBLOOM_WINDOW ? WINDOW_MS : 0};
     if (!plan.filter_bytes && shmbloom_plan(&options, &plan) != 0)
         fail_week("the scenario cannot be planned");
+    int64_t coming = scenario->kind == SHMBLOOM_COUNTING && scenario->traffic == FLOOD
+                         ? 60 * adds_in_last(CARRY_MS / 60)
+                         : 0;
     return (int64_t)plan.filter_bytes * (grows ? 16 : 3) / 2 +
-           LAYER_BYTES_PER_ADD * adds_in_last(find_horizons().layers_ms);
+           LAYER_BYTES_PER_ADD * (adds_in_last(find_horizons().layers_ms) + coming);
 }
 
 /* Each record of the log has a head, and here holds the adds of one tick. A filter without a source
@@ -342,14 +347,16 @@ static int64_t allowed_loads(void)
            (has_file() ? figures->unknown_ms / CARRY_MS : 0);
 }
 
-/* Removes are ignored for a carry after each rebuild, which is a quarter of a flood. After that
- * only those are of a key that two layers seem to hold. */
+/* Removes are ignored for a carry after each rebuild, which is a quarter of a flood; a flood that
+ * is only seconds old at a rebuild needs a second one. After that only those are ignored that are
+ * of a key which two layers seem to hold. */
 static void judge_removes(void)
 {
     const struct figures *figures = &week->figures;
     double of_all = percent(figures->removes_done, figures->removes);
     double of_due = percent(figures->due_removes_done, figures->removes_due);
-    if (of_all < 70 || of_due < 100 * (1 - RATE))
+    bool is_sudden = week->scenario.traffic == FLOOD && week->scenario.flood_lead_ms < MINUTE_MS;
+    if (of_all < (is_sudden ? 50 : 70) || of_due < 100 * (1 - RATE))
         fail_week("%.1f%% of all removes worked, and %.1f%% of those that should", of_all, of_due);
 }
 

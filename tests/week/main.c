@@ -44,13 +44,10 @@ static const struct scenario scenarios[] = {
      .flood_lead_ms = 3 * CARRY_MS / 2},
     {"window-snapshot", SHMBLOOM_WINDOW, SNAPSHOT, USUAL, ROWS, ROWS / 10},
     {"window-nothing", SHMBLOOM_WINDOW, NOTHING, USUAL, ROWS, ROWS / 10},
-
-    /* A reboot forgets what the dumps have borne out, so the log and the memory grow for good. */
     {"daily-file-rebooted-nightly", SHMBLOOM_GROWING, DAILY_FILE, USUAL, ROWS,
-     .reboots_nightly = true, .is_known_fault = true},
-    /* It ignores removes for a carry after a rebuild, which was sized for far fewer adds. */
+     .reboots_nightly = true},
     {"counting-sudden-flood", SHMBLOOM_COUNTING, COMMAND, FLOOD, FLOODED_ROWS,
-     .flood_lead_ms = 10 * SECOND_MS, .is_known_fault = true},
+     .flood_lead_ms = 10 * SECOND_MS},
 };
 
 struct week *week;
@@ -151,7 +148,6 @@ int main(void)
     Suite *suite = suite_create("week");
     for (int i = 0; i < (int)(sizeof scenarios / sizeof *scenarios); i++) {
         TCase *tests = tcase_create(scenarios[i].title);
-        tcase_set_tags(tests, scenarios[i].is_known_fault ? "known-fault" : "");
         tcase_set_timeout(tests, TIMEOUT_SECONDS);
         tcase_add_loop_test(tests, filter_keeps_its_promises_for_a_week, i, i + 1);
         suite_add_tcase(suite, tests);

@@ -91,6 +91,11 @@ static void remove_keys(struct shmbloom *filter, struct range range)
 {
     bool is_answering = shmbloom_status(filter, NULL) == 0;
     bool is_due = is_answering && week->now_ms - week->loaded_ms > CARRY_MS + SECOND_MS;
+    /* A dump that lacks many of the latest rows, as these are soon deleted, may show no date. The
+     * old layer then stays for a day, and so does a key that both hold. */
+    struct shmbloom_info info;
+    if (week->scenario.source == DAILY_FILE && shmbloom_info(filter, &info) == 0)
+        is_due &= info.layer_count == 1;
     for (int64_t key = range.from > 0 ? range.from : 0; key < range.to; key++) {
         char space[SHMBLOOM_INT_KEY_BYTES];
         struct shmbloom_key text = shmbloom_int_key(key, space);

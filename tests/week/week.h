@@ -56,7 +56,6 @@ struct scenario {
     int64_t capacity;      /* 0 leaves it to the source */
     int64_t flood_lead_ms; /* how long before a rebuild the flood begins */
     bool reboots_nightly;  /* and has no other events */
-    bool is_known_fault;   /* it fails, and meson.build expects that */
 };
 
 enum event_kind {

@@ -79,6 +79,11 @@ bool change_is_of_shape(const struct options *before, const struct options *afte
                      "fold-case seed journal ");
 }
 
+bool change_is_of_folder(const struct options *before, const struct options *after)
+{
+    return differ(before->serve.state_dir, after->serve.state_dir);
+}
+
 bool change_needs_rebuild(const struct options *before, const struct options *after)
 {
     return differ_in(before, after, false,

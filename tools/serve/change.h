@@ -9,6 +9,7 @@
 bool change_is_possible(const struct options *options);
 
 bool change_is_none(const struct options *before, const struct options *after);
+bool change_is_of_folder(const struct options *before, const struct options *after);
 
 /* Whether it is one that may not be possible. */
 bool change_is_of_shape(const struct options *before, const struct options *after);

@@ -373,6 +373,8 @@ struct section *config_find_source(const char *path, const char *name)
         if (path || chdir(STATE_DIR_OF_ROOT) == 0 || errno == ENOENT || errno == EACCES)
             return section;
         complain("cannot enter " STATE_DIR_OF_ROOT ": %s.", strerror(errno));
+    } else if (path) {
+        complain("%s: %s has no sound section of that name with a source.", name, shown(file).text);
     } else {
         complain("%s: %s gives it no source.\n"
                  "Give one source: --from FILE, --from -, -- COMMAND or --config CONFIG.",

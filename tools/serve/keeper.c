@@ -183,7 +183,7 @@ bool keeper_stop(struct keeper *keeper, bool for_good)
     keeper->attaching.retry_ms = 0;
     if (keeper->segment && !holds_the_filter(keeper) && !keeper->segment)
         attach(keeper);
-    bool ok = !keeper->segment || !holds_the_filter(keeper) || record_stop(keeper);
+    bool ok = !keeper->segment || !holds_the_filter(keeper) || record_stop(keeper, for_good);
     job_stop(&keeper->saving);
     if (keeper->segment && for_good)
         shmbloom_replica_disown(keeper->segment);

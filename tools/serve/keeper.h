@@ -68,7 +68,8 @@ bool keeper_is_serving(const struct keeper *keeper);
 void keeper_step(struct keeper *keeper);
 
 /* End its jobs, log and save for the last time, and free it. The filter stays. With `for_good`, no
- * one is meant to look after it any more. False if what it holds could not all be stored. */
+ * one is meant to look after it from this state folder any more. False if what it holds could not
+ * all be stored. */
 bool keeper_stop(struct keeper *keeper, bool for_good);
 
 static inline struct state_path keeper_path(const struct keeper *keeper, const char *ending)
@@ -106,6 +107,7 @@ void record_look(struct keeper *keeper, const struct shmbloom_info *info);
 /* Take the section's file for serve's own if a save of this segment may have put it there. */
 void record_settle_save(struct keeper *keeper);
 
-bool record_stop(struct keeper *keeper);
+/* An abandoned log will lack the filter's later adds, and says so. */
+bool record_stop(struct keeper *keeper, bool is_abandoned);
 
 #endif

@@ -24,7 +24,7 @@ struct record {
     struct log_state state;
 };
 
-static_assert(sizeof(struct record) == 120, "the format is fixed");
+static_assert(sizeof(struct record) == 136, "the format is fixed");
 
 static uint64_t checksum_of(const struct record *record, const uint64_t *hashes)
 {

@@ -15,8 +15,8 @@
 enum {
     LOG_STOPPED = 1,        /* serve logged every add, and then stopped */
     LOG_TOOK_ADDS = 2,      /* the filter has taken an add at some time */
-    LOG_UNSURE = 4,         /* it has not answered since a crash */
-    LOG_HAS_BASE = 8,       /* the adds before the log's first are in a snapshot */
+    LOG_UNSURE = 4,         /* the filter may have taken adds that are stored nowhere */
+    LOG_HAS_BASE = 8,       /* the filter has more keys, in a snapshot or a source */
     LOG_SAVING = 16,        /* a snapshot of this segment may have replaced `snapshot` */
     LOG_RECOVERING = 32,    /* serve has disabled the filter until all its keys are back */
     LOG_GOES_WITH_DROP = 64 /* to drop the filter is to start anew */
@@ -26,16 +26,18 @@ enum {
 struct log_state {
     uint64_t identity;
     uint64_t seed;
-    uint64_t fingerprint; /* equal for filters to which a hash means the same */
-    uint64_t position;    /* in the segment's journal, up to which adds are logged */
-    int64_t stamp_ms;     /* no add of this record is later */
-    int64_t wall_ms;      /* the same moment, in ms since 1970 */
-    int64_t inherited_ms; /* when the segment was given the adds that other segments logged */
-    int64_t gap_ms;       /* when adds last went unlogged, if no save has covered that */
-    int64_t merged_ms;    /* the segment's, as last seen */
-    int64_t saved_ms;     /* when the snapshot in the state folder was begun */
-    uint64_t snapshot;    /* the fingerprint of the section's file as serve loaded or wrote it */
-    uint32_t owner;       /* of the segment */
+    uint64_t fingerprint;   /* equal for filters to which a hash means the same */
+    uint64_t position;      /* in the segment's journal, up to which adds are logged */
+    int64_t stamp_ms;       /* no add of this record is later */
+    int64_t wall_ms;        /* the same moment, in ms since 1970 */
+    int64_t inherited_ms;   /* when the segment was given the adds that other segments logged */
+    int64_t gap_ms;         /* when adds last went unlogged, if no save has covered that */
+    int64_t merged_ms;      /* the segment's, as last seen */
+    int64_t saved_ms;       /* when the snapshot in the state folder was begun */
+    uint64_t snapshot;      /* the fingerprint of the section's file as serve loaded or wrote it */
+    uint64_t source_keys;   /* how many the last source had, or 0 */
+    int64_t source_wall_ms; /* its time, if it was a file */
+    uint32_t owner;         /* of the segment */
     uint32_t flags;
 };
 

@@ -117,7 +117,9 @@ static int save(const void *context)
     if (!keeper->save.is_to_section) {
         own = keeper_path(keeper, STATE_SAVED);
         path = own.text;
-        shmbloom_snapshot_info(path, &present);
+        int problem = shmbloom_snapshot_info(path, &present);
+        if (problem == -EBADMSG || problem == -ENOEXEC)
+            unlink(path);
     }
     int error = shmbloom_replica_save(keeper->segment, path, present.fingerprint);
     if (error == -EEXIST && keeper->save.is_to_section)
@@ -264,7 +266,8 @@ static bool base_is_due(const struct keeper *keeper, const struct shmbloom_info 
     const char *section_path = keeper->options->serve.snapshot;
     bool is_missing = to_section ? !log->state.snapshot || access(section_path, F_OK) != 0
                                  : access(keeper_path(keeper, STATE_SAVED).text, F_OK) != 0;
-    bool was_rebuilt = keeper->saved_version && (keeper->saved_version ^ version_of(info)) >> 40;
+    /* Before its first save, serve cannot tell whether the snapshot has the last rebuild. */
+    bool was_rebuilt = (keeper->saved_version ^ version_of(info)) >> 40;
     if (stopping || log->state.gap_ms || was_rebuilt || (is_missing && !keeper->saved_version))
         return true;
     if (input_now_ms() < keeper->save_ms)
@@ -308,13 +311,28 @@ static void start_copy(struct keeper *keeper, const struct shmbloom_info *info, 
         start_save(keeper, info, true);
 }
 
+/* The next segment's first source is judged by this one's last. */
+static void note_source(struct keeper *keeper)
+{
+    struct shmbloom_replica_state now;
+    struct log_state *state = &keeper->log.state;
+    if (shmbloom_replica_get(keeper->segment, &now) != 0)
+        return;
+    state->source_keys = now.source_keys;
+    state->source_wall_ms =
+        keeper->origin == FROM_FILE ? input_wall_ms() - (now.now_ms - now.source_ms) : 0;
+}
+
 static void record_facts(struct keeper *keeper, const struct shmbloom_info *info)
 {
     struct log_state *state = &keeper->log.state;
     uint32_t flags =
         (state->flags & ~(uint32_t)LOG_UNSURE) | (info->unsure_for_ms >= 0 ? LOG_UNSURE : 0);
-    if (flags == state->flags && info->owner == state->owner)
+    bool was_rebuilt = info->rebuilds != keeper->seen_rebuilds;
+    if (flags == state->flags && info->owner == state->owner && !was_rebuilt)
         return;
+    if (was_rebuilt)
+        note_source(keeper);
     state->flags = flags;
     state->owner = info->owner;
     record_state(keeper);
@@ -326,8 +344,9 @@ void record_look(struct keeper *keeper, const struct shmbloom_info *info)
     if (!keeper->log.hashes && keeper->log.bytes > IDLE_LOG_BYTES && !keeper->saving.pid &&
         job_may_start(&keeper->logging))
         report_log_error(keeper, log_cut(&keeper->log, 0, 0));
-    if (logs_adds(keeper) && job_may_start(&keeper->logging) && !keeper->saving.pid) {
-        forget_what_is_not_owed(keeper, info->rebuilds != keeper->seen_rebuilds);
+    if (job_may_start(&keeper->logging) && !keeper->saving.pid) {
+        if (logs_adds(keeper))
+            forget_what_is_not_owed(keeper, info->rebuilds != keeper->seen_rebuilds);
         keeper->seen_rebuilds = info->rebuilds;
     }
     if (!job_may_start(&keeper->saving))
@@ -344,7 +363,7 @@ static bool await_save(struct keeper *keeper)
     return end_save(keeper);
 }
 
-bool record_stop(struct keeper *keeper)
+bool record_stop(struct keeper *keeper, bool is_abandoned)
 {
     struct shmbloom_info info;
     if (keeper->saving.pid) {
@@ -365,6 +384,9 @@ bool record_stop(struct keeper *keeper)
     /* Workers may have gone on meanwhile. */
     if (!record_adds(keeper))
         return false;
-    keeper->log.state.flags |= LOG_STOPPED;
+    keeper->log.state.flags |= LOG_STOPPED | (is_abandoned ? LOG_UNSURE : 0);
+    /* A section's file that is up to date stands alone, and is for its user to keep or remove. */
+    if (keeper->origin == FROM_NOWHERE && ok)
+        keeper->log.state.flags |= LOG_GOES_WITH_DROP;
     return record_state(keeper) && ok;
 }

@@ -62,6 +62,7 @@ static void start_restore(struct keeper *keeper, const struct shmbloom_options *
     struct options how = *keeper->options;
     how.keys = (const char *[]){base.text, NULL};
     how.rebuild.filter = *wanted;
+    how.is_recovering = keeper->log.state.flags & LOG_RECOVERING;
     how.rebuild.is_predecessors = keeper->origin == FROM_NOWHERE;
     /* A list's keys are no adds, and an older version of it may follow a newer. */
     if (keeper->origin == FROM_SHIPPED) {
@@ -138,15 +139,15 @@ static struct shmbloom_options options_for_making(const struct keeper *keeper)
 }
 
 /* A filter with a source is not loaded until it is rebuilt. Any other is loaded here, and so is
- * disabled until the log has been replayed into it too. One whose snapshot is damaged stays
- * unloaded, and so is never saved over that snapshot. */
+ * disabled until the log has been replayed into it too. One whose snapshot is damaged or missing
+ * stays unloaded, and so is never saved over that snapshot. */
 static bool make(struct keeper *keeper)
 {
     const char *name = keeper->options->name;
     struct log *log = &keeper->log;
-    bool has_base = *base_of(keeper).text;
-    if (keeper->origin == FROM_NOWHERE && (log->state.flags & LOG_HAS_BASE) && !has_base)
-        start_anew(keeper);
+    struct state_path base = base_of(keeper);
+    bool lacks_base =
+        keeper->origin == FROM_NOWHERE && (log->state.flags & LOG_HAS_BASE) && !*base.text;
     struct shmbloom_options wanted = options_for_making(keeper);
     bool is_partial = log->hashes || log->is_damaged || log->state.gap_ms ||
                       (has_own_snapshot(keeper) && keeper->options->serve.snapshot) ||
@@ -157,14 +158,21 @@ static bool make(struct keeper *keeper)
         log->state.flags |= LOG_RECOVERING;
         record_state(keeper);
     }
-    if (has_base) {
+    if (*base.text) {
         start_restore(keeper, &wanted);
         if (job_await(&keeper->loading) == JOB_SUCCEEDED) {
             recover_note_loaded(keeper);
             return true;
         }
     }
-    wanted.unloaded = has_source(keeper) || has_base;
+    if (*base.text)
+        complain("%s: cannot load %s. Replace it with a sound snapshot.", name,
+                 shown(base.text).text);
+    if (lacks_base)
+        complain("%s: the snapshot or the source that held its keys is missing.\n"
+                 "Put that back or, to start anew without any of its keys: shmbloom clear %s",
+                 name, name);
+    wanted.unloaded = has_source(keeper) || *base.text || lacks_base;
     int error = shmbloom_create(name, &wanted);
     if (error && error != -EEXIST)
         return explain(name, error);
@@ -237,8 +245,15 @@ static bool inherit_keys(struct keeper *keeper, const struct shmbloom_replica_st
         .fingerprint = now->fingerprint,
         .expired_wall_ms = info->window_ms ? input_wall_ms() - (int64_t)info->window_ms : INT64_MIN,
     };
-    return log_replay(&keeper->log, apply_record, &replay) == 0 && !replay.lacks_some &&
-           is_complete;
+    is_complete &= log_replay(&keeper->log, apply_record, &replay) == 0;
+    if (keeper->log.is_damaged)
+        complain("%s: %s is damaged.", keeper->options->name, shown(keeper->log.path).text);
+    if (replay.lacks_some)
+        complain("%s: its logged adds were made under another seed, kind or case folding, and "
+                 "cannot be given to it.\nTo keep them, stop serve, remove the segment, and start "
+                 "serve with the section as it was.",
+                 keeper->options->name);
+    return is_complete && !replay.lacks_some;
 }
 
 /* A crash loses the adds of its last moment. A filter without a source can only accept that. A file
@@ -264,9 +279,13 @@ static int inherit(struct keeper *keeper, struct shmbloom_replica_state *now)
         if ((error = shmbloom_replica_set_unsure(keeper->segment, true)))
             return error;
         state->flags |= LOG_UNSURE;
-        complain("%s: it answers \"unknown\", since adds may have been lost in a crash.\n%s", name,
-                 explain_unsure(name).text);
+        complain("%s: " EXPLAIN_UNSURE "\n%s", name, explain_unsure(name).text);
     }
+    if (has_source(keeper) && state->source_keys && !info.rebuilds &&
+        (error = shmbloom_replica_recall_source(keeper->segment, state->source_keys,
+                                                keeper->origin == FROM_FILE ? state->source_wall_ms
+                                                                            : 0)))
+        return error;
     if (keeper->log.fd >= 0 && exists(keeper_path(keeper, STATE_DISABLED).text))
         error = shmbloom_disable(keeper->filter);
     else if (state->flags & LOG_RECOVERING)
@@ -298,6 +317,8 @@ static void adopt(struct keeper *keeper, const struct shmbloom_replica_state *no
     if (keeper->origin != FROM_COMMAND && keeper->origin != FROM_FLEET &&
         !(keeper->origin == FROM_NOWHERE && options->serve.snapshot))
         state->flags |= LOG_GOES_WITH_DROP;
+    if (keeper->origin != FROM_NOWHERE)
+        state->flags |= LOG_HAS_BASE;
     keeper->is_marked_disabled =
         keeper->log.fd >= 0 && exists(keeper_path(keeper, STATE_DISABLED).text);
     if (keeper->log.is_damaged)
@@ -423,7 +444,7 @@ bool recover_segment(struct keeper *keeper)
         shmbloom_replica_discard(keeper->segment);
     let_go(keeper);
     keeper->loading = (struct job){0};
-    keeper->saved_version = 0;
+    keeper->saved_version = keeper->seen_rebuilds = 0;
     if (!error)
         return carry_on(keeper, is_revived);
 
@@ -433,7 +454,10 @@ bool recover_segment(struct keeper *keeper)
                  keeper->options->name, shmbloom_strerror(error));
     if (is_logged)
         state->flags |= LOG_STOPPED;
-    if (was_dropped && (state->flags & LOG_GOES_WITH_DROP))
+    if (was_dropped)
+        state->source_keys = 0;
+    if (was_dropped && ((state->flags & LOG_GOES_WITH_DROP) ||
+                        (keeper->origin == FROM_NOWHERE && !*base_of(keeper).text)))
         start_anew(keeper);
     return true;
 }

@@ -71,7 +71,7 @@ static struct keeper *keep(struct keeper *keeper, const struct options *options)
     bool is_outdated =
         keeper && (keeper->schedule.is_outdated || change_needs_rebuild(before, options));
     if (keeper)
-        keeper_stop(keeper, false);
+        keeper_stop(keeper, change_is_of_folder(before, options));
     if ((keeper = keeper_start(options)))
         keeper->schedule.is_outdated = is_outdated;
     return keeper;

@@ -77,14 +77,15 @@ int state_dir_set_disabled(const char *folder, const char *name, bool disabled)
 }
 
 /* The descriptor of the filter's folder, or -1 if it has none that this user can trust. */
-static int open_noted(struct shmbloom *filter, const char *name, struct log_state *state)
+static int open_noted(struct shmbloom *filter, const char *name, struct log_state *state,
+                      char path[PATH_MAX])
 {
-    char path[PATH_MAX] = "";
     uint64_t identity;
     struct shmbloom_replica *replica;
     if (shmbloom_replica_open(&replica, filter) != 0)
         return -1;
-    int len = shmbloom_replica_read_note(replica, path, sizeof path - 1);
+    int len = shmbloom_replica_read_note(replica, path, PATH_MAX - 1);
+    path[len] = 0;
     shmbloom_replica_close(replica);
     shmbloom_status(filter, &identity);
     int folder = len > 0 && *path == '/' ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
@@ -96,18 +97,20 @@ static int open_noted(struct shmbloom *filter, const char *name, struct log_stat
 }
 
 /* The same, but -1 too while serve is running: it then keeps the folder itself. */
-static int open_unattended(struct shmbloom *filter, const char *name, struct log_state *state)
+static int open_unattended(struct shmbloom *filter, const char *name, struct log_state *state,
+                           char path[PATH_MAX])
 {
     struct shmbloom_info info;
     bool is_unattended = shmbloom_info(filter, &info) == 0 && !info.serve_is_alive;
-    return is_unattended ? open_noted(filter, name, state) : -1;
+    return is_unattended ? open_noted(filter, name, state, path) : -1;
 }
 
 int state_dir_switch(struct shmbloom *filter, const char *name, bool disabled)
 {
     struct log_state state;
+    char path[PATH_MAX];
     int error = disabled ? shmbloom_disable(filter) : shmbloom_enable(filter);
-    int folder = error ? -1 : open_unattended(filter, name, &state);
+    int folder = error ? -1 : open_unattended(filter, name, &state, path);
     if (folder < 0)
         return error;
     error = set_disabled_in(folder, name, disabled);
@@ -115,10 +118,24 @@ int state_dir_switch(struct shmbloom *filter, const char *name, bool disabled)
     return error;
 }
 
+/* The log's adds stay, but the next source is not judged by the last. */
+static int forget_source(const char *folder, const char *name)
+{
+    struct log log;
+    int error = log_open(&log, state_dir_path(folder, name, STATE_LOG).text);
+    if (error)
+        return error;
+    log.state.source_keys = 0;
+    error = log_append(&log, NULL, 0);
+    log_close(&log);
+    return error;
+}
+
 int state_dir_drop(struct shmbloom *filter, const char *name)
 {
     struct log_state state;
-    int folder = open_unattended(filter, name, &state);
+    char path[PATH_MAX];
+    int folder = open_unattended(filter, name, &state, path);
     int error = shmbloom_drop(filter);
     if (folder < 0)
         return error;
@@ -126,6 +143,8 @@ int state_dir_drop(struct shmbloom *filter, const char *name)
         unlinkat(folder, state_dir_path("", name, STATE_LOG).text, 0);
         unlinkat(folder, state_dir_path("", name, STATE_SAVED).text, 0);
         error = set_disabled_in(folder, name, false);
+    } else if (!error && state.source_keys) {
+        error = forget_source(path, name);
     }
     close(folder);
     return error;
@@ -136,10 +155,11 @@ bool state_dir_find_owner(const char *name, struct state_dir_owner *owner)
     struct shmbloom *filter;
     struct shmbloom_info info;
     struct log_state state;
+    char path[PATH_MAX];
     if (shmbloom_open(&filter, name, SHMBLOOM_READ_ONLY) != 0)
         return false;
     bool is_strangers = shmbloom_verify_owner(filter, NULL) == -EKEYREJECTED;
-    int folder = is_strangers ? open_noted(filter, name, &state) : -1;
+    int folder = is_strangers ? open_noted(filter, name, &state, path) : -1;
     bool found = folder >= 0 && shmbloom_info(filter, &info) == 0 && info.owner == state.owner;
     if (found)
         snprintf(owner->id, sizeof owner->id, "%u", state.owner);
