@@ -99,7 +99,8 @@ def test_after_a_crash_a_command_is_unknown_until_a_carry_has_passed(
     await_state(name)
     add_and_log("logged")
     reboot(crash=True)
-    assert "may have been lost" in tool("rebuild", name, "--config", serve.config, cwd=table.parent).err
+    rebuilt = tool("rebuild", name, "--config", serve.config, cwd=table.parent)
+    assert "may have been lost" in rebuilt.err
     assert "may have been lost" in tool("doctor", name, status=1).out
     reboot()
     assert tool.answers(name, "real", "unlogged") == ["unknown"] * 2

@@ -20,7 +20,8 @@ def test_rebuild_and_verify_use_the_configured_source(serve, tool, name, table):
     assert (tool.info(name)["error_rate"], tool.info(name)["mode"]) == (1e-6, "0640")
     table.write_text("id,other\n1,x\n3,y\n")
     assert tool("verify", name, "--config", serve.config, status=1).out == "3\n"
-    assert "with a source" in tool("rebuild", name + "-seen", "--config", serve.config, status=2).err
+    refused = tool("rebuild", name + "-seen", "--config", serve.config, status=2)
+    assert "with a source" in refused.err
 
 
 def test_the_usual_configuration_needs_no_naming(host):
