@@ -78,10 +78,6 @@ int shmbloom_replica_get(struct shmbloom_replica *replica, struct shmbloom_repli
         return -EUCLEAN;
     /* [swap] The word first: once it says "left", the head is past every add that succeeded. */
     enum shmbloom_replica_mode mode = mode_of(atomic_load(&header->state_word));
-    struct state present;
-    uint64_t word;
-    if (state_read(replica->segment, &present, &word) != 0)
-        present.last = (struct last_rebuild){0};
     uint64_t shared[] = {settings->seed, settings->flags, (uint64_t)settings->window_ms};
     *state = (struct shmbloom_replica_state){
         .mode = mode,
@@ -92,9 +88,7 @@ int shmbloom_replica_get(struct shmbloom_replica *replica, struct shmbloom_repli
         .awaited = atomic_load(&header->awaited),
         .confirmed = atomic_load(&header->confirmed),
         .identity = settings->identity,
-        .source_keys = present.last.keys,
         .now_ms = clock_now_ms(),
-        .source_ms = present.last.source_ms,
         .owed_from_ms = atomic_load(&header->archive.since_ms),
         .merged_ms = atomic_load(&header->merged_ms),
     };
@@ -187,6 +181,19 @@ int shmbloom_replica_set_unsure(struct shmbloom_replica *replica, bool unsure)
     error = admin_publish(&admin, &next);
     admin_unlock(&admin);
     return error;
+}
+
+int shmbloom_replica_last_source(struct shmbloom_replica *replica, uint64_t *keys, int64_t *time_ms)
+{
+    struct state state;
+    uint64_t word;
+    int error = state_read(replica->segment, &state, &word);
+    if (error)
+        return error;
+    *keys = state.last.keys;
+    *time_ms =
+        (int64_t)((uint64_t)clock_read_ms(CLOCK_REALTIME) - clock_age_ms(state.last.source_ms));
+    return 0;
 }
 
 int shmbloom_replica_recall_source(struct shmbloom_replica *replica, uint64_t keys, int64_t time_ms)

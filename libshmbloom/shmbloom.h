@@ -578,9 +578,7 @@ struct shmbloom_replica_state {
     uint64_t awaited;     /**< The furthest that shmbloom_wait() has waited for. */
     uint64_t confirmed;   /**< As last set. */
     uint64_t identity;    /**< As from shmbloom_status(). */
-    uint64_t source_keys; /**< How many keys its last source had, or 0. */
-    int64_t now_ms;       /**< By the segment's clock, like the next three. */
-    int64_t source_ms;    /**< The time of its last source. */
+    int64_t now_ms;       /**< By the segment's clock, like the next two. */
     int64_t owed_from_ms; /**< A source of unknown age may lack the adds since then. 0 for all. */
     int64_t merged_ms;    /**< When keys last came in without passing through the journal, or 0. */
 };
@@ -646,6 +644,10 @@ int shmbloom_replica_disown(struct shmbloom_replica *replica);
  * @return 0, -EBUSY, or an error of shmbloom_open().
  */
 int shmbloom_replica_set_unsure(struct shmbloom_replica *replica, bool unsure);
+
+/** How many keys the segment's last source had, or 0, and its time in ms since 1970. */
+int shmbloom_replica_last_source(struct shmbloom_replica *replica, uint64_t *keys,
+                                 int64_t *time_ms);
 
 /**
  * Tell a segment that has had no source of its predecessor's last, so that its first rebuild

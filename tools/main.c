@@ -75,7 +75,7 @@ static const struct command commands[] = {
     {"merge", command_merge, TAKES_NAME | NEEDS_OPERAND | TAKES_KEYS, "NAME OTHER...",
      "Add every key of other filters that are alike",
      "Example:\n  shmbloom create all --like monday && shmbloom merge all monday\n"},
-    {"serve", command_serve, NEEDS_OPERAND | TAKES_DRY_RUN, "[OPTION...] CONFIG",
+    {"serve", command_serve, NEEDS_OPERAND | TAKES_DRY_RUN, "CONFIG [OPTION...]",
      "Make, rebuild and save the filters of a configuration file",
      "It stays in the foreground. SIGHUP rereads the file. Workers never depend on it.\n\n"
      "Example:\n  shmbloom serve /etc/shmbloom/shmbloom.conf\n"},

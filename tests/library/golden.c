@@ -151,8 +151,23 @@ START_TEST(hash_is_xxh3)
 }
 END_TEST
 
+/* Callers allocate these, so a new field must come out of `reserved`. */
+START_TEST(public_structs_keep_their_released_sizes)
+{
+    ck_assert_uint_eq(sizeof(struct shmbloom_key), 16);
+    ck_assert_uint_eq(sizeof(struct shmbloom_options), 152);
+    ck_assert_uint_eq(sizeof(struct shmbloom_plan), 144);
+    ck_assert_uint_eq(sizeof(struct shmbloom_rebuild_options), 264);
+    ck_assert_uint_eq(sizeof(struct shmbloom_rebuild_report), 160);
+    ck_assert_uint_eq(sizeof(struct shmbloom_layer_info), 88);
+    ck_assert_uint_eq(sizeof(struct shmbloom_info), 3232);
+    ck_assert_uint_eq(sizeof(struct shmbloom_replica_state), 88);
+}
+END_TEST
+
 SUITE(golden)
 {
+    tcase_add_test(tests, public_structs_keep_their_released_sizes);
     tcase_add_loop_test(tests, every_probe_sets_the_same_bits, 0, COUNT_OF(probes));
     tcase_add_loop_test(tests, batch_of_any_size_answers_as_single_checks_do, 0, COUNT_OF(probes));
     tcase_add_test(tests, hash_is_xxh3);

@@ -311,18 +311,6 @@ static void start_copy(struct keeper *keeper, const struct shmbloom_info *info, 
         start_save(keeper, info, true);
 }
 
-/* The next segment's first source is judged by this one's last. */
-static void note_source(struct keeper *keeper)
-{
-    struct shmbloom_replica_state now;
-    struct log_state *state = &keeper->log.state;
-    if (shmbloom_replica_get(keeper->segment, &now) != 0)
-        return;
-    state->source_keys = now.source_keys;
-    state->source_wall_ms =
-        keeper->origin == FROM_FILE ? input_wall_ms() - (now.now_ms - now.source_ms) : 0;
-}
-
 static void record_facts(struct keeper *keeper, const struct shmbloom_info *info)
 {
     struct log_state *state = &keeper->log.state;
@@ -331,8 +319,11 @@ static void record_facts(struct keeper *keeper, const struct shmbloom_info *info
     bool was_rebuilt = info->rebuilds != keeper->seen_rebuilds;
     if (flags == state->flags && info->owner == state->owner && !was_rebuilt)
         return;
+    /* The next segment's first source is judged by this one's last. */
     if (was_rebuilt)
-        note_source(keeper);
+        shmbloom_replica_last_source(keeper->segment, &state->source_keys, &state->source_wall_ms);
+    if (keeper->origin != FROM_FILE)
+        state->source_wall_ms = 0;
     state->flags = flags;
     state->owner = info->owner;
     record_state(keeper);
