@@ -164,11 +164,15 @@ int shmbloom_replica_disown(struct shmbloom_replica *replica)
     return header ? 0 : -EROFS;
 }
 
+static int lock_out_rebuilds(struct admin *admin, const struct shmbloom_replica *replica)
+{
+    return writable_header(replica) ? admin_lock(admin, replica->segment, LOCK_REBUILD) : -EROFS;
+}
+
 int shmbloom_replica_set_unsure(struct shmbloom_replica *replica, bool unsure)
 {
     struct admin admin;
-    int error =
-        writable_header(replica) ? admin_lock(&admin, replica->segment, LOCK_REBUILD) : -EROFS;
+    int error = lock_out_rebuilds(&admin, replica);
     if (error)
         return error;
     struct state next = admin.state;
@@ -199,8 +203,7 @@ int shmbloom_replica_last_source(struct shmbloom_replica *replica, uint64_t *key
 int shmbloom_replica_recall_source(struct shmbloom_replica *replica, uint64_t keys, int64_t time_ms)
 {
     struct admin admin;
-    int error =
-        writable_header(replica) ? admin_lock(&admin, replica->segment, LOCK_REBUILD) : -EROFS;
+    int error = lock_out_rebuilds(&admin, replica);
     if (error)
         return error;
     struct state next = admin.state;
