@@ -36,6 +36,8 @@ address() {
     build_variant "$build" tests/library-tests tools/shmbloom tools/demo/shmbloom-demo
     # Those link a program of their own, with no sanitizer, against the installed libraries.
     export PYTEST_ADDOPTS="--ignore=$PWD/tests/tool/test_install.py"
+    # That one preloads libfaketime, with which a program under ASan hangs.
+    PYTEST_ADDOPTS+=" -k 'not test_a_silent_source_times_out_by_default'"
     run_tests "$build" 'rate|stress' "$@"
     (($#)) || run_tests "$build" '' tool
 }
