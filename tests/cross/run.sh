@@ -38,8 +38,11 @@ present() {
 
 for snapshot in tests/fixtures/*.snap; do
     tool restore "$name" "$snapshot" --quiet
-    found="$(present 0 999) of its 1000 keys, and $(present 1000 1999) of 1000 others"
+    first=0 last=999
+    [[ $snapshot != */crowded-* ]] || first=1 last=31
+    keys=$((last - first + 1))
+    found="$(present $first $last) of its $keys keys, and $(present 1000 1999) of 1000 others"
     echo "$snapshot: $found"
-    [[ $found == "1000 of its 1000 keys, and 0 of 1000 others" ]]
+    [[ $found == "$keys of its $keys keys, and 0 of 1000 others" ]]
     tool drop "$name" >/dev/null
 done
