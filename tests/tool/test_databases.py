@@ -312,7 +312,7 @@ def test_the_configuration_stores_every_key_and_no_other(
 ):
     config = tmp_path / "shmbloom.conf"
     section = replaced(database.block("ini"), "[skus]", f"[{name}]\nerror-rate = 1e-9")
-    config.write_text(section + "\n")
+    config.write_text(section + "\nstate-dir = none\n")
     config.chmod(0o600)
     log = tmp_path / "log"
     with log.open("wb") as output:
