@@ -75,7 +75,7 @@ int draft_move_to_end(struct draft *draft)
     return error;
 }
 
-uint64_t draft_bytes(const struct draft *draft)
+static uint64_t draft_bytes(const struct draft *draft)
 {
     uint64_t bytes = 0;
     for (uint32_t i = 0; i < draft->layer_count; i++)

@@ -49,8 +49,6 @@ int draft_feed(struct draft *draft, const struct shmbloom_key *keys, size_t coun
 /* Put all that was fed into the layers, of which there must be one by now. 0 or -ECANCELED. */
 int draft_finish(struct draft *draft, const volatile sig_atomic_t *cancel);
 
-uint64_t draft_bytes(const struct draft *draft);
-
 void draft_free(struct draft *draft);
 
 #endif

@@ -30,6 +30,11 @@ static bool has_own_snapshot(const struct keeper *keeper)
     return keeper->log.fd >= 0 && exists(keeper_path(keeper, STATE_SAVED).text);
 }
 
+static bool has_disabled_mark(const struct keeper *keeper)
+{
+    return keeper->log.fd >= 0 && exists(keeper_path(keeper, STATE_DISABLED).text);
+}
+
 /* The snapshot from which the filter is loaded; empty if it has none. */
 static struct state_path base_of(const struct keeper *keeper)
 {
@@ -134,7 +139,7 @@ static struct shmbloom_options options_for_making(const struct keeper *keeper)
         wanted.has_seed = true;
         wanted.seed = log->state.seed;
     }
-    wanted.disabled = log->fd >= 0 && exists(keeper_path(keeper, STATE_DISABLED).text);
+    wanted.disabled = has_disabled_mark(keeper);
     return wanted;
 }
 
@@ -286,7 +291,7 @@ static int inherit(struct keeper *keeper, struct shmbloom_replica_state *now)
                                                 keeper->origin == FROM_FILE ? state->source_wall_ms
                                                                             : 0)))
         return error;
-    if (keeper->log.fd >= 0 && exists(keeper_path(keeper, STATE_DISABLED).text))
+    if (has_disabled_mark(keeper))
         error = shmbloom_disable(keeper->filter);
     else if (state->flags & LOG_RECOVERING)
         error = shmbloom_enable(keeper->filter);
@@ -319,8 +324,7 @@ static void adopt(struct keeper *keeper, const struct shmbloom_replica_state *no
         state->flags |= LOG_GOES_WITH_DROP;
     if (keeper->origin != FROM_NOWHERE)
         state->flags |= LOG_HAS_BASE;
-    keeper->is_marked_disabled =
-        keeper->log.fd >= 0 && exists(keeper_path(keeper, STATE_DISABLED).text);
+    keeper->is_marked_disabled = has_disabled_mark(keeper);
     if (keeper->log.is_damaged)
         log_cut(&keeper->log, 0, 0);
     else
