@@ -16,6 +16,8 @@ add_project_arguments(
 )
 libm = cc.find_library('m')
 
+check_layers = find_program('tools/check-layers.sh')
+
 subdir('libshmbloom')
 subdir('tools')
 

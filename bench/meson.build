@@ -22,7 +22,7 @@ if add_languages('cpp', native: false, required: false)
         '-march=native', '-Wno-uninitialized', '-Wno-maybe-uninitialized',
       ),
       override_options: ['cpp_std=c++20', 'optimization=3'],
-      include_directories: library_include,
+      include_directories: public_include,
       dependencies: xxhash,
     )
   endif

@@ -1,17 +1,18 @@
 urcu = dependency('liburcu-bp')
 xxhash = dependency('libxxhash', version: '>= 0.8').partial_dependency(compile_args: true)
 library_deps = [urcu, xxhash, libm, dependency('threads')]
-library_include = include_directories('.')
+public_include = include_directories('include')
+library_include = [public_include, include_directories('.')]
 
-library_sources = files(
-  'access.c', 'admin.c', 'archive.c', 'audit.c', 'cgroup.c', 'clock.c', 'configure.c', 'create.c',
-  'draft.c', 'drop.c', 'file.c', 'handle.c', 'hash.c', 'info.c', 'integer.c', 'journal.c',
-  'kernel.c', 'layer.c', 'list.c', 'merge.c', 'pin.c', 'plan.c', 'probe/probe.c', 'process.c',
-  'rebuild.c', 'recipe.c', 'remove.c', 'replace.c', 'replica.c', 'restore.c', 'revive.c', 'room.c',
-  'sample.c', 'save.c', 'segment.c', 'sizing.c', 'snapshot.c', 'source.c', 'space.c', 'spool.c',
-  'state.c', 'swap.c', 'switch.c', 'tally.c', 'tend.c', 'text.c', 'view.c', 'witness.c',
-)
-probe_sources = files('probe/add.c', 'probe/check.c', 'probe/fill.c', 'probe/stream.c')
+# Each folder may include only itself and those before it.
+library_layers = [
+  'os', 'key', 'layout', 'segment', 'kind', 'handle', 'rebuild', 'snapshot', 'replica', 'tables',
+]
+library_sources = []
+probe_sources = []  # compiled once for each instruction set
+foreach layer : library_layers
+  subdir(layer)
+endforeach
 
 # Packing two scalars into a vector costs the checks more instructions than it saves.
 library_args = cc.get_supported_arguments('-fno-tree-slp-vectorize')
@@ -31,6 +32,7 @@ foreach build, build_args : {'shipped': [], 'faults': ['-DSHMBLOOM_FAULT_POINTS'
   foreach part, part_args : probe_sets + {'core': []}
     parts += static_library(build + '-' + part, part == 'core' ? library_sources : probe_sources,
       c_args: library_args + build_args + part_args,
+      include_directories: library_include,
       dependencies: library_deps,
       gnu_symbol_visibility: 'hidden',
       build_by_default: false,
@@ -66,13 +68,13 @@ static_shmbloom = static_library('shmbloom', sealed,
   dependencies: library_deps,
   install: true,
 )
-shmbloom_dep = declare_dependency(link_with: shared_shmbloom, include_directories: library_include)
+shmbloom_dep = declare_dependency(link_with: shared_shmbloom, include_directories: public_include)
 static_shmbloom_dep = declare_dependency(
   link_with: static_shmbloom,
-  include_directories: library_include,
+  include_directories: public_include,
 )
 
-install_headers('shmbloom.h')
+subdir('include')
 import('pkgconfig').generate(
   name: 'shmbloom',
   description: 'Bloom filters in POSIX shared memory, shared by processes without locks',

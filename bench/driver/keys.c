@@ -1,6 +1,6 @@
 #include "keys.h"
 
-#include "keys/reader.h"
+#include "input/reader.h"
 #include "support.h"
 
 #include <err.h>

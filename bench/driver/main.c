@@ -1,8 +1,8 @@
 /* The timing half of the benchmark. It answers each command on standard input with one line of
  * numbers; bench/driver.py decides what runs, and in what order. Times are in nanoseconds. */
+#include "common/parse.h"
 #include "crowd.h"
 #include "latency.h"
-#include "parse.h"
 #include "support.h"
 
 #include <err.h>

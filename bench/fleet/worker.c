@@ -60,7 +60,7 @@ static uint64_t check(struct shmbloom *filter, int64_t first, int64_t count)
     for (int64_t key = first; key < first + count; key++)
         unknown |= shmbloom_check_int(filter, key) == SHMBLOOM_UNKNOWN;
     uint64_t took_ns = support_now_ns() - began_ns;
-    support_must(unknown ? -ETIME : 0, "checking");
+    support_must(unknown ? SHMBLOOM_E_STALE : 0, "checking");
     return took_ns;
 }
 

@@ -74,12 +74,12 @@ static const char *remedy_for(int status)
 {
     if (status == -EACCES)
         return "; let the workers' user read it, or reload";
-    return status == -ETIME ? "; see `shmbloom doctor`" : "";
+    return status == SHMBLOOM_E_STALE ? "; see `shmbloom doctor`" : "";
 }
 
 static void log_unusable(ngx_log_t *log, const char *name, int status)
 {
-    bool deliberate = status == -ENODATA || status == -ESHUTDOWN;
+    bool deliberate = status == SHMBLOOM_E_NOT_LOADED || status == SHMBLOOM_E_DISABLED;
     ngx_uint_t level = deliberate ? NGX_LOG_WARN : NGX_LOG_ERR;
     ngx_log_error(level, log, 0, "shmbloom: %s: %s; answering \"unknown\"%s", name,
                   shmbloom_strerror(status), remedy_for(status));

@@ -78,7 +78,7 @@ class Exception extends \RuntimeException
 
     /**
      * @var int
-     * @cvalue EPIPE
+     * @cvalue -SHMBLOOM_E_LEFT_FLEET
      */
     public const LEFT_FLEET = UNKNOWN;
 }

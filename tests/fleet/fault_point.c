@@ -1,6 +1,6 @@
 /* The tool's fault points. A test arms one by making a file of its name in $SHMBLOOM_FAULTS. The
  * first process to reach it renames that to stopped-PID, and stops. */
-#include <fault.h>
+#include <shmbloom_fault.h>
 
 #include <limits.h>
 #include <signal.h>

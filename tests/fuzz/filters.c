@@ -87,7 +87,7 @@ struct shmbloom *filters_make_model(unsigned number)
         {{100, .kind = SHMBLOOM_COUNTING}, 10},
         {{100, .window_ms = 60000}, 90},
         {{100, .window_ms = 600, .slices = 2, .no_refresh = true}, 10},
-        {{100, .replicated = true}, 10},
+        {{100, .replica_flags = SHMBLOOM_CREATE_REPLICATED}, 10},
     };
     struct shmbloom_options options = models[number].options;
     options.journal_slots = 64;
@@ -155,7 +155,8 @@ static void save_and_restore(struct shmbloom *filter)
     if (shmbloom_save_fd(filter, fd) == 0) {
         require(lseek(fd, 0, SEEK_SET) == 0);
         int error = shmbloom_restore(filter, fd, NULL, NULL);
-        require(error != -ENOEXEC && error != -EBADMSG && error != -EPROTONOSUPPORT);
+        require(error != SHMBLOOM_E_NOT_A_SNAPSHOT && error != SHMBLOOM_E_BAD_SNAPSHOT &&
+                error != SHMBLOOM_E_NEWER_FORMAT);
     }
     close(fd);
 }

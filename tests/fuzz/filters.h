@@ -5,9 +5,9 @@
 
 #include "fuzz.h"
 
-#include <shmbloom.h>
+#include <shmbloom_replica.h>
 
-/* An input may ask for a layer of any size, and gets -EFBIG past this. */
+/* An input may ask for a layer of any size, and gets SHMBLOOM_E_FILE_SIZE_LIMIT past this. */
 #define FILTERS_MOST_BYTES (UINT64_C(4) << 20)
 
 #define FILTERS_MODEL_COUNT 7

@@ -1,7 +1,7 @@
 /* The key reader, under any of its options. Its keys must not depend on how the bytes arrive, and
  * where the rule is simple they must be those that a plain reading gives. */
 #include "fuzz.h"
-#include "keys/reader.h"
+#include "input/reader.h"
 
 #include <unistd.h>
 #include <unistr.h>

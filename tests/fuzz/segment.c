@@ -1,7 +1,7 @@
 /* A segment as a hostile writer might leave it. The input is the parts that mean something, and the
  * target lays them out and, unless told not to, makes their checksums right. */
 #include "filters.h"
-#include "view.h"
+#include "handle/view.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -140,7 +140,7 @@ static void read_tail(struct shmbloom_replica *replica, uint64_t position, uint6
     uint64_t hashes[SAMPLE_SLOTS];
     uint64_t from = position;
     int count = shmbloom_replica_read(replica, &position, end, hashes, SAMPLE_SLOTS);
-    if (count == -EOVERFLOW)
+    if (count == SHMBLOOM_E_OVERRUN)
         return;
     require(count >= 0 && count <= SAMPLE_SLOTS && (uint64_t)count <= position - from);
     require(from < end ? position > from && position <= end : position == from);
@@ -181,13 +181,15 @@ void target_run(const uint8_t *data, size_t size)
     if (shmbloom_status(filter, NULL) != -ENOENT) /* or it would only make a sound one */
         filters_exercise(filter);
     /* Within a replica's last second, a view that was made earlier may still answer. */
-    if (shmbloom_status(reader, NULL) == -ETIME || shmbloom_status(filter, NULL) == -ETIME)
+    if (shmbloom_status(reader, NULL) == SHMBLOOM_E_STALE ||
+        shmbloom_status(filter, NULL) == SHMBLOOM_E_STALE)
         require(shmbloom_refresh(reader) == shmbloom_refresh(filter));
     require(shmbloom_check_int(reader, 1000) == shmbloom_check_int(filter, 1000));
 
     /* However it is damaged, a filter of this format can be dropped. */
     int error = shmbloom_drop(filter);
-    require(error == -EMEDIUMTYPE || error == -EPROTONOSUPPORT || access(path, F_OK) != 0);
+    require(error == SHMBLOOM_E_NOT_A_FILTER || error == SHMBLOOM_E_NEWER_FORMAT ||
+            access(path, F_OK) != 0);
     shmbloom_close(filter);
     shmbloom_close(reader);
 }

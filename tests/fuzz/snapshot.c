@@ -1,6 +1,6 @@
 /* Restoring a forged snapshot, into a filter of any kind or into none. The input is a head, and the
  * target supplies the lines that it claims and, unless told not to, the right checksums. */
-#include "snapshot.h"
+#include "snapshot/snapshot.h"
 #include "filters.h"
 
 #include <unistd.h>

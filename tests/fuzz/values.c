@@ -1,8 +1,8 @@
 /* Counts, sizes, rates, durations and times. What is accepted is in range, means the same when it
  * is written plainly, and is refused with anything after it. */
+#include "common/message.h"
+#include "common/parse.h"
 #include "fuzz.h"
-#include "message.h"
-#include "parse.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -180,9 +180,9 @@ START_TEST(bad_names_and_options_are_refused)
     for (int i = 0; i < COUNT_OF(bad); i++)
         ck_assert_int_eq(shmbloom_create(name, &bad[i]), -EINVAL);
     ck_assert_int_eq(shmbloom_create(name, &(struct shmbloom_options){1, .owner = "no one"}),
-                     -ESRCH);
+                     SHMBLOOM_E_NO_SUCH_USER);
     ck_assert_int_eq(shmbloom_create(name, &(struct shmbloom_options){SHMBLOOM_MAX_CAPACITY, 1e-9}),
-                     -EDOM);
+                     SHMBLOOM_E_RATE_UNATTAINABLE);
     ck_assert_int_eq(access(path, F_OK), -1);
 }
 END_TEST

@@ -170,10 +170,10 @@ START_TEST(other_kinds_refuse_to_remove_or_to_become_counting)
 {
     create_filter(1000);
     add_keys(0, 10);
-    ck_assert_int_eq(remove_five(), -EOPNOTSUPP);
+    ck_assert_int_eq(remove_five(), SHMBLOOM_E_NOT_COUNTING);
     ck_assert_int_eq(
         rebuild_with(0, 10, (struct shmbloom_rebuild_options){.filter.kind = SHMBLOOM_COUNTING}),
-        -ENOTUNIQ);
+        SHMBLOOM_E_CONFLICT);
 }
 END_TEST
 

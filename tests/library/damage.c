@@ -1,5 +1,5 @@
 /* Foreign, newer and damaged segments give "unknown" and an error, never "absent" or a crash. */
-#include "view.h"
+#include "handle/view.h"
 
 #include "support.h"
 
@@ -41,8 +41,8 @@ START_TEST(foreign_file_is_refused_and_left_alone)
         ck_assert_int_eq(result, 0);
     }
     open_filter(SHMBLOOM_MAY_BE_MISSING);
-    require_refused(-EMEDIUMTYPE);
-    ck_assert_int_eq(shmbloom_drop(filter), -EMEDIUMTYPE);
+    require_refused(SHMBLOOM_E_NOT_A_FILTER);
+    ck_assert_int_eq(shmbloom_drop(filter), SHMBLOOM_E_NOT_A_FILTER);
 }
 END_TEST
 
@@ -62,8 +62,8 @@ START_TEST(newer_format_is_refused_and_left_alone)
         state.flags |= 1U << 31;
         state_publish(segment->header, &state);
     }
-    require_refused(-EPROTONOSUPPORT);
-    ck_assert_int_eq(shmbloom_drop(filter), -EPROTONOSUPPORT);
+    require_refused(SHMBLOOM_E_NEWER_FORMAT);
+    ck_assert_int_eq(shmbloom_drop(filter), SHMBLOOM_E_NEWER_FORMAT);
 }
 END_TEST
 
@@ -76,7 +76,7 @@ START_TEST(cut_or_punched_segment_is_refused_and_can_be_dropped)
     else
         ck_assert_int_eq(
             fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, places[_i - 3], 65536), 0);
-    require_refused(-EUCLEAN);
+    require_refused(SHMBLOOM_E_DAMAGED);
     ck_assert_int_eq(shmbloom_drop(filter), 0);
     ck_assert_int_eq(rebuild_from(0, 10), 0);
 }
@@ -128,7 +128,7 @@ START_TEST(state_with_a_good_checksum_cannot_lead_out_of_bounds)
     bad[8].error_rate = __builtin_nan("");
     for (int i = 0; i < COUNT_OF(bad); i++) {
         state_publish(segment->header, &bad[i]);
-        require_refused(-EUCLEAN);
+        require_refused(SHMBLOOM_E_DAMAGED);
     }
     segment_release(segment);
 }

@@ -1,8 +1,8 @@
 /* Each allocation and system call of each operation fails in turn, until a run meets no fault.
  * Whatever the operation then returns, no acknowledged key is absent, nothing has leaked, and the
  * next attempt works. */
-#include "admin.h"
-#include "view.h"
+#include "handle/view.h"
+#include "segment/admin.h"
 
 #include "calls.h"
 #include "support.h"

@@ -67,7 +67,7 @@ START_TEST(child_cannot_commit_or_spoil_its_parents_rebuild)
     open_filter(SHMBLOOM_MAY_BE_MISSING);
     begin_rebuild();
     feed_keys(rebuild, 0, 10000);
-    ck_assert_int_eq(reap(spawn(commit_inherited)), ENOLCK);
+    ck_assert_int_eq(reap(spawn(commit_inherited)), STATUS_OF(SHMBLOOM_E_LOCK_LOST));
     ck_assert_int_eq(shmbloom_rebuild_commit(rebuild, NULL), 0);
     ck_assert_uint_eq(count_answers(0, 10000, SHMBLOOM_MAYBE), 10000);
 }
@@ -80,7 +80,7 @@ START_TEST(rebuild_that_lost_its_lock_does_not_publish)
     feed_keys(rebuild, 0, 10000);
     close(open(path, O_RDONLY));
     ck_assert_int_eq(reap(spawn(try_rebuild)), 0);
-    ck_assert_int_eq(shmbloom_rebuild_commit(rebuild, NULL), -ENOLCK);
+    ck_assert_int_eq(shmbloom_rebuild_commit(rebuild, NULL), SHMBLOOM_E_LOCK_LOST);
     ck_assert_uint_eq(count_answers(0, 10000, SHMBLOOM_MAYBE), 10000);
 }
 END_TEST

@@ -1,7 +1,7 @@
 /* Hashing and the layout of bits are part of the format: a change here would make every stored
  * filter answer "absent" for its own keys. */
-#include "probe/probe.h"
-#include "view.h"
+#include "handle/probe.h"
+#include "handle/view.h"
 
 #include "support.h"
 

@@ -168,9 +168,9 @@ START_TEST(rebuild_keeps_its_first_layer_within_max_bytes)
     create_filter(1000);
     ck_assert_int_eq(rebuild_with(0, 100000, options), 0);
     ck_assert(get_info().filter_bytes <= 140000 && get_info().capacity >= 100000);
-    ck_assert_int_eq(rebuild_from(0, 200000), -EDQUOT);
+    ck_assert_int_eq(rebuild_from(0, 200000), SHMBLOOM_E_MAX_BYTES);
     options.filter.capacity = 200000;
-    ck_assert_int_eq(rebuild_with(0, 100000, options), -EDQUOT);
+    ck_assert_int_eq(rebuild_with(0, 100000, options), SHMBLOOM_E_MAX_BYTES);
     ck_assert(count_absent(0, 100000) == 0 && stray_bytes() == 0);
 }
 END_TEST

@@ -1,9 +1,9 @@
 /* The journal sizes itself, and a source of unknown age drops no add. */
-#include "view.h" /* first, since its parameters would shadow `filter` */
+#include "handle/view.h" /* first, since its parameters would shadow `filter` */
 
 #include "support.h"
 
-#include "format.h"
+#include "segment/format.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -367,7 +367,9 @@ START_TEST(file_that_holds_later_keys_releases_the_kept_layer)
     pass_time(HOUR_MS);
     ck_assert(rebuild_from_file(-100, 0) == 0 && report.kept_layers == 1);
     add_steadily(1000, 1200, 120);
-    ck_assert(rebuild_from_file(-100, 0) == 0 && report.kept_layers == 1);
+    /* This swaps or merges, as the clock happened to step during the first adds. */
+    ck_assert(rebuild_from_file(-100, 0) == 0 && get_info().layer_count == 2);
+    ck_assert_uint_eq(count_absent(-100, 1200), 0);
     ck_assert(rebuild_from_file(500, 1200) == 0 && report.kept_layers == 0 && !report.merged);
     ck_assert(count_absent(0, 500) == 500 && count_absent(500, 1200) == 0);
 }

@@ -49,7 +49,7 @@ START_TEST(disabled_filter_answers_unknown_and_takes_adds)
     ck_assert_int_eq(rebuild_from(10, 20), 0);
     ck_assert_uint_eq(count_answers(0, 30, SHMBLOOM_UNKNOWN), 30);
     ck_assert_int_eq(shmbloom_check_int(filter, 25), SHMBLOOM_UNKNOWN);
-    ck_assert_int_eq(shmbloom_status(filter, NULL), -ESHUTDOWN);
+    ck_assert_int_eq(shmbloom_status(filter, NULL), SHMBLOOM_E_DISABLED);
     ck_assert_str_eq(get_info().state, "disabled");
     ck_assert_int_eq(shmbloom_enable(filter), 0);
     ck_assert_uint_eq(count_answers(0, 30, SHMBLOOM_MAYBE), 20);
@@ -197,7 +197,7 @@ START_TEST(group_member_may_rebuild_but_not_drop)
     if (!have_root())
         return;
     create_filter_with((struct shmbloom_options){1000, .group = "61002", .mode = 0660});
-    ck_assert_int_eq(reap(spawn(drop_as_group_member)), EPERM);
+    ck_assert_int_eq(reap(spawn(drop_as_group_member)), STATUS_OF(SHMBLOOM_E_NOT_PERMITTED));
     ck_assert_uint_eq(count_answers(0, 10, SHMBLOOM_MAYBE), 10);
 }
 END_TEST

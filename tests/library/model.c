@@ -1,6 +1,6 @@
 /* Each kind against an exact set. Workers add, check, remove and rebuild at random, while the test
  * moves the clock and kills them. Choices are seeded; how they interleave is up to the kernel. */
-#include "clock.h"
+#include "os/clock.h"
 
 #include "support.h"
 
@@ -105,7 +105,7 @@ static void rebuild_from_model(uint64_t choice)
             shmbloom_rebuild_feed_int(rebuild, &number, 1);
     if (!error)
         error = shmbloom_rebuild_commit(rebuild, NULL);
-    require(error == 0 || error == -EMLINK);
+    require(error == 0 || error == SHMBLOOM_E_TOO_MANY_LAYERS);
 }
 
 static int work(void)

@@ -1,5 +1,5 @@
 /* Child processes, and stopping them at the library's fault points. */
-#include "fault.h"
+#include "shmbloom_fault.h"
 #include "support.h"
 
 #include <grp.h>

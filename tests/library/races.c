@@ -88,7 +88,7 @@ START_TEST(stopped_rebuilder_holds_up_no_worker_and_loses_no_add)
     ck_assert_int_eq(shmbloom_drop(filter), -EBUSY);
     ck_assert_int_eq(shmbloom_disable(filter), 0);
     ck_assert_int_eq(resume(rebuilder), 0);
-    ck_assert_int_eq(shmbloom_status(filter, NULL), -ESHUTDOWN);
+    ck_assert_int_eq(shmbloom_status(filter, NULL), SHMBLOOM_E_DISABLED);
     ck_assert_int_eq(shmbloom_enable(filter), 0);
     ck_assert_uint_eq(count_answers(0, 6000, SHMBLOOM_MAYBE), 3000);
 }

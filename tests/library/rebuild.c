@@ -47,13 +47,13 @@ END_TEST
 START_TEST(failed_first_rebuild_leaves_a_filter_only_if_it_took_an_add)
 {
     open_filter(SHMBLOOM_MAY_BE_MISSING);
-    ck_assert_int_eq(rebuild_from(0, 0), -ENOMSG);
+    ck_assert_int_eq(rebuild_from(0, 0), SHMBLOOM_E_EMPTY_SOURCE);
     ck_assert_int_eq(access(path, F_OK), -1);
 
     struct shmbloom_rebuild *rebuild = begin((struct shmbloom_rebuild_options){0});
     add_keys(0, 1);
     shmbloom_rebuild_abort(rebuild);
-    ck_assert_int_eq(shmbloom_refresh(filter), -ENODATA);
+    ck_assert_int_eq(shmbloom_refresh(filter), SHMBLOOM_E_NOT_LOADED);
     ck_assert_int_eq(rebuild_from(1, 2), 0);
     ck_assert_uint_eq(count_answers(0, 10, SHMBLOOM_MAYBE), 2);
 }
@@ -187,22 +187,23 @@ START_TEST(doubtful_source_changes_nothing)
     ck_assert_int_eq(rebuild_from(0, 1000), 0);
     uint64_t epoch = get_info().epoch;
 
-    ck_assert_int_eq(rebuild_from(0, 0), -ENOMSG);
-    ck_assert_int_eq(rebuild_from(0, 799), -ERANGE);
+    ck_assert_int_eq(rebuild_from(0, 0), SHMBLOOM_E_EMPTY_SOURCE);
+    ck_assert_int_eq(rebuild_from(0, 799), SHMBLOOM_E_SHORT_SOURCE);
     ck_assert(report.keys == 799 && report.previous_keys == 1000);
     const struct {
         struct shmbloom_rebuild_options options;
         int error;
     } cases[] = {
-        {{.max_shrink_percent = SHMBLOOM_NONE, .filter.capacity = 1000000}, -ERANGE},
-        {{.source_time_ms = wall_ms() - HOUR_MS}, -ESTALE},
-        {{.source_time_ms = wall_ms() + HOUR_MS}, -EL2NSYNC},
-        {{.undated_ms = wall_ms() + HOUR_MS}, -EL2NSYNC},
-        {{.undated_ms = wall_ms() - HOUR_MS}, -ESTALE},
-        {{.cancel = &cancelled}, -ECANCELED},
-        {{.filter.fold_case = true}, -ENOTUNIQ},
-        {{.filter.has_seed = true}, -ENOTUNIQ},
-        {{.filter.journal_slots = 64}, -ENOTUNIQ},
+        {{.max_shrink_percent = SHMBLOOM_NONE, .filter.capacity = 1000000},
+         SHMBLOOM_E_SHORT_SOURCE},
+        {{.source_time_ms = wall_ms() - HOUR_MS}, SHMBLOOM_E_OLD_SOURCE},
+        {{.source_time_ms = wall_ms() + HOUR_MS}, SHMBLOOM_E_FUTURE_SOURCE},
+        {{.undated_ms = wall_ms() + HOUR_MS}, SHMBLOOM_E_FUTURE_SOURCE},
+        {{.undated_ms = wall_ms() - HOUR_MS}, SHMBLOOM_E_OLD_SOURCE},
+        {{.cancel = &cancelled}, SHMBLOOM_E_CANCELLED},
+        {{.filter.fold_case = true}, SHMBLOOM_E_CONFLICT},
+        {{.filter.has_seed = true}, SHMBLOOM_E_CONFLICT},
+        {{.filter.journal_slots = 64}, SHMBLOOM_E_CONFLICT},
         {{.carry_ms = -2}, -EINVAL},
         {{.max_shrink_percent = 101}, -EINVAL},
     };
@@ -223,7 +224,7 @@ START_TEST(filter_deleted_during_a_rebuild_fails_the_commit)
     struct shmbloom_rebuild *rebuild = begin((struct shmbloom_rebuild_options){0});
     feed_keys(rebuild, 0, 10);
     unlink(path);
-    ck_assert_int_eq(shmbloom_rebuild_commit(rebuild, NULL), -EIDRM);
+    ck_assert_int_eq(shmbloom_rebuild_commit(rebuild, NULL), SHMBLOOM_E_REPLACED);
 }
 END_TEST
 

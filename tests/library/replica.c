@@ -1,6 +1,6 @@
 /* What a replicator is given: the journal as a feed, and a deadline that readers enforce. */
-#include "clock.h"
-#include "hash.h"
+#include "key/hash.h"
+#include "os/clock.h"
 
 #include "support.h"
 
@@ -17,7 +17,7 @@ static void create_replica(uint64_t journal_slots)
 {
     create_filter_with((struct shmbloom_options){10000, 1e-9, .has_seed = true, .seed = SEED,
                                                  .journal_slots = journal_slots,
-                                                 .replicated = true});
+                                                 .replica_flags = SHMBLOOM_CREATE_REPLICATED});
     require(shmbloom_replica_open(&replica, filter) == 0);
 }
 
@@ -63,12 +63,12 @@ START_TEST(replica_answers_only_until_its_deadline)
         shmbloom_check_int(filter, 1);
     ck_assert_int_eq(shmbloom_check_int(filter, 1), SHMBLOOM_UNKNOWN);
     ck_assert_str_eq(get_info().state, "stale");
-    ck_assert(add_key() == 0 && shmbloom_clear(filter) == -EREMOTE);
+    ck_assert(add_key() == 0 && shmbloom_clear(filter) == SHMBLOOM_E_IS_REPLICATED);
 
     shmbloom_replica_renew(replica, clock_now_ms() + 50000);
     ck_assert_int_eq(shmbloom_check_int(filter, KEY), SHMBLOOM_MAYBE);
     shmbloom_replica_renew(replica, 0);
-    ck_assert_int_eq(shmbloom_status(filter, NULL), -ETIME);
+    ck_assert_int_eq(shmbloom_status(filter, NULL), SHMBLOOM_E_STALE);
 }
 END_TEST
 
@@ -110,7 +110,7 @@ START_TEST(add_that_a_wrapped_journal_lost_is_in_the_bits_at_the_skip_or_is_fed_
     shmbloom_replica_renew(replica, INT64_MAX);
     pid_t adder = stopped_at(add_points[_i], add_key);
     add_keys(0, 1000);
-    ck_assert_int_eq(read_feed(), -EOVERFLOW);
+    ck_assert_int_eq(read_feed(), SHMBLOOM_E_OVERRUN);
     ck_assert_int_eq(shmbloom_replica_skip(replica, &position), 0);
     bool in_bits = shmbloom_check_int(filter, KEY);
     ck_assert_int_eq(resume(adder), 0);
@@ -124,7 +124,7 @@ START_TEST(no_add_succeeds_behind_the_head_of_a_host_that_has_left)
     pid_t adder = stopped_at(add_points[_i], add_key);
     ck_assert_int_eq(shmbloom_replica_set_mode(replica, SHMBLOOM_LEFT), 0);
     ck_assert_int_eq(resume(adder), 1);
-    ck_assert_int_eq(shmbloom_add_many_int(filter, &(int64_t){1}, 1, NULL), -EPIPE);
+    ck_assert_int_eq(shmbloom_add_many_int(filter, &(int64_t){1}, 1, NULL), SHMBLOOM_E_LEFT_FLEET);
     ck_assert_int_eq(shmbloom_check_int(filter, 1), SHMBLOOM_UNKNOWN);
 }
 END_TEST
@@ -149,8 +149,8 @@ START_TEST(replica_does_not_follow_a_replaced_segment)
     create_replica(0);
     ck_assert_int_eq(shmbloom_drop(filter), 0);
     ck_assert_int_eq(shmbloom_create(name, &(struct shmbloom_options){10}), 0);
-    ck_assert_int_eq(shmbloom_replica_apply(replica, hashes, 1), -EIDRM);
-    ck_assert_int_eq(shmbloom_replica_get(replica, &state), -EIDRM);
+    ck_assert_int_eq(shmbloom_replica_apply(replica, hashes, 1), SHMBLOOM_E_REPLACED);
+    ck_assert_int_eq(shmbloom_replica_get(replica, &state), SHMBLOOM_E_REPLACED);
 }
 END_TEST
 

@@ -212,12 +212,14 @@ START_TEST(every_flipped_byte_and_every_cut_is_refused)
         require(pwrite(snapshot, &(unsigned char){byte ^ (unsigned char)(1 << at % 8)}, 1, at) ==
                 1);
         int error = restore();
-        require(at < 8 ? error == ENOEXEC
-                       : error == EBADMSG || (at < 12 && error == EPROTONOSUPPORT));
+        require(at < 8 ? error == -SHMBLOOM_E_NOT_A_SNAPSHOT
+                       : error == -SHMBLOOM_E_BAD_SNAPSHOT ||
+                             (at < 12 && error == -SHMBLOOM_E_NEWER_FORMAT));
         require(pwrite(snapshot, &byte, 1, at) == 1);
     }
     for (off_t length = size + 1; length >= 0; length -= length == size + 1 ? 2 : 7)
-        require(ftruncate(snapshot, length) == 0 && restore() == (length < 8 ? ENOEXEC : EBADMSG));
+        require(ftruncate(snapshot, length) == 0 &&
+                restore() == (length < 8 ? -SHMBLOOM_E_NOT_A_SNAPSHOT : -SHMBLOOM_E_BAD_SNAPSHOT));
     ck_assert(get_info().epoch == 1 && count_absent(0, 100) == 0 && stray_bytes() == 0);
 }
 END_TEST
@@ -227,11 +229,11 @@ START_TEST(snapshot_of_another_kind_or_too_old_is_refused)
     save_2000_keys(kinds[1]);
     pass_time(HOUR_MS);
     ck_assert_int_eq(rebuild_from(0, 10), 0);
-    ck_assert_int_eq(restore(), ESTALE);
+    ck_assert_int_eq(restore(), -SHMBLOOM_E_OLD_SOURCE);
     for (int other = 0; other < COUNT_OF(kinds); other += other ? 1 : 2) {
         ck_assert_int_eq(shmbloom_drop(filter), 0);
         create_filter_with(kinds[other]);
-        ck_assert_int_eq(restore(), ENOTUNIQ);
+        ck_assert_int_eq(restore(), -SHMBLOOM_E_CONFLICT);
     }
 }
 END_TEST
@@ -275,7 +277,7 @@ START_TEST(saver_killed_or_out_of_space_leaves_the_old_file_and_no_other)
     struct stat after;
     ck_assert(save_to_file() == 0 && stat(file, &before) == 0 && (before.st_mode & 0777) == 0600);
     if (small_disk)
-        ck_assert_int_eq(save_to_file(), ENOSPC);
+        ck_assert_int_eq(save_to_file(), -SHMBLOOM_SYSTEM_ERROR(ENOSPC));
     else
         kill_at(points[_i], save_to_file);
     ck_assert(stat(file, &after) == 0 && after.st_ino == before.st_ino && count_files() == 1);
@@ -336,7 +338,7 @@ START_TEST(filters_that_are_not_alike_do_not_merge)
     create_filter(1000);
     struct shmbloom *first = switch_to_one_alike();
     ck_assert_int_eq(shmbloom_clear(first), 0);
-    ck_assert_int_eq(shmbloom_merge(filter, first), -EXDEV);
+    ck_assert_int_eq(shmbloom_merge(filter, first), SHMBLOOM_E_NOT_ALIKE);
     shmbloom_close(first);
 }
 END_TEST

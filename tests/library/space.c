@@ -1,5 +1,5 @@
 /* A small or full /dev/shm, on a real tmpfs: errors, never SIGBUS. */
-#include "space.h"
+#include "os/space.h"
 
 #include "support.h"
 
@@ -56,9 +56,12 @@ static void fill_to_the_brim(void)
 }
 
 static const struct shmbloom_options kinds[] = {
-    {.kind = SHMBLOOM_GROWING},  {.kind = SHMBLOOM_FIXED},
-    {.kind = SHMBLOOM_COUNTING}, {.window_ms = WINDOW_MS},
-    {.replicated = true},        {.window_ms = WINDOW_MS, .no_refresh = true},
+    {.kind = SHMBLOOM_GROWING},
+    {.kind = SHMBLOOM_FIXED},
+    {.kind = SHMBLOOM_COUNTING},
+    {.window_ms = WINDOW_MS},
+    {.replica_flags = SHMBLOOM_CREATE_REPLICATED},
+    {.window_ms = WINDOW_MS, .no_refresh = true},
 };
 static const uint64_t capacities[] = {KEYS, 2000000}; /* the second has huge pages */
 
@@ -102,7 +105,7 @@ static bool reach_the_brim(struct shmbloom_options options)
 
 static void refuse_what_needs_room(const struct shmbloom_options *options)
 {
-    int refusal = options->window_ms ? -ENOTTY : -ENOSPC;
+    int refusal = options->window_ms ? SHMBLOOM_E_IS_WINDOW : -ENOSPC;
     struct shmbloom_options unloaded = {.unloaded = true};
     expect_at_the_brim(shmbloom_create("new", options), -ENOSPC);
     expect_at_the_brim(shmbloom_create("new", &unloaded), -ENOSPC);
@@ -111,8 +114,9 @@ static void refuse_what_needs_room(const struct shmbloom_options *options)
     expect_at_the_brim(rebuild_from(0, 10), refusal);
     expect_at_the_brim(rebuild_with(0, 10, offline), refusal);
     expect_at_the_brim(shmbloom_restore(filter, snapshot, NULL, NULL), -ENOSPC);
-    expect_at_the_brim(shmbloom_clear(filter), options->replicated ? -EREMOTE : -ENOSPC);
-    expect_at_the_brim(shmbloom_save(filter, "/dev/shm/saved"), -ENOSPC);
+    expect_at_the_brim(shmbloom_clear(filter),
+                       options->replica_flags ? SHMBLOOM_E_IS_REPLICATED : -ENOSPC);
+    expect_at_the_brim(shmbloom_save(filter, "/dev/shm/saved"), SHMBLOOM_SYSTEM_ERROR(ENOSPC));
     ck_assert_int_eq(access("/dev/shm/saved", F_OK), -1);
 }
 
@@ -144,7 +148,8 @@ START_TEST(every_command_on_every_kind_works_or_fails_cleanly_at_the_brim)
     expect_at_the_brim(shmbloom_save_fd(filter, snapshot), 0);
     expect_at_the_brim(shmbloom_disable(filter), 0);
     expect_at_the_brim(shmbloom_enable(filter), 0);
-    expect_at_the_brim(remove_key(-1), options.kind == SHMBLOOM_COUNTING ? 1 : -EOPNOTSUPP);
+    expect_at_the_brim(remove_key(-1),
+                       options.kind == SHMBLOOM_COUNTING ? 1 : SHMBLOOM_E_NOT_COUNTING);
 
     /* Past a small filter's capacity and a window's slices, with no room for another layer. */
     for (int round = 0; round < 5; round++) {
@@ -255,7 +260,7 @@ START_TEST(offline_rebuilder_killed_at_any_step_never_gives_absent)
         return;
     add_keys(0, 1000);
     kill_at(points[_i], rebuild_offline);
-    ck_assert_int_eq(shmbloom_status(filter, NULL), -ENODATA);
+    ck_assert_int_eq(shmbloom_status(filter, NULL), SHMBLOOM_E_NOT_LOADED);
     ck_assert_int_eq(rebuild_offline(), 0);
     ck_assert_uint_eq(count_answers(0, 5000, SHMBLOOM_MAYBE), 2000);
 }
@@ -272,9 +277,9 @@ START_TEST(offline_rebuild_releases_no_add_that_it_must_keep)
     /* Once released, those adds can come back only from a source that is newer. */
     struct shmbloom_rebuild_options no_carry = offline;
     no_carry.carry_ms = SHMBLOOM_NONE;
-    ck_assert_int_eq(rebuild_with(0, 0, no_carry), -ENOMSG);
-    ck_assert_int_eq(rebuild_offline(), ESTALE);
-    ck_assert_int_eq(shmbloom_status(filter, NULL), -ENODATA);
+    ck_assert_int_eq(rebuild_with(0, 0, no_carry), SHMBLOOM_E_EMPTY_SOURCE);
+    ck_assert_int_eq(rebuild_offline(), -SHMBLOOM_E_OLD_SOURCE);
+    ck_assert_int_eq(shmbloom_status(filter, NULL), SHMBLOOM_E_NOT_LOADED);
     ck_assert_int_eq(rebuild_with(0, 1000, no_carry), 0);
 }
 END_TEST
@@ -282,7 +287,8 @@ END_TEST
 START_TEST(limit_on_file_size_is_an_error_rather_than_a_signal)
 {
     ck_assert_int_eq(setrlimit(RLIMIT_FSIZE, &(struct rlimit){1 << 20, 1 << 20}), 0);
-    ck_assert_int_eq(shmbloom_create(name, &(struct shmbloom_options){LARGE}), -EFBIG);
+    ck_assert_int_eq(shmbloom_create(name, &(struct shmbloom_options){LARGE}),
+                     SHMBLOOM_E_FILE_SIZE_LIMIT);
 }
 END_TEST
 

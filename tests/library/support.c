@@ -1,8 +1,8 @@
 #include "support.h"
 
-#include "format.h"
-#include "hash.h"
-#include "space.h"
+#include "key/hash.h"
+#include "os/space.h"
+#include "segment/format.h"
 
 #include <sched.h>
 #include <sys/mount.h>

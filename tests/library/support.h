@@ -4,7 +4,7 @@
 
 #include <check.h>
 #include <errno.h>
-#include <shmbloom.h>
+#include <shmbloom_replica.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -79,6 +79,9 @@ _Noreturn void require_failed(const char *condition, const char *file, int line)
 /* Run `work` in a child, which exits with what it returns. */
 typedef int work_fn(void);
 pid_t spawn(work_fn *work);
+
+/* The exit status of a child whose work returns the library's error, negated. */
+#define STATUS_OF(error) (-(error) % 256)
 
 /* Wait for a child, and return its exit status or 128 plus its signal. */
 int reap(pid_t pid);

@@ -191,7 +191,7 @@ START_TEST(window_can_be_cleared_but_not_rebuilt)
 {
     create_window(1000, 1e-9, false);
     add_keys(0, 1000);
-    ck_assert_int_eq(rebuild_from(0, 10), -ENOTTY);
+    ck_assert_int_eq(rebuild_from(0, 10), SHMBLOOM_E_IS_WINDOW);
     ck_assert_int_eq(shmbloom_clear(filter), 0);
     ck_assert_uint_eq(count_absent(0, 1000), 1000);
     ck_assert(get_info().capacity == 1000 && get_info().layer_count == 1 && stray_bytes() == 0);

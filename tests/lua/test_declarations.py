@@ -23,7 +23,7 @@ def declarations(source):
 
 @pytest.fixture
 def header(source_dir):
-    return (source_dir / "libshmbloom/shmbloom.h").read_text()
+    return (source_dir / "libshmbloom/include/shmbloom.h").read_text()
 
 
 @pytest.fixture

@@ -492,14 +492,14 @@ def source_commands(text):
 
 
 def test_every_source_command_shown_has_the_recipes_parts():
-    paths = [ROOT / "README.md", ROOT / "tools/main.c"]
+    paths = [ROOT / "README.md", ROOT / "tools/cli/main.c"]
     paths += [path for top in ("docs", "packaging") for path in sorted((ROOT / top).rglob("*"))]
     shown = [
         (str(path.relative_to(ROOT)), command, lacks)
         for path in paths if path.is_file()
         for command, lacks in source_commands(shown_text(path))
     ]
-    assert {"docs/keys.md", "docs/operations.md", "packaging/shmbloom.conf", "tools/main.c"} <= {
+    assert {"docs/keys.md", "docs/operations.md", "packaging/shmbloom.conf", "tools/cli/main.c"} <= {
         path for path, _, _ in shown
     }
     wrong = [f"{path}: {command}\n    lacks {lacks}" for path, command, lacks in shown if lacks]

@@ -1,7 +1,7 @@
 /* The host: serve's steps, a worker's traffic, and what befalls them. */
 #include "week.h"
 
-#include "commands.h"
+#include "cli/commands.h"
 #include "serve/config.h"
 #include "serve/keeper.h"
 

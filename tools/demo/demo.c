@@ -1,7 +1,7 @@
 /* The main job, end to end: pre-forked workers check and add while the tool rebuilds their filter
  * from a dump that lacks their adds, and one of them is killed. Every figure is counted here. */
-#include "human.h"
-#include "keys/input.h"
+#include "common/human.h"
+#include "input/input.h"
 
 #include <errno.h>
 #include <shmbloom.h>

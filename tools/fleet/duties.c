@@ -1,8 +1,8 @@
 /* What a host does with snapshots, one thing at a time: it joins or founds the fleet, adopts
  * another's rebuild or, under the lease, rebuilds and publishes. */
-#include "fleet.h"
+#include "fleet/fleet.h"
 
-#include "../serve/schedule.h"
+#include "ops/schedule.h"
 
 #include <string.h>
 #include <unistd.h>

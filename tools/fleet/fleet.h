@@ -24,12 +24,12 @@
 #ifndef FLEET_FLEET_H
 #define FLEET_FLEET_H
 
-#include "../serve/job.h"
-#include "ledger.h"
-#include "store.h"
-#include "transfer.h"
+#include "common/job.h"
+#include "fleet/ledger.h"
+#include "fleet/store.h"
+#include "fleet/transfer.h"
 
-#include <fault.h>
+#include <shmbloom_fault.h>
 
 #define FLEET_MARKS 65536
 #define FLEET_RECENT_PLACES 65536

@@ -1,6 +1,6 @@
-#include "ledger.h"
+#include "fleet/ledger.h"
 
-#include "../keys/input.h"
+#include "input/input.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -3,9 +3,9 @@
 #ifndef FLEET_LEDGER_H
 #define FLEET_LEDGER_H
 
-#include "wire.h"
+#include "fleet/wire.h"
 
-#include <shmbloom.h>
+#include <shmbloom_replica.h>
 
 #define LEDGER_MOST_MEMBERS 1000
 

@@ -1,4 +1,4 @@
-#include "link.h"
+#include "fleet/link.h"
 
 #include <fcntl.h>
 #include <poll.h>

@@ -2,7 +2,7 @@
 #ifndef FLEET_LINK_H
 #define FLEET_LINK_H
 
-#include "../options.h"
+#include "options/options.h"
 
 #include <hiredis.h>
 

@@ -1,5 +1,5 @@
 /* This host's marks, and the deadline and confirmations that the members' answers to them prove. */
-#include "fleet.h"
+#include "fleet/fleet.h"
 
 static const struct mark *mark_at(const struct fleet *fleet, uint64_t number)
 {

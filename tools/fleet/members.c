@@ -1,8 +1,8 @@
 /* shmbloom evict, and shmbloom leave. Both ask the running `serve`, through the segment. */
-#include "../commands.h"
-#include "../explain.h"
-#include "../fetch.h"
-#include "ledger.h"
+#include "cli/commands.h"
+#include "fleet/ledger.h"
+#include "ops/explain.h"
+#include "ops/fetch.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* Reading the stream: applying other hosts' adds, and noting what their entries prove. */
-#include "fleet.h"
+#include "fleet/fleet.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
-#include "replicator.h"
+#include "fleet/replicator.h"
 
-#include "../explain.h"
-#include "../serve/schedule.h"
-#include "fleet.h"
+#include "fleet/fleet.h"
+#include "ops/explain.h"
+#include "ops/schedule.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -46,8 +46,9 @@ static int make_filter(struct fleet *fleet)
 {
     struct shmbloom_options wanted = fleet->options->rebuild.filter;
     if (!wanted.has_seed && !agree_on_seed(fleet, &wanted.seed))
-        return -ECANCELED;
-    wanted.has_seed = wanted.replicated = true;
+        return SHMBLOOM_E_CANCELLED;
+    wanted.has_seed = true;
+    wanted.replica_flags = SHMBLOOM_CREATE_REPLICATED;
     wanted.unloaded = schedule_has_source(fleet->options);
     if (!wanted.journal_slots)
         wanted.journal_slots = DEFAULT_JOURNAL_SLOTS;
@@ -139,7 +140,7 @@ static bool start(struct fleet *fleet)
         transfer_clean_up(fleet->filter);
         error = take_up_ledger(fleet);
     }
-    return !error || (error != -ECANCELED && explain(name, error));
+    return !error || (error != SHMBLOOM_E_CANCELLED && explain(name, error));
 }
 
 static bool connect_links(struct fleet *fleet)

@@ -1,5 +1,5 @@
 /* The members, and asking for the eviction of those that will not come back. */
-#include "fleet.h"
+#include "fleet/fleet.h"
 
 #include <inttypes.h>
 #include <string.h>

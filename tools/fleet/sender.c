@@ -1,5 +1,5 @@
 /* Sending this host's adds, and with them its heartbeats and acknowledgements. */
-#include "fleet.h"
+#include "fleet/fleet.h"
 
 #define BEATS_PER_SPAN 10
 

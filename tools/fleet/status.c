@@ -1,7 +1,7 @@
-#include "status.h"
+#include "fleet/status.h"
 
-#include "../human.h"
-#include "../keys/input.h"
+#include "common/human.h"
+#include "input/input.h"
 
 #include <inttypes.h>
 

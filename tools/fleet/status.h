@@ -2,7 +2,7 @@
 #ifndef FLEET_STATUS_H
 #define FLEET_STATUS_H
 
-#include "ledger.h"
+#include "fleet/ledger.h"
 
 #include <jansson.h>
 

@@ -1,6 +1,6 @@
-#include "store.h"
+#include "fleet/store.h"
 
-#include "../parse.h"
+#include "common/parse.h"
 
 #include <string.h>
 

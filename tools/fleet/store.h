@@ -5,8 +5,8 @@
 #ifndef FLEET_STORE_H
 #define FLEET_STORE_H
 
-#include "link.h"
-#include "wire.h"
+#include "fleet/link.h"
+#include "fleet/wire.h"
 
 #define STORE_CHUNK_BYTES ((size_t)4 << 20)
 

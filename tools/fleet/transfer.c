@@ -1,15 +1,15 @@
-#include "transfer.h"
+#include "fleet/transfer.h"
 
-#include "../commands.h"
-#include "../explain.h"
-#include "../serve/schedule.h"
-#include "store.h"
+#include "cli/commands.h"
+#include "fleet/store.h"
+#include "ops/explain.h"
+#include "ops/schedule.h"
 
 #include <errno.h>
-#include <fault.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <pthread.h>
+#include <shmbloom_fault.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -85,7 +85,8 @@ static int run(const struct transfer *transfer, bool up,
         error = -EAGAIN;
     }
     shmbloom_close(filter);
-    bool gone = pump.link.context && (error == -EBADMSG || error == -ENOEXEC);
+    bool gone = pump.link.context &&
+                (error == SHMBLOOM_E_BAD_SNAPSHOT || error == SHMBLOOM_E_NOT_A_SNAPSHOT);
     if (!pump.link.context)
         complain("%s: a snapshot's transfer failed: Redis: %s.", name, pump.link.problem);
     else if (gone)
@@ -124,7 +125,7 @@ static struct shmbloom_rebuild_options keeping_since(const struct options *optio
 static int restore(const struct transfer *transfer, struct shmbloom *filter, int fd)
 {
     struct shmbloom_rebuild_options how = keeping_since(transfer->options, transfer->keep_since_ms);
-    how.has_taken_its_adds = transfer->is_whole;
+    how.replica_flags = transfer->is_whole ? SHMBLOOM_RESTORE_NO_NEW_ADDS : 0;
     return shmbloom_restore(filter, fd, &how, NULL);
 }
 
@@ -173,7 +174,7 @@ static int merge(const struct transfer *transfer, struct shmbloom *filter, int f
     (void)transfer;
     struct shmbloom_info info;
     int error = merge_by("patch", filter, fd);
-    bool never_fits = error == -EMLINK && shmbloom_info(filter, &info) == 0 &&
+    bool never_fits = error == SHMBLOOM_E_TOO_MANY_LAYERS && shmbloom_info(filter, &info) == 0 &&
                       info.layer_count < SCHEDULE_MANY_LAYERS;
     return never_fits ? PATCH_TOO_DEEP : error;
 }

@@ -2,8 +2,8 @@
 #ifndef FLEET_TRANSFER_H
 #define FLEET_TRANSFER_H
 
-#include "../options.h"
-#include "wire.h"
+#include "fleet/wire.h"
+#include "options/options.h"
 
 struct transfer {
     const struct options *options;

@@ -1,4 +1,4 @@
-#include "wire.h"
+#include "fleet/wire.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
-#include "change.h"
+#include "serve/change.h"
 
-#include "schedule.h"
+#include "ops/schedule.h"
 
 #include <errno.h>
 #include <string.h>
@@ -15,7 +15,7 @@ static const char *find_conflict(const struct options *options, const struct shm
     /* A section that gives neither a source nor a size leaves the kind to its snapshot. */
     bool says_kind = has_source || (wanted->capacity && !options->serve.load);
     bool is_counting = strcmp(info->kind, "counting") == 0;
-    if (verdict == -ENOTUNIQ ||
+    if (verdict == SHMBLOOM_E_CONFLICT ||
         (says_kind && (!wanted->window_ms != !info->window_ms || options->counting != is_counting ||
                        wanted->fold_case != info->fold_case)))
         return "kind, case folding, seed or journal size";

@@ -2,7 +2,7 @@
 #ifndef SERVE_CHANGE_H
 #define SERVE_CHANGE_H
 
-#include "../options.h"
+#include "options/options.h"
 
 /* Whether the filter, if there is one, can be given what the section asks. Otherwise it says why.
  */

@@ -1,8 +1,8 @@
-#include "config.h"
+#include "serve/config.h"
 
-#include "../fleet/link.h"
-#include "../parse.h"
-#include "state_dir.h"
+#include "common/parse.h"
+#include "fleet/link.h"
+#include "serve/state_dir.h"
 
 #include <ctype.h>
 #include <errno.h>

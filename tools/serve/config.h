@@ -2,7 +2,7 @@
 #ifndef SERVE_CONFIG_H
 #define SERVE_CONFIG_H
 
-#include "../options.h"
+#include "options/options.h"
 
 #include <limits.h>
 

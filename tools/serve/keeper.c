@@ -1,7 +1,7 @@
-#include "keeper.h"
+#include "serve/keeper.h"
 
-#include "../explain.h"
-#include "../fleet/replicator.h"
+#include "fleet/replicator.h"
+#include "ops/explain.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -59,7 +59,7 @@ static void configure(struct keeper *keeper)
 {
     const struct shmbloom_options *wanted = &keeper->options->rebuild.filter;
     int error = shmbloom_configure(keeper->filter, wanted);
-    if (error == -ENOTUNIQ)
+    if (error == SHMBLOOM_E_CONFLICT)
         error =
             shmbloom_configure(keeper->filter, &(struct shmbloom_options){.owner = wanted->owner,
                                                                           .group = wanted->group,

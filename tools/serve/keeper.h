@@ -7,11 +7,11 @@
 #ifndef SERVE_KEEPER_H
 #define SERVE_KEEPER_H
 
-#include "../options.h"
-#include "job.h"
-#include "log.h"
-#include "schedule.h"
-#include "state_dir.h"
+#include "common/job.h"
+#include "ops/schedule.h"
+#include "options/options.h"
+#include "serve/log.h"
+#include "serve/state_dir.h"
 
 /* Where a filter's keys come from, beside its adds. */
 enum origin {

@@ -1,4 +1,4 @@
-#include "log.h"
+#include "serve/log.h"
 
 #include <assert.h>
 #include <errno.h>

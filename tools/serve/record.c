@@ -1,5 +1,5 @@
 /* Keeping the log and the snapshots up to date while the filter runs. */
-#include "keeper.h"
+#include "serve/keeper.h"
 
 #include <errno.h>
 #include <string.h>
@@ -79,7 +79,7 @@ bool record_adds(struct keeper *keeper)
 {
     struct shmbloom_replica_state now;
     struct log_state *state = &keeper->log.state;
-    if (shmbloom_replica_get(keeper->segment, &now) == -EUCLEAN)
+    if (shmbloom_replica_get(keeper->segment, &now) == SHMBLOOM_E_DAMAGED)
         return false;
     if (!logs_adds(keeper))
         return true;
@@ -93,7 +93,7 @@ bool record_adds(struct keeper *keeper)
 
 static void record_switch(struct keeper *keeper)
 {
-    bool disabled = shmbloom_status(keeper->filter, NULL) == -ESHUTDOWN;
+    bool disabled = shmbloom_status(keeper->filter, NULL) == SHMBLOOM_E_DISABLED;
     if (keeper->log.fd >= 0 && disabled != keeper->is_marked_disabled &&
         report_log_error(keeper, state_dir_set_disabled(keeper->options->serve.state_dir,
                                                         keeper->options->name, disabled)))
@@ -118,7 +118,7 @@ static int save(const void *context)
         own = keeper_path(keeper, STATE_SAVED);
         path = own.text;
         int problem = shmbloom_snapshot_info(path, &present);
-        if (problem == -EBADMSG || problem == -ENOEXEC)
+        if (problem == SHMBLOOM_E_BAD_SNAPSHOT || problem == SHMBLOOM_E_NOT_A_SNAPSHOT)
             unlink(path);
     }
     int error = shmbloom_replica_save(keeper->segment, path, present.fingerprint);
@@ -126,7 +126,7 @@ static int save(const void *context)
         return EXIT_NOT_OURS;
     if (error)
         complain("%s: cannot save to %s: %s.\nAn earlier snapshot there is intact.",
-                 keeper->options->name, shown(path).text, strerror(-error));
+                 keeper->options->name, shown(path).text, shmbloom_strerror(error));
     return error ? EXIT_ERROR : EXIT_OK;
 }
 
@@ -139,8 +139,8 @@ static bool may_write_section_file(struct keeper *keeper)
     if (!options->serve.snapshot)
         return false;
     int error = shmbloom_snapshot_info(options->serve.snapshot, &present);
-    bool is_ours =
-        error == -ENOENT || (!error && present.fingerprint == keeper->log.state.snapshot);
+    bool is_ours = error == SHMBLOOM_SYSTEM_ERROR(ENOENT) ||
+                   (!error && present.fingerprint == keeper->log.state.snapshot);
     if (!is_ours && !keeper->is_diverted)
         complain("%s: %s is not a snapshot that serve loaded or wrote, so it is left alone.\n"
                  "Move it away, and serve saves there again.%s",

@@ -1,9 +1,9 @@
 /* Bringing a filter's keys back: after a reboot from the snapshot and the log, and after its
  * segment was deleted from that segment itself. */
-#include "keeper.h"
+#include "serve/keeper.h"
 
-#include "../commands.h"
-#include "../explain.h"
+#include "cli/commands.h"
+#include "ops/explain.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -68,10 +68,10 @@ static void start_restore(struct keeper *keeper, const struct shmbloom_options *
     how.keys = (const char *[]){base.text, NULL};
     how.rebuild.filter = *wanted;
     how.is_recovering = keeper->log.state.flags & LOG_RECOVERING;
-    how.rebuild.is_predecessors = keeper->origin == FROM_NOWHERE;
+    how.rebuild.replica_flags = keeper->origin == FROM_NOWHERE ? SHMBLOOM_RESTORE_PREDECESSOR : 0;
     /* A list's keys are no adds, and an older version of it may follow a newer. */
     if (keeper->origin == FROM_SHIPPED) {
-        how.rebuild.has_taken_its_adds = true;
+        how.rebuild.replica_flags = SHMBLOOM_RESTORE_NO_NEW_ADDS;
         how.rebuild.undated_ms = input_wall_ms();
     }
     keeper->loading_snapshot = fingerprint_of(base.text);
@@ -195,7 +195,9 @@ static int merge_snapshot(const struct keeper *keeper, int fd)
     const struct shmbloom_options *wanted = &keeper->options->rebuild.filter;
     return shmbloom_restore(
         keeper->filter, fd,
-        &(struct shmbloom_rebuild_options){.filter.owner = wanted->owner, .merge = true}, NULL);
+        &(struct shmbloom_rebuild_options){.filter.owner = wanted->owner,
+                                           .replica_flags = SHMBLOOM_RESTORE_MERGE},
+        NULL);
 }
 
 static bool merge_file(const struct keeper *keeper, const char *path)
@@ -437,10 +439,11 @@ bool recover_segment(struct keeper *keeper)
     struct log_state *state = &keeper->log.state;
     int error = keeper->origin == FROM_FLEET ? -ENOENT : shmbloom_replica_revive(keeper->segment);
     bool is_revived = !error;
-    if (error == -EEXIST && (error = hand_over(keeper)) && error != -ENOTUNIQ && error != -EUCLEAN)
+    if (error == -EEXIST && (error = hand_over(keeper)) && error != SHMBLOOM_E_CONFLICT &&
+        error != SHMBLOOM_E_DAMAGED)
         return explain(keeper->options->name, error);
     bool was_dropped = error == -ENOENT;
-    bool is_logged = was_dropped || (error && error != -EUCLEAN && record_adds(keeper));
+    bool is_logged = was_dropped || (error && error != SHMBLOOM_E_DAMAGED && record_adds(keeper));
     job_stop(&keeper->loading);
     job_stop(&keeper->saving);
     record_settle_save(keeper);

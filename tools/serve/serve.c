@@ -1,8 +1,8 @@
 /* shmbloom serve: a keeper for each section, and the signals that change them. */
-#include "../commands.h"
-#include "change.h"
-#include "config.h"
-#include "keeper.h"
+#include "cli/commands.h"
+#include "serve/change.h"
+#include "serve/config.h"
+#include "serve/keeper.h"
 
 #include <string.h>
 #include <systemd/sd-daemon.h>

@@ -1,6 +1,6 @@
-#include "state_dir.h"
+#include "serve/state_dir.h"
 
-#include "log.h"
+#include "serve/log.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -158,7 +158,7 @@ bool state_dir_find_owner(const char *name, struct state_dir_owner *owner)
     char path[PATH_MAX];
     if (shmbloom_open(&filter, name, SHMBLOOM_READ_ONLY) != 0)
         return false;
-    bool is_strangers = shmbloom_verify_owner(filter, NULL) == -EKEYREJECTED;
+    bool is_strangers = shmbloom_verify_owner(filter, NULL) == SHMBLOOM_E_UNTRUSTED_OWNER;
     int folder = is_strangers ? open_noted(filter, name, &state, path) : -1;
     bool found = folder >= 0 && shmbloom_info(filter, &info) == 0 && info.owner == state.owner;
     if (found)

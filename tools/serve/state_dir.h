@@ -11,7 +11,7 @@
 #define SERVE_STATE_DIR_H
 
 #include <limits.h>
-#include <shmbloom.h>
+#include <shmbloom_replica.h>
 
 #define STATE_DIR_OF_ROOT "/var/lib/shmbloom"
 

@@ -77,5 +77,5 @@ void notice_answering(const char *name, struct shmbloom *filter)
     if (shmbloom_status(filter, &identity) != 0)
         return;
     bool is_another = atomic_exchange(&slot->identity, identity) != identity;
-    atomic_fetch_and(&slot->causes, is_another ? 0 : ~bit_of(-ETIME));
+    atomic_fetch_and(&slot->causes, is_another ? 0 : ~bit_of(SHMBLOOM_E_STALE));
 }

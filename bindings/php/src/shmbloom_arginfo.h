@@ -1,7 +1,7 @@
 /* clang-format off */
 #pragma GCC system_header
 /* This is a generated file, edit the .stub.php file instead.
- * Stub hash: a1fd304862102f8ccf831f29134371999a3fbb6f */
+ * Stub hash: 392bb765f02aeb1c3f3388c4f049432d57ab03d1 */
 
 ZEND_BEGIN_ARG_INFO_EX(arginfo_class_ShmBloom_Filter___construct, 0, 0, 0)
 ZEND_END_ARG_INFO()
@@ -240,7 +240,7 @@ static zend_class_entry *register_class_ShmBloom_Exception(zend_class_entry *cla
 	zend_string_release(const_TIMED_OUT_name);
 
 	zval const_LEFT_FLEET_value;
-	ZVAL_LONG(&const_LEFT_FLEET_value, EPIPE);
+	ZVAL_LONG(&const_LEFT_FLEET_value, -SHMBLOOM_E_LEFT_FLEET);
 	zend_string *const_LEFT_FLEET_name = zend_string_init_interned("LEFT_FLEET", sizeof("LEFT_FLEET") - 1, 1);
 	zend_declare_class_constant_ex(class_entry, const_LEFT_FLEET_name, &const_LEFT_FLEET_value, ZEND_ACC_PUBLIC, NULL);
 	zend_string_release(const_LEFT_FLEET_name);

@@ -50,7 +50,7 @@ struct shmbloom_options {
     uint32_t slices;
     bool no_refresh;
     bool unloaded;
-    bool replicated;
+    uint8_t replica_flags;
     bool disabled;
     uint64_t reserved[8];
 };

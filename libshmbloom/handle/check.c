@@ -1,0 +1,184 @@
+/* Checks. They write no shared memory, so a killed checker leaves nothing behind. */
+#include "handle/ask.h"
+#include "handle/probe.h"
+#include "handle/stream.h"
+
+#include <string.h>
+
+/* No branch depends on the last layer's answer: a mix of hits and misses would mispredict it. */
+HOT_INLINE bool any_layer_holds(const struct view *view, struct shmbloom_key key)
+{
+    uint64_t hash = hash_key(view->hasher, key.data, key.len);
+    const struct layer *layer = view->layers;
+    for (uint32_t others = view->layer_count - 1; others; others--)
+        if (ask_layer(view, layer++, key, hash))
+            return true;
+    return ask_layer(view, layer, key, hash);
+}
+
+__attribute__((flatten)) OUT_OF_LINE enum shmbloom_answer PROBE(check)(struct shmbloom *filter,
+                                                                       const void *key, size_t len)
+{
+    bool threads = view_has_threads();
+    for (;;) {
+        const struct view *view = view_enter(filter, threads);
+        fault_point("check.entered");
+        enum shmbloom_answer answer = SHMBLOOM_UNKNOWN;
+        if (likely(!view->check_error))
+            answer = any_layer_holds(view, (struct shmbloom_key){key, len});
+        enum counted counted_otherwise = view->check_error ? COUNTED_UNKNOWN : COUNTED_MAYBE;
+        bool held = view_held(view);
+        view_leave(threads);
+        if (likely(held)) {
+            /* Both, so that no address depends on the probe. */
+            tally_add(&filter->tally, COUNTED_ABSENT, answer == SHMBLOOM_ABSENT);
+            tally_add(&filter->tally, counted_otherwise, answer != SHMBLOOM_ABSENT);
+            return answer;
+        }
+    }
+}
+
+/* No branch or address here depends on the probe, which would hold up the checks that follow. */
+HOT_INLINE enum shmbloom_answer conclude(struct shmbloom *filter, const void *key, size_t len,
+                                         uint64_t holds)
+{
+    if (unlikely(!state_is_unchanged(filter->shortcut.word, filter->shortcut.word_seen)))
+        return PROBE(check)(filter, key, len);
+    filter->tally.quick_checks++;
+    filter->tally.quick_maybes += holds;
+    return (enum shmbloom_answer)holds;
+}
+
+__attribute__((flatten)) enum shmbloom_answer PROBE(check_layers)(struct shmbloom *filter,
+                                                                  const void *key, size_t len)
+{
+    return conclude(filter, key, len,
+                    any_layer_holds(view_pin(filter, false), (struct shmbloom_key){key, len}));
+}
+
+__attribute__((flatten)) OUT_OF_LINE enum shmbloom_answer
+PROBE(check_layer)(struct shmbloom *filter, const void *key, size_t len)
+{
+    const struct shortcut *shortcut = &filter->shortcut;
+    return conclude(filter, key, len,
+                    spot_layer_holds(&shortcut->layer, hash_key(shortcut->hasher, key, len)));
+}
+
+__attribute__((flatten)) enum shmbloom_answer PROBE(check_line)(struct shmbloom *filter,
+                                                                const void *key, size_t len)
+{
+    const struct shortcut *shortcut = &filter->shortcut;
+    if (unlikely(len > HASH_SHORT_BYTES))
+        return PROBE(check_layer)(filter, key, len);
+    struct spot spot = spot_in(&shortcut->layer, 0, hash_short(key, len, shortcut->hasher.seed));
+    return conclude(filter, key, len, line_holds(spot.line, spot.pattern));
+}
+
+/* Follow the keys that have passed a layer's first part through its others. */
+static bool ask_other_parts(struct stream *stream, uint8_t *restrict answers)
+{
+    uint16_t passed[STREAM_MOST_KEYS];
+    size_t count = stream->count;
+    for (size_t i = 0; i < count; i++)
+        passed[i] = (uint16_t)i;
+    while (++stream->part < stream->layer->spec.lines_per_key) {
+        size_t kept = 0;
+        for (size_t i = 0; i < count; kept += stream->holds[i++] != 0) {
+            passed[kept] = passed[i];
+            stream->patterns[kept] = stream->patterns[i];
+        }
+        stream->count = count = kept;
+        if (!PROBE(stream)(stream, stream->patterns))
+            return false;
+    }
+    for (size_t i = 0; i < count; i++)
+        answers[passed[i]] |= stream->holds[i];
+    return true;
+}
+
+/* Every key is asked for, answered or not: most are misses, and picking out costs more. */
+static bool ask_all_parts(struct stream *stream, uint8_t *restrict answers)
+{
+    stream->part = 0;
+    if (!PROBE(stream)(stream, NULL))
+        return false;
+    stream->keys = NULL;
+    if (stream->layer->spec.lines_per_key > 1)
+        return ask_other_parts(stream, answers);
+    for (size_t i = 0, count = stream->count; i < count; i++)
+        answers[i] |= stream->holds[i];
+    return true;
+}
+
+static bool ask_each_layer(const struct view *view, struct stream *stream, uint8_t *answers)
+{
+    const struct shmbloom_key *keys = stream->keys;
+    const size_t count = stream->count;
+    memset(answers, SHMBLOOM_ABSENT, count);
+    for (const struct layer *layer = view->layers; layer < view->layers + view->layer_count;
+         layer++) {
+        if (ask_has_expired(view, layer))
+            continue;
+        /* The hashes serve again, unless this layer was restored with another seed. */
+        if (layer->spec.seed != stream->hasher.seed)
+            stream->keys = keys;
+        stream->hasher.seed = layer->spec.seed;
+        stream->layer = layer;
+        stream->count = count;
+        if (!ask_all_parts(stream, answers))
+            return false;
+    }
+    return true;
+}
+
+/* Answer some of the keys, and return how many: none if the word has moved. */
+static size_t check_some(const struct view *view, const struct shmbloom_key *keys, size_t count,
+                         uint8_t *answers)
+{
+    if (view->check_error) {
+        memset(answers, SHMBLOOM_UNKNOWN, count);
+        return count;
+    }
+    /* With one line to ask, what that holds is the answer. */
+    bool has_one_line = view->is_simple && view->layers[0].spec.lines_per_key == 1;
+    uint8_t holds[STREAM_MOST_KEYS];
+    struct stream stream;
+    stream.layer = &view->layers[0];
+    stream.part = 0;
+    stream.count = count = count < STREAM_MOST_KEYS ? count : STREAM_MOST_KEYS;
+    stream.keys = keys;
+    stream.hasher = view->hasher;
+    stream.holds = has_one_line ? answers : holds;
+    stream.watch = view_watch(view);
+    bool unmoved =
+        has_one_line ? PROBE(stream)(&stream, NULL) : ask_each_layer(view, &stream, answers);
+    return unmoved && view_held(view) ? count : 0;
+}
+
+/* The answers of one attempt are all "unknown" or none is. */
+static void count_answers(struct shmbloom *filter, const uint8_t *answers, size_t count)
+{
+    if (answers[0] == SHMBLOOM_UNKNOWN) {
+        tally_add(&filter->tally, COUNTED_UNKNOWN, count);
+        return;
+    }
+    uint16_t maybe = 0;
+    for (size_t i = 0; i < count; i++)
+        maybe = (uint16_t)(maybe + answers[i]);
+    tally_add(&filter->tally, COUNTED_ABSENT, count - maybe);
+    tally_add(&filter->tally, COUNTED_MAYBE, maybe);
+}
+
+void PROBE(check_many)(struct shmbloom *filter, const struct shmbloom_key *keys, size_t count,
+                       uint8_t *answers)
+{
+    bool threads = view_has_threads();
+    for (size_t done = 0; done < count;) {
+        size_t step =
+            check_some(view_enter(filter, threads), keys + done, count - done, answers + done);
+        view_leave(threads);
+        if (step)
+            count_answers(filter, answers + done, step);
+        done += step;
+    }
+}

@@ -1,0 +1,102 @@
+/* Opening a handle, and the calls that go straight to its probe. */
+#include "handle/probe.h"
+#include "handle/view.h"
+#include "os/access.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+int shmbloom_open(struct shmbloom **out, const char *name, unsigned flags)
+{
+    if (!out)
+        return -EINVAL;
+    *out = NULL;
+    struct path path;
+    if (file_path(&path, name) != 0 ||
+        (flags & ~(unsigned)(SHMBLOOM_READ_ONLY | SHMBLOOM_MAY_BE_MISSING)))
+        return -EINVAL;
+    struct shmbloom *filter = view_new_handle(&path, !(flags & SHMBLOOM_READ_ONLY));
+    if (!filter)
+        return -ENOMEM;
+    view_refresh(filter, true);
+
+    int error = atomic_load(&filter->view)->open_error;
+    if (error && !(flags & SHMBLOOM_MAY_BE_MISSING)) {
+        shmbloom_close(filter);
+        return error;
+    }
+    *out = filter;
+    return 0;
+}
+
+void shmbloom_close(struct shmbloom *filter)
+{
+    if (!filter)
+        return;
+    view_destroy(filter);
+    free(filter);
+}
+
+int shmbloom_status(struct shmbloom *filter, uint64_t *identity)
+{
+    bool threads = view_has_threads();
+    const struct view *view = view_enter(filter, threads);
+    int error = view->check_error;
+    if (identity)
+        *identity = view->open_error ? 0 : view->segment->settings.identity;
+    view_leave(threads);
+    return error;
+}
+
+int shmbloom_verify_owner(struct shmbloom *filter, const struct shmbloom_options *options)
+{
+    struct access access;
+    struct segment *segment = NULL;
+    int error = access_resolve(&access, options ? options : &(struct shmbloom_options){0});
+    if (!error)
+        error = view_take_segment(filter, &segment);
+    if (!error)
+        error = access_verify_owner(&access, segment->file->fd);
+    segment_release(segment);
+    return error;
+}
+
+int shmbloom_refresh(struct shmbloom *filter)
+{
+    view_refresh(filter, true);
+    return shmbloom_status(filter, NULL);
+}
+
+/* From here to the answer, as few instructions as can be: their number decides how many cache
+ * misses the processor overlaps when checks come back to back. */
+enum shmbloom_answer shmbloom_check(struct shmbloom *filter, const void *key, size_t len)
+{
+    const struct shortcut *shortcut = &filter->shortcut;
+    if (unlikely(view_has_threads() || time(NULL) != shortcut->tick ||
+                 atomic_load_explicit(shortcut->word, memory_order_relaxed) != shortcut->word_seen))
+        return filter->probe->check(filter, key, len);
+    fault_point("check.entered");
+    return shortcut->check(filter, key, len);
+}
+
+void shmbloom_check_many(struct shmbloom *filter, const struct shmbloom_key *keys, size_t count,
+                         uint8_t *answers)
+{
+    filter->probe->check_many(filter, keys, count, answers);
+}
+
+int shmbloom_add(struct shmbloom *filter, const void *key, size_t len)
+{
+    return filter->writable ? filter->probe->add(filter, key, len) : -EROFS;
+}
+
+int shmbloom_add_many(struct shmbloom *filter, const struct shmbloom_key *keys, size_t count,
+                      uint8_t *is_new)
+{
+    return filter->writable ? filter->probe->add_many(filter, keys, count, is_new) : -EROFS;
+}
+
+void shmbloom_report_false_positive(struct shmbloom *filter)
+{
+    tally_add(&filter->tally, COUNTED_FALSE_POSITIVES, 1);
+}

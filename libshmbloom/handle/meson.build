@@ -1,0 +1,3 @@
+library_sources += files('configure.c', 'handle.c', 'info.c', 'integer.c', 'list.c', 'pin.c',
+  'probe.c', 'remove.c', 'switch.c', 'tally.c', 'tend.c', 'view.c', 'wait.c')
+probe_sources += files('add.c', 'check.c', 'fill.c', 'stream.c')

@@ -1,0 +1,68 @@
+#include "handle/pin.h"
+
+#include "handle/view.h"
+#include "segment/admin.h"
+
+#include <errno.h>
+
+static int try_pin(struct pin *pin, bool even_unloaded)
+{
+    const struct state *state = &pin->state;
+    uint64_t word;
+    int error = state_read(pin->segment, &pin->state, &word);
+    if (error)
+        return error;
+    if (state->flags & STATE_DROPPED)
+        return -ENOENT;
+    if (!(state->flags & STATE_LOADED) && !even_unloaded)
+        return SHMBLOOM_E_NOT_LOADED;
+    fault_point("pin.state_read");
+    error = file_pin(pin->segment->file, state->layers[state->layer_count - 1].offset,
+                     state->layers[0].offset + format_layer_bytes(&state->layers[0]));
+    /* [pin] Pairs with punch_unpinned(), which looks for pins after the word has moved. */
+    if (error || state_is_unchanged(&pin->segment->header->state_word, word))
+        return error;
+    file_unpin(pin->segment->file);
+    return -EAGAIN;
+}
+
+int pin_take_segment(struct pin *pin, struct segment *segment, bool even_unloaded)
+{
+    int error;
+    pin->taken_ms = clock_now_ms();
+    pin->segment = segment;
+    while ((error = try_pin(pin, even_unloaded)) == -EAGAIN)
+        continue;
+    if (!error)
+        segment_retain(segment);
+    return error;
+}
+
+int pin_take(struct pin *pin, struct shmbloom *filter)
+{
+    struct segment *segment;
+    int error = view_take_segment(filter, &segment);
+    if (!error)
+        error = pin_take_segment(pin, segment, false);
+    segment_release(segment);
+    return error;
+}
+
+int pin_verify(const struct pin *pin)
+{
+    int error = 0;
+    for (uint32_t i = 0; !error && i < pin->state.layer_count; i++)
+        error = layer_verify(pin->segment->file->fd, &pin->state.layers[i]);
+    return error == SHMBLOOM_E_DAMAGED ? -EAGAIN : error;
+}
+
+void pin_release(struct pin *pin)
+{
+    struct segment *segment = pin->segment;
+    file_unpin(segment->file);
+    /* If a swap or a drop has left the layers for a later sweep, try to be that sweep. */
+    if (segment->file->writable &&
+        format_epoch(atomic_load(&segment->header->state_word)) != pin->state.epoch)
+        admin_try_sweep(segment);
+    segment_release(segment);
+}

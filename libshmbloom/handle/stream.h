@@ -1,0 +1,27 @@
+/* Many keys, and one part of a layer: the loop of every batch check and of every fill. */
+#ifndef SHMBLOOM_STREAM_H
+#define SHMBLOOM_STREAM_H
+
+#include "handle/probe.h"
+#include "handle/view.h"
+
+#define STREAM_MOST_KEYS 2048
+
+struct stream {
+    const struct layer *layer;
+    uint64_t part;
+    size_t count;
+    const struct shmbloom_key *keys; /* NULL, or to be hashed into `hashes` on the way */
+    struct hasher hasher;
+    uint8_t *holds;     /* for the answers; NULL to fill the layer with plain stores instead */
+    struct watch watch; /* for asking */
+    alignas(LINE_BYTES) uint64_t hashes[STREAM_MOST_KEYS];
+    uint64_t patterns[STREAM_MOST_KEYS];
+};
+
+/* `from` has a value for each key, as for spot_in(), or is NULL for the stream's hashes. The keys'
+ * patterns are left in the stream, and may be `from` for the next part. False if the word has
+ * moved. */
+bool PROBE(stream)(struct stream *stream, const uint64_t *from);
+
+#endif

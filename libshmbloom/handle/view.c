@@ -1,0 +1,291 @@
+#include "handle/view.h"
+
+#include "kind/window.h"
+#include "segment/admin.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const _Atomic uint64_t unmoving_word;
+
+static void make_empty(struct view *view, int error)
+{
+    memset(view, 0, offsetof(struct view, layers));
+    view->word = &unmoving_word;
+    view->tend_at_ms = INT64_MAX;
+    view->check_error = view->add_error = view->open_error = error;
+}
+
+struct shmbloom *view_new_handle(const struct path *path, bool writable)
+{
+    struct shmbloom *filter = aligned_alloc(alignof(struct shmbloom), sizeof *filter);
+    if (!filter)
+        return NULL;
+    filter->probe = probe_best();
+    filter->writable = writable;
+    filter->always_answers = false;
+    filter->path = *path;
+    make_empty(&filter->views[0], -ENOENT);
+    memset(&filter->tally, 0, sizeof filter->tally);
+    process_wipe_on_fork(&filter->wiped, &filter->tally, sizeof filter->tally);
+    filter->leaving.head = NULL;
+    filter->shortcut.tick = NO_SHORTCUT;
+    atomic_init(&filter->view, &filter->views[0]);
+    return filter;
+}
+
+static const struct layer *find_mapped(const struct view *view, const struct segment *segment,
+                                       const struct layer_spec *spec)
+{
+    if (!view || view->segment != segment)
+        return NULL;
+    for (uint32_t i = 0; i <= view->layer_count; i++) {
+        const struct layer *layer = i < view->layer_count ? &view->layers[i] : &view->spare;
+        if (layer->head && memcmp(&layer->spec, spec, sizeof *spec) == 0)
+            return layer;
+    }
+    return NULL;
+}
+
+/* Unmap the layers that `other`, if any, does not share. */
+static void unmap_layers(struct view *view, const struct view *other)
+{
+    for (uint32_t i = 0; i <= view->layer_count; i++) {
+        struct layer *layer = i < view->layer_count ? &view->layers[i] : &view->spare;
+        if (!find_mapped(other, view->segment, &layer->spec))
+            layer_unmap(layer);
+    }
+    view->layer_count = 0;
+    view->spare.head = NULL;
+}
+
+static void retire(struct view *view, const struct view *survivor)
+{
+    unmap_layers(view, survivor);
+    segment_release(view->segment);
+}
+
+static void flush_counts(struct shmbloom *filter, const struct view *view)
+{
+    if (filter->writable && !view->open_error)
+        tally_flush(&filter->tally, view->segment->header);
+}
+
+void view_destroy(struct shmbloom *filter)
+{
+    const struct view *view = atomic_load(&filter->view);
+    if (view->segment && segment_verify(view->segment) == 0)
+        flush_counts(filter, view);
+    process_stop_wiping(&filter->wiped);
+    layer_unmap(&filter->leaving);
+    retire(atomic_load(&filter->view), NULL);
+}
+
+static int map_layer(struct layer *layer, const struct view *view, const struct layer_spec *spec,
+                     const struct view *old)
+{
+    const struct layer *mapped = find_mapped(old, view->segment, spec);
+    if (!mapped)
+        return layer_map(layer, view->segment->file->fd, spec, view->segment->file->writable);
+    *layer = *mapped;
+    return 0;
+}
+
+static int map_layers(struct view *view, const struct state *state, const struct view *old)
+{
+    int error = format_has_spare(state) ? map_layer(&view->spare, view, &state->spare, old) : 0;
+    for (uint32_t i = 0; !error && i < state->layer_count; i++) {
+        error = map_layer(&view->layers[i], view, &state->layers[i], old);
+        view->layer_count += !error;
+    }
+    if (error)
+        unmap_layers(view, old);
+    return error;
+}
+
+/* When a window next needs a spare, a new slice, or an old one dropped. */
+static int64_t next_tending_ms(const struct view *view)
+{
+    if (!view->spare.head)
+        return 0;
+    int64_t at_ms = window_slice_end_ms(&view->segment->settings,
+                                        atomic_load(&view->layers[0].head->opened_ms));
+    for (uint32_t i = 1; i < view->layer_count; i++) {
+        int64_t expiry_ms =
+            window_expiry_ms(view->window_ms, atomic_load(&view->layers[i].head->touched_ms));
+        at_ms = expiry_ms < at_ms ? expiry_ms : at_ms;
+    }
+    return at_ms;
+}
+
+int view_check_error(const struct header *header, const struct state *state, uint64_t word)
+{
+    if (word & WORD_DISABLED)
+        return SHMBLOOM_E_DISABLED;
+    if (!(state->flags & STATE_LOADED))
+        return SHMBLOOM_E_NOT_LOADED;
+    bool stale =
+        (word & WORD_REPLICATED) && !view_outlasts_a_tick(atomic_load(&header->fresh_until_ms));
+    return stale || (word & WORD_LEFT) ? SHMBLOOM_E_STALE : 0;
+}
+
+/* Work out once what checks and adds would otherwise ask each time. */
+static void derive(struct view *view, const struct state *state)
+{
+    const struct layer_spec *first = &state->layers[0];
+    bool loaded = state->flags & STATE_LOADED;
+    view->check_error = view_check_error(view->segment->header, state, view->word_seen);
+    view->add_error = view->word_seen & WORD_LEFT ? SHMBLOOM_E_LEFT_FLEET : 0;
+    view->hasher = view->segment->hasher;
+    view->writer.stripe = (unsigned)sched_getcpu() % COUNT_STRIPES;
+    view->window_ms = view->segment->settings.window_ms;
+    view->is_simple =
+        !view->check_error && view->layer_count == 1 && !first->counting && !view->window_ms;
+    view->takes_witnesses = state->rebuilds && state->last.keys && !state->released_before_ms;
+    view->removes_from_ms = loaded ? state->removes_from_ms : INT64_MAX;
+    if (view->segment->file->writable) {
+        view->needs_sweep = admin_sweep_is_due(view->segment);
+        if (view->needs_sweep || view->window_ms)
+            view->tend_at_ms = view->needs_sweep ? 0 : next_tending_ms(view);
+    }
+    /* A power of two near a 2,000th of the layer, so that all stripes together overshoot little. */
+    if (state->flags & STATE_GROWS)
+        view->count_step = UINT64_C(1) << (63 - __builtin_clzll(first->capacity / 2048 | 1));
+}
+
+static int load_state(struct view *view, const struct view *old)
+{
+    struct state state;
+    uint64_t word;
+    int error = state_read(view->segment, &state, &word);
+    /* Pairs with revive(), which nudges the word of a deleted segment and then copies it. An add
+     * under the nudged word would be acknowledged, and be missing from the copy. */
+    if (!error)
+        error = segment_verify(view->segment);
+    if (error)
+        return error;
+    view->word = &view->segment->header->state_word;
+    view->word_seen = word;
+    if (state.flags & STATE_DROPPED)
+        return -ENOENT;
+    fault_point("view.mapping");
+    error = map_layers(view, &state, old);
+    if (!error)
+        derive(view, &state);
+    return error;
+}
+
+static void build(struct view *view, const struct shmbloom *filter, const struct view *old)
+{
+    static uint64_t views_made;
+    clock_calibrate();
+    make_empty(view, 0);
+    view->serial = ++views_made;
+    atomic_init(&view->tick, time(NULL));
+    int error = 0;
+    if (old->segment && segment_verify(old->segment) == 0)
+        view->segment = segment_retain(old->segment);
+    else
+        error = segment_open(&view->segment, &filter->path, filter->writable);
+    if (!error)
+        error = load_state(view, old);
+    if (error)
+        view->check_error = view->add_error = view->open_error = error;
+    else if (filter->always_answers)
+        view->check_error = 0;
+}
+
+static bool differ_only_in_tick(const struct view *a, const struct view *b)
+{
+    return a->segment == b->segment && a->word == b->word && a->word_seen == b->word_seen &&
+           a->check_error == b->check_error && a->writer.stripe == b->writer.stripe &&
+           a->tend_at_ms == b->tend_at_ms && a->needs_sweep == b->needs_sweep;
+}
+
+/* Take from `old` the largest layer that `view` no longer lists. */
+static void postpone_unmapping(struct shmbloom *filter, struct view *old, const struct view *view)
+{
+    struct layer *largest = NULL;
+    for (struct layer *layer = old->layers; layer < old->layers + old->layer_count; layer++)
+        if (!find_mapped(view, old->segment, &layer->spec) &&
+            (!largest || format_layer_bytes(&layer->spec) > format_layer_bytes(&largest->spec)))
+            largest = layer;
+    if (!largest || view->segment != old->segment)
+        return;
+    layer_unmap(&filter->leaving);
+    filter->leaving = *largest;
+    filter->leaving_tick = view->tick;
+    largest->head = NULL;
+}
+
+static void replace(struct shmbloom *filter, struct view *old)
+{
+    struct view *view = &filter->views[old == &filter->views[0]];
+    build(view, filter, old);
+    flush_counts(filter, view);
+    if (filter->leaving.head &&
+        (view->segment != old->segment || labs(view->tick - filter->leaving_tick) > 1))
+        layer_unmap(&filter->leaving);
+    if (differ_only_in_tick(view, old)) {
+        /* Most ticks end here, and spare the other threads a grace period. */
+        atomic_store_explicit(&old->tick, atomic_load(&view->tick), memory_order_relaxed);
+        retire(view, old);
+        return;
+    }
+    atomic_store_explicit(&filter->view, view, memory_order_release);
+    if (view_has_threads())
+        urcu_bp_synchronize_rcu();
+    postpone_unmapping(filter, old, view);
+    retire(old, view);
+}
+
+static struct shortcut shortcut_for(const struct view *view, const struct probe *probe)
+{
+    if (view->check_error)
+        return (struct shortcut){.tick = NO_SHORTCUT};
+    probe_check_fn *check = probe->check_layers;
+    if (view->is_simple)
+        check = view->layers[0].spec.lines_per_key == 1 && !view->hasher.fold_case
+                    ? probe->check_line
+                    : probe->check_layer;
+    return (struct shortcut){view->tick, view->word,   view->word_seen,
+                             check,      view->hasher, view->layers[0]};
+}
+
+void view_refresh(struct shmbloom *filter, bool force)
+{
+    process_lock();
+    struct view *view = atomic_load(&filter->view);
+    if (force || !view_is_fresh(view, time(NULL))) {
+        replace(filter, view);
+        filter->shortcut = shortcut_for(atomic_load(&filter->view), filter->probe);
+    }
+    process_unlock();
+}
+
+int view_take_segment(struct shmbloom *filter, struct segment **segment)
+{
+    process_lock();
+    view_refresh(filter, true);
+    struct view *view = atomic_load(&filter->view);
+    int error = view->open_error;
+    *segment = error ? NULL : segment_retain(view->segment);
+    process_unlock();
+    return error;
+}
+
+struct writer *view_thread_writer(const struct view *view)
+{
+    static _Thread_local struct writer writer;
+    static _Thread_local uint64_t serial;
+    if (serial != view->serial) {
+        serial = view->serial;
+        writer.run = (struct journal_run){0};
+    }
+    /* Once for each run, since the thread may have moved. */
+    if (writer.run.next == writer.run.end)
+        writer.stripe = (unsigned)sched_getcpu() % COUNT_STRIPES;
+    return &writer;
+}

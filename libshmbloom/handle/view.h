@@ -1,0 +1,172 @@
+/* A handle, and its view: this process's validated copy of a state, with the mappings.
+ *
+ * A view is good while the state word has not moved and time() has not changed. That tick is what
+ * notices a segment that has appeared, or was deleted, replaced or damaged. liburcu keeps a thread
+ * from touching a mapping that another has retired; a process without threads skips it. */
+#ifndef SHMBLOOM_VIEW_H
+#define SHMBLOOM_VIEW_H
+
+#include "handle/probe.h"
+#include "handle/tally.h"
+#include "os/process.h"
+#include "segment/layer.h"
+#include "segment/state.h"
+
+#include <sys/single_threaded.h>
+#include <urcu/urcu-bp.h>
+
+/* What keeps one writer off the cache lines of the others. It is good for one view. */
+struct writer {
+    struct journal_run run;
+    unsigned stripe; /* of the layers' counts */
+};
+
+struct view {
+    _Atomic time_t tick;
+    const _Atomic uint64_t *word; /* in the header, or a private one if there is no state to use */
+    uint64_t word_seen;
+    struct hasher hasher;
+    bool is_simple;       /* it answers, from one layer of bits that does not expire */
+    bool takes_witnesses; /* it holds a source's keys, so a key that is new to it is a new row */
+    bool needs_sweep;
+    int check_error;
+    int add_error;
+    int open_error; /* if it is set, so are the other two, and there is nothing to use */
+    uint32_t layer_count;
+    struct segment *segment;
+    int64_t window_ms;  /* 0 for the other kinds */
+    int64_t tend_at_ms; /* an add from then on must call tend() first */
+    int64_t removes_from_ms;
+    uint64_t count_step;  /* see whether the first layer is full at each multiple; 0 for never */
+    struct layer spare;   /* unmapped if there is none */
+    struct writer writer; /* for a process without threads */
+    uint64_t serial;      /* differs for every view that the process has made */
+    struct layer layers[SHMBLOOM_MAX_LAYERS];
+};
+
+/* A copy of what a check needs of a view that answers, for a process without threads. */
+struct shortcut {
+    time_t tick; /* NO_SHORTCUT if it does not */
+    const _Atomic uint64_t *word;
+    uint64_t word_seen;
+    probe_check_fn *check; /* the quickest that this view allows */
+    struct hasher hasher;
+    struct layer layer; /* the first */
+};
+
+#define NO_SHORTCUT INT64_MIN
+
+struct shmbloom {
+    struct shortcut shortcut;
+    _Atomic(struct view *) view; /* one of `views` */
+    const struct probe *probe;
+    struct tally tally;
+    struct wiped wiped; /* the tally, so that a child does not report its parent's counts again */
+    bool writable;
+    bool always_answers; /* even while disabled, stale or not loaded; for a rebuild's own use */
+    struct path path;
+    struct view views[2];
+    /* Unmapping a large layer is slow until its punch has emptied the page tables, so the last
+     * one to leave waits for a later tick. */
+    struct layer leaving;
+    time_t leaving_tick;
+};
+
+/* A handle that has not yet looked for its filter, for shmbloom_close(). NULL if there is no
+ * memory. */
+struct shmbloom *view_new_handle(const struct path *path, bool writable);
+
+/* Reports the handle's last counts, too. */
+void view_destroy(struct shmbloom *filter);
+
+/* Bring the view up to date; without `force`, only if it is not fresh. Never call this between
+ * view_enter() and view_leave(). */
+void view_refresh(struct shmbloom *filter, bool force);
+
+/* The filter's segment as of now, for the caller to release; or an error of shmbloom_open(). */
+int view_take_segment(struct shmbloom *filter, struct segment **segment);
+
+/* The calling thread's. */
+struct writer *view_thread_writer(const struct view *view);
+
+/* Why checks on a sound state answer "unknown", or 0. */
+int view_check_error(const struct header *header, const struct state *state, uint64_t word);
+
+/* Whether a replica with this deadline may answer through a view that is made now. */
+static inline bool view_outlasts_a_tick(int64_t deadline_ms)
+{
+    return clock_now_ms() + 1000 + CLOCK_LAG_MS < deadline_ms;
+}
+
+/* A view's word and the value that it had, for a loop to keep in registers. */
+struct watch {
+    const _Atomic uint64_t *word;
+    uint64_t seen;
+};
+
+HOT_INLINE struct watch view_watch(const struct view *view)
+{
+    return (struct watch){view->word, view->word_seen};
+}
+
+/* Load the word before probing, too: a stale view would fault punched pages back in. */
+HOT_INLINE bool view_watch_is_unmoved(struct watch watch)
+{
+    return atomic_load_explicit(watch.word, memory_order_relaxed) == watch.seen;
+}
+
+HOT_INLINE bool view_is_fresh(const struct view *view, time_t now)
+{
+    return atomic_load_explicit(&view->tick, memory_order_relaxed) == now &&
+           view_watch_is_unmoved(view_watch(view));
+}
+
+/* Whether what was read or written through the view counts. */
+HOT_INLINE bool view_held(const struct view *view)
+{
+    return state_is_unchanged(view->word, view->word_seen);
+}
+
+/* Decide this once for each operation, and pass it to both calls below. */
+HOT_INLINE bool view_has_threads(void)
+{
+    return !__libc_single_threaded;
+}
+
+HOT_INLINE struct view *view_pin(struct shmbloom *filter, bool threads)
+{
+    if (threads)
+        urcu_bp_read_lock();
+    return atomic_load_explicit(&filter->view, memory_order_acquire);
+}
+
+HOT_INLINE void view_leave(bool threads)
+{
+    if (threads)
+        urcu_bp_read_unlock();
+}
+
+/* Pin a view that was fresh at some moment during the call. */
+HOT_INLINE struct view *view_enter(struct shmbloom *filter, bool threads)
+{
+    time_t now = time(NULL);
+    struct view *view = view_pin(filter, threads);
+    if (likely(view_is_fresh(view, now)))
+        return view;
+    view_leave(threads);
+    view_refresh(filter, false);
+    return view_pin(filter, threads);
+}
+
+/* A write that would fail looks for the filter again first, rather than wait for the tick. */
+HOT_INLINE struct view *view_enter_to_write(struct shmbloom *filter, bool threads)
+{
+    struct view *view = view_enter(filter, threads);
+    if (likely(!view->open_error))
+        return view;
+    view_leave(threads);
+    view_refresh(filter, true);
+    return view_pin(filter, threads);
+}
+
+#endif

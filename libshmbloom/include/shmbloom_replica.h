@@ -1,0 +1,167 @@
+/**
+ * For a program that looks after a filter or keeps it in step with other hosts, as `shmbloom serve`
+ * does. Workers need none of this. The rules at the top of shmbloom.h hold here too.
+ */
+#ifndef SHMBLOOM_REPLICA_H
+#define SHMBLOOM_REPLICA_H
+
+#include "shmbloom.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+/** For `replica_flags` in struct shmbloom_options. */
+enum shmbloom_create_flags {
+    /** Create the filter in the mode SHMBLOOM_REPLICATED. */
+    SHMBLOOM_CREATE_REPLICATED = 1,
+};
+
+/** For `replica_flags` in the struct shmbloom_rebuild_options of a restore. */
+enum shmbloom_restore_flags {
+    /**
+     * The snapshot holds no add that this filter has not taken itself, as with a replica's or a
+     * list's. Otherwise later rebuilds keep the restored layers, as they keep adds.
+     */
+    SHMBLOOM_RESTORE_NO_NEW_ADDS = 1,
+    /**
+     * The snapshot is of this filter before a reboot. A later restore then keeps its keys as it
+     * keeps adds, rather than replace them.
+     */
+    SHMBLOOM_RESTORE_PREDECESSOR = 2,
+    /** Only add the snapshot's keys. A filter that is not loaded stays so. */
+    SHMBLOOM_RESTORE_MERGE = 4,
+};
+
+/** One segment of a filter, for one thread. Writing calls return -EROFS on a read-only handle. */
+struct shmbloom_replica;
+
+enum shmbloom_replica_mode {
+    SHMBLOOM_LOCAL = 0,
+    SHMBLOOM_REPLICATED = 1, /**< Checks answer "unknown" once the deadline has passed. */
+    SHMBLOOM_LEFT = 2,       /**< Checks answer "unknown", and adds fail. */
+};
+
+/** Positions are in the journal, and count up from 0. */
+struct shmbloom_replica_state {
+    enum shmbloom_replica_mode mode;
+    uint64_t seed;
+    uint64_t fingerprint; /**< Equal for filters that can exchange hashes. */
+    uint64_t journal_slots;
+    uint64_t head;        /**< Past every add that has returned. */
+    uint64_t awaited;     /**< The furthest that shmbloom_wait() has waited for. */
+    uint64_t confirmed;   /**< As last set. */
+    uint64_t identity;    /**< As from shmbloom_status(). */
+    int64_t now_ms;       /**< By the segment's clock, like the next two. */
+    int64_t owed_from_ms; /**< A source of unknown age may lack the adds since then. 0 for all. */
+    int64_t merged_ms;    /**< When keys last came in without passing through the journal, or 0. */
+};
+
+#define SHMBLOOM_REPLICA_NOTE_BYTES 57300
+
+/** The handle must outlive the replica. @return 0, or an error of shmbloom_open(). */
+int shmbloom_replica_open(struct shmbloom_replica **out, struct shmbloom *filter);
+void shmbloom_replica_close(struct shmbloom_replica *replica);
+
+/** @return 0; SHMBLOOM_E_REPLACED once the segment is no longer the filter's, with the state all
+ * the same; or SHMBLOOM_E_DAMAGED if it was cut short or overwritten, after which it may only be
+ * closed. */
+int shmbloom_replica_get(struct shmbloom_replica *replica, struct shmbloom_replica_state *state);
+
+/** A change of mode ends the deadline. -EINVAL for a counting filter. */
+int shmbloom_replica_set_mode(struct shmbloom_replica *replica, enum shmbloom_replica_mode mode);
+
+/**
+ * Read the hashes of this host's own adds, moving `*position` towards `end`, which is a head.
+ * @return how many, or SHMBLOOM_E_OVERRUN if the journal has overwritten some.
+ */
+int shmbloom_replica_read(struct shmbloom_replica *replica, uint64_t *position, uint64_t end,
+                          uint64_t *hashes, int room);
+
+/** After SHMBLOOM_E_OVERRUN: give a position such that a snapshot begun afterwards has every
+ * earlier add.
+ */
+int shmbloom_replica_skip(struct shmbloom_replica *replica, uint64_t *position);
+
+/** As shmbloom_save_fd(), but of a filter that is not loaded too. For shmbloom_merge(), which takes
+ *  any filter with the same fingerprint into a replicated one. */
+int shmbloom_replica_save_fd(struct shmbloom_replica *replica, int fd);
+
+/** Add other hosts' hashes. Rebuilds carry them; shmbloom_replica_read() passes them over. */
+int shmbloom_replica_apply(struct shmbloom_replica *replica, const uint64_t *hashes, size_t count);
+
+/** Set the deadline, in ms of CLOCK_MONOTONIC. Checks give up as much as a second before it. */
+int shmbloom_replica_renew(struct shmbloom_replica *replica, int64_t deadline_ms);
+
+/** Say that every host has this host's adds before the position, which ends waits for them. */
+int shmbloom_replica_confirm(struct shmbloom_replica *replica, uint64_t position);
+
+/** Swap a word with the one that the segment keeps for messages to the replicator. */
+int shmbloom_replica_exchange(struct shmbloom_replica *replica, uint64_t *message);
+
+/** Bytes that the replicator keeps in the segment. Reading gives their count: 0 if none or torn. */
+int shmbloom_replica_write_note(struct shmbloom_replica *replica, const void *note, size_t bytes);
+int shmbloom_replica_read_note(struct shmbloom_replica *replica, void *note, size_t room);
+
+/**
+ * Be the one that looks after the filter, until shmbloom_replica_close(). Call it again every few
+ * seconds. The journal then holds its entries from `position` on, which may be UINT64_MAX.
+ * @return 0, or -EBUSY if another process has the claim.
+ */
+int shmbloom_replica_claim(struct shmbloom_replica *replica, uint64_t position);
+
+/** Say that no one is meant to look after the filter any more. */
+int shmbloom_replica_disown(struct shmbloom_replica *replica);
+
+/**
+ * With `unsure`: adds up to now may have been lost, so answer "unknown" until a rebuild whose
+ * cut-off is later. Without: accept the loss, and answer again if the filter has been rebuilt
+ * since.
+ * @return 0, -EBUSY, or an error of shmbloom_open().
+ */
+int shmbloom_replica_set_unsure(struct shmbloom_replica *replica, bool unsure);
+
+/** How many keys the segment's last source had, or 0, and its time in ms since 1970. */
+int shmbloom_replica_last_source(struct shmbloom_replica *replica, uint64_t *keys,
+                                 int64_t *time_ms);
+
+/**
+ * Tell a segment that has had no source of its predecessor's last, so that its first rebuild
+ * refuses a shorter or an older one. `time_ms` is in ms since 1970, or 0 to allow any age.
+ * @return 0, -EBUSY, or an error of shmbloom_open().
+ */
+int shmbloom_replica_recall_source(struct shmbloom_replica *replica, uint64_t keys,
+                                   int64_t time_ms);
+
+/**
+ * After SHMBLOOM_E_REPLACED: end all use of the segment by workers, and copy it whole into a new
+ * one of its name.
+ * @return 0, -ENOENT if it was dropped on purpose, -EEXIST if the name has been taken, or -ENOSPC.
+ *         After -EEXIST the old segment can still be read and saved.
+ */
+int shmbloom_replica_revive(struct shmbloom_replica *replica);
+
+/** Free the memory of a segment that has lost its name, which idle workers would keep. */
+void shmbloom_replica_discard(struct shmbloom_replica *replica);
+
+struct shmbloom_snapshot_info {
+    struct shmbloom_options options; /**< Those that make a filter like the one saved. */
+    uint64_t identity;               /**< Of that filter. */
+    uint64_t fingerprint;            /**< Differs for every snapshot. Never 0. */
+};
+
+/** Read a snapshot's head. @return 0, the file's errno, or an error of shmbloom_restore(). */
+int shmbloom_snapshot_info(const char *path, struct shmbloom_snapshot_info *info);
+
+/**
+ * As shmbloom_replica_save_fd(), to a file that is replaced as by shmbloom_save().
+ * @return as that, or -EEXIST if there is a file and it is not the snapshot with this fingerprint.
+ */
+int shmbloom_replica_save(struct shmbloom_replica *replica, const char *path, uint64_t fingerprint);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+#endif

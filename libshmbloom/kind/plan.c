@@ -1,0 +1,54 @@
+/* Sizing a filter without making it. */
+#include "kind/recipe.h"
+#include "layout/sizing.h"
+#include "os/space.h"
+
+#include <errno.h>
+#include <math.h>
+
+static bool can_plan(const struct shmbloom_options *options)
+{
+    return options && options->capacity && recipe_validate(options) == 0;
+}
+
+int shmbloom_plan(const struct shmbloom_options *options, struct shmbloom_plan *plan)
+{
+    if (!plan || !can_plan(options))
+        return -EINVAL;
+    struct recipe recipe = recipe_from(options);
+    struct layer_spec spec = recipe_planned_layer(&recipe.settings, &recipe.state);
+    /* A window spans one more slice than it is cut into, and keeps a spare. */
+    uint64_t layers = recipe.settings.slices ? recipe.settings.slices + 2 : 1;
+    uint64_t allocated_bytes = space_needed(format_layer_bytes(&spec));
+    uint64_t segment_bytes = recipe_overhead_bytes(&recipe.settings) + layers * allocated_bytes;
+    double keys = (double)options->capacity;
+    double bits = ceil(-keys * log(recipe.state.error_rate) / (M_LN2 * M_LN2));
+    struct space space = space_measure(-1);
+    *plan = (struct shmbloom_plan){
+        .error_rate = recipe.state.error_rate,
+        .textbook_bits = (uint64_t)bits,
+        .textbook_hashes = (uint32_t)fmax(1, round(bits / keys * M_LN2)),
+        .lines_per_key = (uint32_t)spec.lines_per_key,
+        .filter_bytes = layers * format_layer_bytes(&spec),
+        .segment_bytes = segment_bytes,
+        .peak_bytes = segment_bytes + allocated_bytes,
+        .spare_bytes = SPACE_SPARE_BYTES,
+        .shm_total_bytes = space.total_bytes,
+        .shm_free_bytes = space.free_bytes,
+        .limited_by_cgroup = space.is_of_cgroup,
+        .attainable = recipe_is_attainable(&recipe.settings, &recipe.state),
+    };
+    return 0;
+}
+
+double shmbloom_plan_rate(const struct shmbloom_options *options, uint64_t keys)
+{
+    if (!can_plan(options))
+        return 1;
+    struct recipe recipe = recipe_from(options);
+    struct layer_spec spec = recipe_first_layer(&recipe.settings, &recipe.state);
+    uint64_t slices = recipe.settings.slices;
+    if (!slices)
+        return sizing_rate(&spec, keys);
+    return 1 - pow(1 - sizing_rate(&spec, keys / slices), (double)slices + 1);
+}

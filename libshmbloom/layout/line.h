@@ -1,0 +1,166 @@
+/* One cache line of a layer, in each instruction set. The bits are the same in all.
+ *
+ * A line is eight 64-bit words in four pairs: pair p is words p and p + 4. A 64-bit pattern picks
+ * one word of each pair and one bit in each half of that word:
+ *
+ *     the word: bit 20 + p      its low bit: bits 5p to 5p + 4      its high bit: those, 32 higher
+ *
+ * A vector load is not one atomic access, and need not be: bits only turn on, each is read whole,
+ * and callers fence after probing. The portable code uses C11 atomics alone. */
+#ifndef SHMBLOOM_LINE_H
+#define SHMBLOOM_LINE_H
+
+#include "os/compiler.h"
+#include "segment/format.h"
+
+#define LINE_PAIRS 4
+
+HOT_INLINE unsigned line_word_index(uint64_t pattern, unsigned pair)
+{
+    return pair + LINE_PAIRS * (unsigned)(pattern >> (20 + pair) & 1);
+}
+
+HOT_INLINE uint64_t line_word_bits(uint64_t pattern, unsigned pair)
+{
+    uint64_t fields = pattern >> (5 * pair);
+    return UINT64_C(1) << (fields & 31) | UINT64_C(1) << (32 + (fields >> 32 & 31));
+}
+
+/* Each set gives:
+ *   line_holds()    whether all eight bits are set
+ *   line_missing()  a bit for each pair whose word lacks one
+ *   line_fill()     sets them with plain stores */
+#if defined(PROBE_AVX512)
+#include <immintrin.h>
+
+/* The pattern's bits, in their places in the line. */
+HOT_INLINE __m512i line_bits(uint64_t pattern)
+{
+    const __m512i shifts =
+        _mm512_setr_epi32(0, 0, 5, 5, 10, 10, 15, 15, 0, 0, 5, 5, 10, 10, 15, 15);
+    const __m512i choice = _mm512_setr_epi64(1 << 20, 1 << 21, 1 << 22, 1 << 23, /* words 0-3 */
+                                             1 << 20, 1 << 21, 1 << 22, 1 << 23);
+    const __m512i chosen = _mm512_setr_epi64(0, 0, 0, 0, 1 << 20, 1 << 21, 1 << 22, 1 << 23);
+    __m512i copies = _mm512_set1_epi64((long long)pattern);
+    __m512i bits = _mm512_rolv_epi32(_mm512_set1_epi32(1), _mm512_srlv_epi32(copies, shifts));
+    return _mm512_maskz_mov_epi64(_mm512_cmpeq_epi64_mask(_mm512_and_si512(copies, choice), chosen),
+                                  bits);
+}
+
+/* Reading takes fewer instructions on just the four words that the pattern picks. */
+struct line_picked {
+    __m256i words;
+    __m256i bits;
+};
+
+HOT_INLINE struct line_picked line_pick(const _Atomic uint64_t *line, uint64_t pattern)
+{
+    const __m256i *halves = (const __m256i *)line;
+    __m256i copies = _mm256_set1_epi64x((long long)pattern);
+    __m256i fields = _mm256_srlv_epi32(copies, _mm256_setr_epi32(0, 0, 5, 5, 10, 10, 15, 15));
+    __mmask8 high =
+        _mm256_test_epi64_mask(copies, _mm256_setr_epi64x(1 << 20, 1 << 21, 1 << 22, 1 << 23));
+    return (struct line_picked){_mm256_mask_blend_epi64(high, halves[0], halves[1]),
+                                _mm256_rolv_epi32(_mm256_set1_epi32(1), fields)};
+}
+
+HOT_INLINE bool line_holds(const _Atomic uint64_t *line, uint64_t pattern)
+{
+    struct line_picked picked = line_pick(line, pattern);
+    return _mm256_testc_si256(picked.words, picked.bits);
+}
+
+HOT_INLINE unsigned line_missing(const _Atomic uint64_t *line, uint64_t pattern)
+{
+    struct line_picked picked = line_pick(line, pattern);
+    return _mm256_cmpneq_epi64_mask(_mm256_and_si256(picked.words, picked.bits), picked.bits);
+}
+
+HOT_INLINE void line_fill(_Atomic uint64_t *line, uint64_t pattern)
+{
+    __m512i *whole = (__m512i *)line;
+    *whole = _mm512_or_si512(*whole, line_bits(pattern));
+}
+
+#elif defined(PROBE_AVX2)
+#include <immintrin.h>
+
+/* The bits of each pair's word. */
+HOT_INLINE __m256i line_bits(uint64_t pattern)
+{
+    __m256i fields = _mm256_srlv_epi32(_mm256_set1_epi64x((long long)pattern),
+                                       _mm256_setr_epi32(0, 0, 5, 5, 10, 10, 15, 15));
+    return _mm256_sllv_epi32(_mm256_set1_epi32(1), _mm256_and_si256(fields, _mm256_set1_epi32(31)));
+}
+
+/* For each pair, `low` or `high` as the pattern picks its word. */
+HOT_INLINE __m256i line_pick(__m256i low, __m256i high, uint64_t pattern)
+{
+    __m256i signs = _mm256_sllv_epi64(_mm256_set1_epi64x((long long)pattern),
+                                      _mm256_setr_epi64x(43, 42, 41, 40));
+    return _mm256_castpd_si256(_mm256_blendv_pd(_mm256_castsi256_pd(low), _mm256_castsi256_pd(high),
+                                                _mm256_castsi256_pd(signs)));
+}
+
+HOT_INLINE __m256i line_words(const _Atomic uint64_t *line, uint64_t pattern)
+{
+    const __m256i *halves = (const __m256i *)line;
+    return line_pick(halves[0], halves[1], pattern);
+}
+
+HOT_INLINE bool line_holds(const _Atomic uint64_t *line, uint64_t pattern)
+{
+    return _mm256_testc_si256(line_words(line, pattern), line_bits(pattern));
+}
+
+HOT_INLINE unsigned line_missing(const _Atomic uint64_t *line, uint64_t pattern)
+{
+    __m256i clear = _mm256_andnot_si256(line_words(line, pattern), line_bits(pattern));
+    __m256i complete = _mm256_cmpeq_epi64(clear, _mm256_setzero_si256());
+    return (unsigned)_mm256_movemask_pd(_mm256_castsi256_pd(complete)) ^ 15;
+}
+
+HOT_INLINE void line_fill(_Atomic uint64_t *line, uint64_t pattern)
+{
+    __m256i *halves = (__m256i *)line;
+    __m256i bits = line_bits(pattern);
+    __m256i low_bits = line_pick(bits, _mm256_setzero_si256(), pattern);
+    halves[0] = _mm256_or_si256(halves[0], low_bits);
+    halves[1] = _mm256_or_si256(halves[1], _mm256_xor_si256(bits, low_bits));
+}
+
+#else
+
+HOT_INLINE uint64_t line_clear_bits(const _Atomic uint64_t *line, uint64_t pattern, unsigned pair)
+{
+    return line_word_bits(pattern, pair) &
+           ~atomic_load_explicit(&line[line_word_index(pattern, pair)], memory_order_relaxed);
+}
+
+HOT_INLINE bool line_holds(const _Atomic uint64_t *line, uint64_t pattern)
+{
+    uint64_t clear = 0;
+    for (unsigned pair = 0; pair < LINE_PAIRS; pair++)
+        clear |= line_clear_bits(line, pattern, pair);
+    return clear == 0;
+}
+
+HOT_INLINE unsigned line_missing(const _Atomic uint64_t *line, uint64_t pattern)
+{
+    unsigned missing = 0;
+    for (unsigned pair = 0; pair < LINE_PAIRS; pair++)
+        missing |= (unsigned)(line_clear_bits(line, pattern, pair) != 0) << pair;
+    return missing;
+}
+
+HOT_INLINE void line_fill(_Atomic uint64_t *line, uint64_t pattern)
+{
+    for (unsigned pair = 0; pair < LINE_PAIRS; pair++) {
+        _Atomic uint64_t *word = &line[line_word_index(pattern, pair)];
+        uint64_t bits = atomic_load_explicit(word, memory_order_relaxed);
+        atomic_store_explicit(word, bits | line_word_bits(pattern, pair), memory_order_relaxed);
+    }
+}
+
+#endif
+#endif

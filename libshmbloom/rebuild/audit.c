@@ -1,0 +1,95 @@
+#include "rebuild/audit.h"
+
+#include "handle/view.h"
+
+#include <errno.h>
+#include <string.h>
+
+#define STEP_KEYS 2048
+
+int audit_begin(struct audit *audit, struct segment *segment, bool keeps_hashes)
+{
+    audit->keeps_hashes = keeps_hashes;
+    if (!(audit->filter = view_new_handle(&segment->file->path, false)))
+        return -ENOMEM;
+    /* Through the segment that is open already: the name may be out of this process's reach. */
+    audit->filter->always_answers = true;
+    audit->filter->views[0].segment = segment_retain(segment);
+    return shmbloom_refresh(audit->filter);
+}
+
+static int note_missing(struct audit *audit, struct shmbloom_key key, bool is_alias)
+{
+    if (!is_alias && audit->missed_keys++ < SHMBLOOM_MISSED_EXAMPLES && key.len)
+        memcpy(audit->examples[audit->missed_keys - 1], key.data,
+               key.len < sizeof audit->examples[0] ? key.len : sizeof audit->examples[0] - 1);
+    if (!audit->keeps_hashes)
+        return 0;
+    uint64_t *hash = spool_extend(&audit->hashes, 1);
+    if (hash)
+        *hash = hash_key(atomic_load(&audit->filter->view)->hasher, key.data, key.len);
+    return hash ? 0 : -ENOMEM;
+}
+
+int audit_keys(struct audit *audit, const struct shmbloom_key *keys, size_t count, bool are_aliases)
+{
+    uint8_t answers[STEP_KEYS];
+    int error = 0;
+    if (!audit->filter || (are_aliases && !audit->keeps_hashes))
+        return 0;
+    for (size_t done = 0; !error && done < count; done += STEP_KEYS) {
+        size_t step = count - done < STEP_KEYS ? count - done : STEP_KEYS;
+        shmbloom_check_many(audit->filter, keys + done, step, answers);
+        /* Only a handle that cannot read the segment says that, and then nothing can be trusted. */
+        if (memchr(answers, SHMBLOOM_UNKNOWN, step))
+            return shmbloom_status(audit->filter, NULL) == -ENOENT ? SHMBLOOM_E_REPLACED : -ENOMEM;
+        for (const uint8_t *at = answers;
+             !error && (at = memchr(at, SHMBLOOM_ABSENT, (size_t)(answers + step - at))); at++)
+            error = note_missing(audit, keys[done + (size_t)(at - answers)], are_aliases);
+    }
+    return error;
+}
+
+int audit_add_missing(struct audit *audit, const struct segment *segment)
+{
+    return audit->filter->probe->apply(audit->filter, segment, audit->hashes.hashes,
+                                       audit->hashes.count);
+}
+
+void audit_record(const struct audit *audit, struct header *header, uint64_t rebuild)
+{
+    struct missed *missed = &header->missed;
+    uint64_t words[SHMBLOOM_MISSED_EXAMPLES][sizeof missed->examples[0] / sizeof(uint64_t)];
+    memcpy(words, audit->examples, sizeof words);
+    atomic_store(&missed->rebuild, 0);
+    atomic_store(&missed->keys, audit->missed_keys);
+    for (size_t i = 0; i < SHMBLOOM_MISSED_EXAMPLES; i++)
+        for (size_t word = 0; word < sizeof words[0] / sizeof(uint64_t); word++)
+            atomic_store(&missed->examples[i][word], words[i][word]);
+    atomic_store(&missed->rebuild, rebuild);
+}
+
+void audit_free(struct audit *audit)
+{
+    shmbloom_close(audit->filter);
+    spool_free(&audit->hashes);
+}
+
+int shmbloom_missed_examples(struct shmbloom *filter,
+                             char examples[SHMBLOOM_MISSED_EXAMPLES][SHMBLOOM_MISSED_EXAMPLE_BYTES])
+{
+    struct segment *segment;
+    int error = view_take_segment(filter, &segment);
+    if (error)
+        return error;
+    const struct missed *missed = &segment->header->missed;
+    uint64_t keys = atomic_load(&missed->keys);
+    for (size_t i = 0; i < SHMBLOOM_MISSED_EXAMPLES; i++) {
+        for (size_t at = 0; at < SHMBLOOM_MISSED_EXAMPLE_BYTES; at += sizeof(uint64_t))
+            memcpy(&examples[i][at], &(uint64_t){atomic_load(&missed->examples[i][at / 8])},
+                   sizeof(uint64_t));
+        examples[i][SHMBLOOM_MISSED_EXAMPLE_BYTES - 1] = '\0';
+    }
+    segment_release(segment);
+    return keys < SHMBLOOM_MISSED_EXAMPLES ? (int)keys : SHMBLOOM_MISSED_EXAMPLES;
+}

@@ -1,0 +1,175 @@
+#include "rebuild/create.h"
+
+#include "handle/pin.h"
+#include "key/hash.h"
+#include "kind/recipe.h"
+#include "os/access.h"
+#include "os/clock.h"
+#include "os/error.h"
+#include "os/random.h"
+#include "os/space.h"
+#include "rebuild/drop.h"
+#include "segment/layer.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define DEFAULT_MODE 0600
+
+static struct layer_spec first_layer(const struct recipe *recipe, bool loaded)
+{
+    return loaded ? recipe_planned_layer(&recipe->settings, &recipe->state)
+                  : recipe_starter_layer(&recipe->settings, &recipe->state, 0);
+}
+
+uint64_t create_bytes(const struct shmbloom_options *options)
+{
+    struct recipe recipe = recipe_from(options);
+    struct layer_spec spec = first_layer(&recipe, !options->unloaded);
+    return recipe_overhead_bytes(&recipe.settings) + space_needed(format_layer_bytes(&spec));
+}
+
+static int choose_secrets(struct settings *settings, const struct shmbloom_options *options)
+{
+    int error = random_nonzero(&settings->identity);
+    if (!error && !options->has_seed)
+        error = random_nonzero(&settings->seed);
+    segment_seal(settings);
+    return error;
+}
+
+static int write_header(int fd, const struct settings *settings, struct state *state,
+                        const struct shmbloom_options *options)
+{
+    struct header *header = space_map(fd, 0, HEADER_BYTES, true);
+    if (!header)
+        return -ENOMEM;
+    header->settings = *settings;
+    header->state_word =
+        ((options->replica_flags & SHMBLOOM_CREATE_REPLICATED) ? WORD_REPLICATED : 0) |
+        (options->disabled ? WORD_DISABLED : 0);
+    /* Whatever loads it will want every add until then. */
+    if (options->unloaded) {
+        header->archive.span_ms = SHMBLOOM_DEFAULT_CARRY_MS;
+        header->archive.since_ms = CLOCK_START_MS;
+    }
+    state_publish(header, state);
+    munmap(header, HEADER_BYTES);
+    return 0;
+}
+
+static int build(int fd, const struct shmbloom_options *options, const struct layer_spec *model)
+{
+    struct recipe recipe = recipe_from(options);
+    struct layer layer;
+    recipe.settings.created_ms = clock_now_ms();
+    if (!space_allows_size(2 * format_layers_offset(&recipe.settings)))
+        recipe.settings.archive_slots = 0;
+    int error = choose_secrets(&recipe.settings, options);
+    if (!error)
+        error = space_allocate(fd, 0, HEADER_BYTES, SPACE_SPARE_BYTES);
+    if (!error)
+        error =
+            space_allocate(fd, JOURNAL_OFFSET, format_journal_bytes(recipe.settings.journal_slots),
+                           SPACE_SPARE_BYTES);
+    if (!error && recipe.settings.archive_slots &&
+        ftruncate(fd, (off_t)format_layers_offset(&recipe.settings)) != 0)
+        error = error_from_errno();
+    struct layer_spec spec = model ? *model : first_layer(&recipe, !options->unloaded);
+    /* Replicas start alike, so that they merge without gaining layers. */
+    if ((options->replica_flags & SHMBLOOM_CREATE_REPLICATED) && !model && !options->window_ms)
+        spec.salt = hash_long("", 0, recipe.settings.seed) | 1;
+    if (!error)
+        error = layer_create(&layer, fd, spec, SPACE_SPARE_BYTES);
+    if (error)
+        return error;
+    recipe.state.flags |= options->unloaded ? 0 : STATE_LOADED;
+    recipe.state.layers[recipe.state.layer_count++] = layer.spec;
+    layer_unmap(&layer);
+    return write_header(fd, &recipe.settings, &recipe.state, options);
+}
+
+int create_unnamed(const struct access *access)
+{
+    int fd = open(FILE_DIRECTORY, O_TMPFILE | O_RDWR | O_CLOEXEC, DEFAULT_MODE);
+    if (fd < 0)
+        return error_meaning(ENOSPC, -ENOSPC);
+    int error = access_apply(access, fd);
+    if (error)
+        close(fd);
+    return error ? error : fd;
+}
+
+int create_segment(const struct path *path, const struct shmbloom_options *options,
+                   const struct layer_spec *model)
+{
+    struct access access;
+    int error = access_resolve(&access, options);
+    if (!error)
+        error = drop_vacate(path);
+    if (error)
+        return error;
+    if (!access.mode)
+        access.mode = DEFAULT_MODE;
+
+    int fd = create_unnamed(&access);
+    if (fd < 0)
+        return fd;
+    error = build(fd, options, model);
+    if (error) {
+        close(fd);
+        return error;
+    }
+    fault_point("create.built");
+    return file_link(fd, path);
+}
+
+int shmbloom_create(const char *name, const struct shmbloom_options *options)
+{
+    struct path path;
+    struct shmbloom_plan plan;
+    if (file_path(&path, name) != 0 || !options || recipe_validate(options) != 0)
+        return -EINVAL;
+    if (options->unloaded)
+        return create_segment(&path, options, NULL);
+    /* It is refused only if even traffic would not fit. */
+    struct shmbloom_options even = *options;
+    even.no_refresh = options->window_ms;
+    if (shmbloom_plan(&even, &plan) != 0)
+        return -EINVAL;
+    if (!plan.attainable)
+        return SHMBLOOM_E_RATE_UNATTAINABLE;
+    if (options->max_bytes && options->max_bytes < plan.filter_bytes)
+        return SHMBLOOM_E_MAX_BYTES;
+    /* A window allocates its other slices later, and should not find out then. */
+    if (plan.segment_bytes + plan.spare_bytes > plan.shm_free_bytes && drop_vacate(&path) == 0)
+        return -ENOSPC;
+    return create_segment(&path, options, NULL);
+}
+
+int shmbloom_create_like(const char *name, struct shmbloom *model,
+                         const struct shmbloom_options *options)
+{
+    struct path path;
+    struct pin pin;
+    if (file_path(&path, name) != 0 || (options && recipe_validate(options) != 0))
+        return -EINVAL;
+    int error = pin_take(&pin, model);
+    if (error)
+        return error;
+    struct shmbloom_options like = recipe_options(&pin.segment->settings, &pin.state);
+    pin_release(&pin);
+    if (options) {
+        like.owner = options->owner;
+        like.group = options->group;
+        like.mode = options->mode;
+        like.journal_slots = options->journal_slots ? options->journal_slots : like.journal_slots;
+    }
+    /* The layer that the others grew out of. */
+    const struct layer_spec *base = pin.state.layers;
+    while (base->level > 0 && base + 1 < pin.state.layers + pin.state.layer_count &&
+           base[1].seed == like.seed)
+        base++;
+    return create_segment(&path, &like, base);
+}

@@ -1,0 +1,167 @@
+#include "rebuild/draft.h"
+
+#include "handle/probe.h"
+#include "kind/recipe.h"
+#include "layout/spot.h"
+#include "os/process.h"
+#include "os/space.h"
+
+#include <errno.h>
+#include <string.h>
+
+#define HASHES_BETWEEN_CANCEL_CHECKS ((size_t)1 << 20)
+
+static int create_pinned(struct draft *draft, struct layer *layer, struct layer_spec spec)
+{
+    struct file *file = draft->admin->segment->file;
+    int error = layer_create(layer, file->fd, spec, SPACE_SPARE_BYTES);
+    if (error)
+        return error;
+    error = file_pin(file, layer->spec.offset, layer->spec.offset + format_layer_bytes(&spec));
+    if (error)
+        layer_unmap(layer);
+    draft->pins += !error;
+    return error;
+}
+
+int draft_add_layer(struct draft *draft, struct layer_spec spec)
+{
+    if (draft->layer_count == SHMBLOOM_MAX_LAYERS)
+        return SHMBLOOM_E_TOO_MANY_LAYERS;
+    bool was_paused = draft->admin->is_paused;
+    int error = admin_resume(draft->admin);
+    if (!error)
+        error = create_pinned(draft, &draft->layers[draft->layer_count], spec);
+    if (was_paused)
+        admin_pause(draft->admin);
+    if (error)
+        return error;
+    draft->layer_count++;
+    draft->room = draft->next.flags & STATE_GROWS ? spec.capacity : UINT64_MAX;
+    return 0;
+}
+
+void draft_remove_layer(struct draft *draft, uint32_t index)
+{
+    layer_unmap(&draft->layers[index]);
+    memmove(&draft->layers[index], &draft->layers[index + 1],
+            (--draft->layer_count - index) * sizeof draft->layers[0]);
+}
+
+bool draft_holds(const struct draft *draft, uint64_t hash)
+{
+    for (uint32_t i = 0; i < draft->layer_count; i++)
+        if (spot_layer_holds(&draft->layers[i], hash))
+            return true;
+    return false;
+}
+
+int draft_verify(const struct draft *draft)
+{
+    int error = 0;
+    for (uint32_t i = 0; !error && i < draft->layer_count; i++)
+        error = layer_verify(draft->admin->segment->file->fd, &draft->layers[i].spec);
+    return error == SHMBLOOM_E_DAMAGED ? SHMBLOOM_E_LOCK_LOST : error;
+}
+
+int draft_move_to_end(struct draft *draft)
+{
+    const struct state *state = &draft->admin->state;
+    uint64_t newest = format_has_spare(state) ? state->spare.offset : state->layers[0].offset;
+    bool must_move = draft->layer_count && draft->layers[0].spec.offset < newest;
+    int error = 0;
+    for (uint32_t i = 0; !error && must_move && i < draft->layer_count; i++)
+        error = layer_move(&draft->layers[i], draft->admin->segment->file->fd);
+    return error;
+}
+
+static uint64_t draft_bytes(const struct draft *draft)
+{
+    uint64_t bytes = 0;
+    for (uint32_t i = 0; i < draft->layer_count; i++)
+        bytes += format_layer_bytes(&draft->layers[i].spec);
+    return bytes;
+}
+
+void draft_grow(struct draft *draft, uint64_t keys)
+{
+    const struct settings *settings = &draft->admin->segment->settings;
+    const struct layer_spec *full = &draft->layers[draft->layer_count - 1].spec;
+    struct layer_spec spec = recipe_grown_layer(settings, &draft->next, full);
+    if (spec.capacity < keys)
+        spec = recipe_fresh_layer(settings, &draft->next, full->level, keys);
+    uint64_t max_bytes = draft->next.max_bytes;
+    if ((max_bytes && draft_bytes(draft) + format_layer_bytes(&spec) > max_bytes) ||
+        draft_add_layer(draft, spec) != 0)
+        draft->room = UINT64_MAX;
+}
+
+static void fill(struct draft *draft, struct probe_source source, size_t count)
+{
+    /* A child of fork() shares the layers, which its parent may have published by now. */
+    while (count && draft->admin->generation == process_generation()) {
+        if (draft->room == 0)
+            draft_grow(draft, 0);
+        const struct layer *layer = &draft->layers[draft->layer_count - 1];
+        size_t step = count < draft->room ? count : draft->room;
+        draft->probe->fill(layer, source, step);
+        layer_count_keys(layer, 0, step);
+        draft->room -= step;
+        if (source.keys)
+            source.keys += step;
+        else
+            source.hashes += step;
+        count -= step;
+    }
+}
+
+static void fill_pending(struct draft *draft)
+{
+    fill(draft, (struct probe_source){.hashes = draft->pending}, draft->pending_count);
+    draft->pending_count = 0;
+}
+
+int draft_feed(struct draft *draft, const struct shmbloom_key *keys, size_t count)
+{
+    const struct segment *segment = draft->admin->segment;
+    if (!draft->layer_count && count) {
+        uint64_t *hashes = spool_extend(&draft->spool, count);
+        if (!hashes)
+            return -ENOMEM;
+        draft->probe->hash_many(segment->hasher, keys, count, hashes);
+        return 0;
+    }
+    if (count >= PROBE_BATCH_KEYS) {
+        fill(draft, (struct probe_source){keys, NULL, segment->hasher}, count);
+        return 0;
+    }
+    /* Too few to keep the memory busy: gather them. */
+    if (count > DRAFT_PENDING_HASHES - draft->pending_count)
+        fill_pending(draft);
+    draft->probe->hash_many(segment->hasher, keys, count, draft->pending + draft->pending_count);
+    draft->pending_count += count;
+    return 0;
+}
+
+int draft_finish(struct draft *draft, const volatile sig_atomic_t *cancel)
+{
+    const struct spool *spool = &draft->spool;
+    for (size_t done = 0; done < spool->count; done += HASHES_BETWEEN_CANCEL_CHECKS) {
+        size_t left = spool->count - done;
+        if (cancel && *cancel)
+            return SHMBLOOM_E_CANCELLED;
+        fill(draft, (struct probe_source){.hashes = spool->hashes + done},
+             left < HASHES_BETWEEN_CANCEL_CHECKS ? left : HASHES_BETWEEN_CANCEL_CHECKS);
+    }
+    fill_pending(draft);
+    return 0;
+}
+
+void draft_free(struct draft *draft)
+{
+    for (uint32_t i = 0; i < draft->layer_count; i++)
+        layer_unmap(&draft->layers[i]);
+    for (; draft->pins && draft->admin->generation == process_generation(); draft->pins--)
+        file_unpin(draft->admin->segment->file);
+    spool_free(&draft->spool);
+}

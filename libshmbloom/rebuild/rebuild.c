@@ -1,0 +1,401 @@
+#include "rebuild/rebuild.h"
+
+#include "handle/probe.h"
+#include "handle/view.h"
+#include "kind/recipe.h"
+#include "os/space.h"
+#include "rebuild/create.h"
+#include "rebuild/drop.h"
+#include "rebuild/room.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int create_missing(struct shmbloom_rebuild *rebuild, const struct shmbloom *filter,
+                          const struct shmbloom_options *options)
+{
+    struct shmbloom_options unloaded = *options;
+    unloaded.unloaded = true;
+    int error = create_segment(&filter->path, &unloaded, NULL);
+    rebuild->created = !error;
+    if (error == -ENOSPC) {
+        struct space space = space_measure(-1);
+        rebuild->report.needed_bytes = create_bytes(&unloaded) + SPACE_SPARE_BYTES;
+        rebuild->report.free_bytes = space.free_bytes;
+        rebuild->report.limited_by_cgroup = space.is_of_cgroup;
+    }
+    return error == -EEXIST ? 0 : error;
+}
+
+static int lock_filter(struct shmbloom_rebuild *rebuild, struct shmbloom *filter,
+                       const struct shmbloom_options *options, bool may_create)
+{
+    struct segment *segment;
+    int error = filter->writable ? view_take_segment(filter, &segment) : -EROFS;
+    if (error == -ENOENT && may_create) {
+        error = create_missing(rebuild, filter, options);
+        if (!error)
+            error = view_take_segment(filter, &segment);
+    }
+    if (error)
+        return error;
+    error = access_verify_owner(&rebuild->access, segment->file->fd);
+    if (!error && recipe_contradicts(options, &segment->settings))
+        error = SHMBLOOM_E_CONFLICT;
+    if (!error)
+        error = admin_lock(&rebuild->admin, segment, LOCK_REBUILD);
+    segment_release(segment);
+    return error;
+}
+
+static int prepare(struct shmbloom_rebuild *rebuild, const struct shmbloom_rebuild_options *options)
+{
+    const struct state *state = &rebuild->admin.state;
+    struct draft *draft = &rebuild->draft;
+    if (state->flags & STATE_DROPPED)
+        return -ENOENT;
+    atomic_store(&rebuild->admin.segment->header->last_attempt_error, SHMBLOOM_E_UNFINISHED);
+    fault_point("rebuild.locked");
+    int error = swap_resume(&rebuild->admin);
+    if (error)
+        return error;
+    /* Another rebuild may have loaded the filter between its creation and our lock. */
+    rebuild->created &= state->rebuilds == 0;
+    rebuild->cancel = options->cancel;
+    rebuild->offline = options->offline;
+    rebuild->report.previous_keys = state->last.keys;
+    draft->admin = &rebuild->admin;
+    draft->probe = probe_best();
+    draft->next = *state;
+    recipe_amend(&draft->next, &options->filter);
+
+    /* The archive holds all that it has until the cut-off is known. */
+    struct archive *archive = &rebuild->admin.segment->header->archive;
+    atomic_store(&archive->rebuild_from_ms, CLOCK_START_MS);
+    archive_keep_up(&rebuild->admin.segment->journal);
+    error = source_begin(&rebuild->source, &rebuild->admin, options, &rebuild->report.older_by_ms);
+    atomic_store(&archive->rebuild_from_ms, rebuild->source.carry.replay_from_ms);
+    return error;
+}
+
+int rebuild_start(struct shmbloom_rebuild **out, struct shmbloom *filter,
+                  const struct shmbloom_rebuild_options *options, bool may_create)
+{
+    static const struct shmbloom_rebuild_options defaults;
+    struct shmbloom_rebuild *rebuild = *out = calloc(1, sizeof *rebuild);
+    if (!rebuild)
+        return -ENOMEM;
+    rebuild->began_ms = clock_read_ms(CLOCK_MONOTONIC);
+    if (recipe_validate(&options->filter) != 0 ||
+        memcmp(options->reserved, defaults.reserved, sizeof defaults.reserved) != 0)
+        return -EINVAL;
+    int error = source_validate(options);
+    if (!error)
+        error = access_resolve(&rebuild->access, &options->filter);
+    if (!error)
+        error = lock_filter(rebuild, filter, &options->filter, may_create);
+    return error ? error : prepare(rebuild, options);
+}
+
+int rebuild_resume(struct shmbloom_rebuild *rebuild)
+{
+    if (rebuild->cancel && *rebuild->cancel)
+        return SHMBLOOM_E_CANCELLED;
+    int error = admin_resume(&rebuild->admin);
+    if (!error)
+        error = segment_verify(rebuild->admin.segment);
+    if (error)
+        return error == -ENOENT ? SHMBLOOM_E_REPLACED : error;
+    return admin_holds_lock(&rebuild->admin) ? draft_verify(&rebuild->draft) : SHMBLOOM_E_LOCK_LOST;
+}
+
+static void describe_layers(struct shmbloom_rebuild_report *report, const struct state *state,
+                            uint32_t new_layers)
+{
+    report->error_rate = state->error_rate;
+    report->kept_layers = state->layer_count - new_layers;
+    report->capacity = report->filter_bytes = 0;
+    for (uint32_t i = 0; i < new_layers; i++) {
+        report->capacity += state->layers[i].capacity;
+        report->filter_bytes += format_layer_bytes(&state->layers[i]);
+    }
+}
+
+/* Put into `next` that the rebuild has succeeded. */
+static void record(struct shmbloom_rebuild *rebuild, struct state *next)
+{
+    struct shmbloom_rebuild_report *report = &rebuild->report;
+    struct header *header = rebuild->admin.segment->header;
+    if (rebuild->expects_source) {
+        source_plan_archive(&rebuild->source, next, &header->archive);
+    } else if (!next->rebuilds) {
+        atomic_store(&header->archive.span_ms, 0);
+        atomic_store(&header->archive.since_ms, 0);
+    } else if (rebuild->source.is_whole_truth && atomic_load(&header->archive.since_ms)) {
+        atomic_store(&header->archive.since_ms, rebuild->source.carry.cutoff_ms);
+    }
+    source_record(&rebuild->source, &next->history);
+    report->took_ms = (uint64_t)(clock_read_ms(CLOCK_MONOTONIC) - rebuild->began_ms);
+    next->rebuilds++;
+    next->last = (struct last_rebuild){
+        .source_ms = rebuild->source.time_ms,
+        .finished_ms = clock_now_ms(),
+        .took_ms = report->took_ms,
+        .keys = rebuild->draft.next.last.keys,
+        .carried_adds = report->carried_adds,
+    };
+    if (rebuild->reports_missed) {
+        report->missed_keys = rebuild->audit.missed_keys;
+        audit_record(&rebuild->audit, header, next->rebuilds);
+    }
+}
+
+static void set_loaded_if_sure(const struct shmbloom_rebuild *rebuild, struct state *next)
+{
+    next->flags &= ~(uint32_t)STATE_LOADED;
+    next->flags |= source_is_sure(&rebuild->source, &next->history) ? STATE_LOADED : 0;
+}
+
+/* A row that was deleted before a source was read may have its remove still to come. A snapshot has
+ * counted what its filter had, and so needs no such wait of its own. */
+static int64_t removes_from_ms(const struct shmbloom_rebuild *rebuild)
+{
+    int64_t before_ms = rebuild->draft.next.removes_from_ms;
+    return rebuild->is_restore && before_ms != INT64_MAX
+               ? before_ms
+               : clock_now_ms() + rebuild->source.carry_ms;
+}
+
+static int prepare_to_publish(struct shmbloom_rebuild *rebuild)
+{
+    fault_point("rebuild.filled");
+    int error = rebuild_resume(rebuild);
+    if (!error)
+        error = source_check_gap(&rebuild->source, &rebuild->admin.state,
+                                 swap_journal_reaches(&rebuild->admin, rebuild->source.carry));
+    return error ? error : access_apply(&rebuild->access, rebuild->admin.segment->file->fd);
+}
+
+int rebuild_swap(struct shmbloom_rebuild *rebuild)
+{
+    struct admin *admin = &rebuild->admin;
+    struct draft *draft = &rebuild->draft;
+    int error = prepare_to_publish(rebuild);
+    if (!error)
+        error = draft_move_to_end(draft);
+    struct swap swap = {draft->layers, draft->layer_count, rebuild->source.carry, draft->next,
+                        rebuild->brings_adds};
+    set_loaded_if_sure(rebuild, &swap.next);
+    if (!error)
+        error = swap_begin(admin, &swap);
+    if (!error)
+        error =
+            source_check_gap(&rebuild->source, &admin->state, swap.floor_ms < swap.carry.cutoff_ms);
+    if (error)
+        return error;
+    rebuild->created = false;
+    journal_raise_floor(&admin->segment->journal, rebuild->unjournalled_ms);
+    rebuild->report.carried_adds = swap.carried_adds;
+    swap.next.released_before_ms = 0;
+    swap.next.removes_from_ms = removes_from_ms(rebuild);
+    record(rebuild, &swap.next);
+    error = swap_finish(admin, &swap);
+    if (!error)
+        describe_layers(&rebuild->report, &admin->state, draft->layer_count);
+    return error;
+}
+
+int rebuild_record_merge(struct shmbloom_rebuild *rebuild)
+{
+    int error = prepare_to_publish(rebuild);
+    if (error)
+        return error;
+    struct state next = rebuild->admin.state;
+    set_loaded_if_sure(rebuild, &next);
+    next.released_before_ms = 0;
+    next.max_bytes = rebuild->draft.next.max_bytes;
+    next.history.kept_floor_ms = 0;
+    /* A source's key that met a false positive has not been counted, and must not be removed. */
+    if (!rebuild->is_restore)
+        next.removes_from_ms = INT64_MAX;
+    record(rebuild, &next);
+    describe_layers(&rebuild->report, &next, next.layer_count);
+    return admin_publish(&rebuild->admin, &next);
+}
+
+static void release(struct shmbloom_rebuild *rebuild, int error)
+{
+    struct admin *admin = &rebuild->admin;
+    audit_free(&rebuild->audit);
+    draft_free(&rebuild->draft);
+    if (admin->segment) {
+        if (admin_resume(admin) == 0 && admin_holds_lock(admin) && error != SHMBLOOM_E_REPLACED) {
+            atomic_store(&admin->segment->header->last_attempt_error, error);
+            atomic_store(&admin->segment->header->archive.rebuild_from_ms, 0);
+            archive_keep_up(&admin->segment->journal);
+            if (rebuild->created)
+                drop_if_unused(admin);
+        }
+        admin_unlock(admin);
+    }
+    free(rebuild);
+}
+
+int rebuild_end(struct shmbloom_rebuild *rebuild, int error, struct shmbloom_rebuild_report *report)
+{
+    if (report)
+        *report = rebuild ? rebuild->report : (struct shmbloom_rebuild_report){0};
+    if (rebuild)
+        release(rebuild, error);
+    return error;
+}
+
+void shmbloom_rebuild_abort(struct shmbloom_rebuild *rebuild)
+{
+    rebuild_end(rebuild, SHMBLOOM_E_CANCELLED, NULL);
+}
+
+static bool has_kept_layers(const struct state *state)
+{
+    return format_generation(state, 0) < state->layer_count;
+}
+
+static int begin_audit(struct shmbloom_rebuild *rebuild, bool find_missed)
+{
+    struct segment *segment = rebuild->admin.segment;
+    const struct state *state = &rebuild->admin.state;
+    rebuild->reports_missed =
+        find_missed &&
+        !view_check_error(segment->header, state, atomic_load(&segment->header->state_word));
+    bool may_merge =
+        has_kept_layers(state) && !state->released_before_ms && !rebuild->source.is_whole_truth;
+    return rebuild->reports_missed || may_merge ? audit_begin(&rebuild->audit, segment, may_merge)
+                                                : 0;
+}
+
+int shmbloom_rebuild_begin(struct shmbloom_rebuild **out, struct shmbloom *filter,
+                           const struct shmbloom_rebuild_options *options,
+                           struct shmbloom_rebuild_report *report)
+{
+    static const struct shmbloom_rebuild_options defaults;
+    struct shmbloom_rebuild *rebuild;
+    *out = NULL;
+    if (!options)
+        options = &defaults;
+    int error = rebuild_start(&rebuild, filter, options, true);
+    /* No source knows when a window's keys were added. */
+    if (!error && rebuild->admin.segment->settings.window_ms)
+        error = SHMBLOOM_E_IS_WINDOW;
+    if (!error)
+        error = begin_audit(rebuild, options->find_missed);
+    if (!error && options->filter.capacity)
+        error = room_for_capacity(rebuild);
+    if (error)
+        return rebuild_end(rebuild, error, report);
+    rebuild->expects_source = true;
+    admin_pause(&rebuild->admin);
+    if (report)
+        *report = rebuild->report;
+    *out = rebuild;
+    return 0;
+}
+
+static int feed(struct shmbloom_rebuild *rebuild, const struct shmbloom_key *keys, size_t count,
+                bool are_aliases)
+{
+    source_observe(&rebuild->source, rebuild->admin.segment, keys, count);
+    if (!rebuild->feed_error)
+        rebuild->feed_error = draft_feed(&rebuild->draft, keys, count);
+    if (!rebuild->feed_error)
+        rebuild->feed_error = audit_keys(&rebuild->audit, keys, count, are_aliases);
+    return rebuild->feed_error;
+}
+
+int shmbloom_rebuild_feed_aliases(struct shmbloom_rebuild *rebuild, const struct shmbloom_key *keys,
+                                  size_t count)
+{
+    return feed(rebuild, keys, count, true);
+}
+
+int shmbloom_rebuild_feed(struct shmbloom_rebuild *rebuild, const struct shmbloom_key *keys,
+                          size_t count)
+{
+    rebuild->report.keys += count;
+    return feed(rebuild, keys, count, false);
+}
+
+/* Whether the filter, as it is, can take the keys that it lacks and be what was asked for. */
+static bool can_merge(const struct shmbloom_rebuild *rebuild)
+{
+    const struct state *state = &rebuild->admin.state;
+    const struct state *asked = &rebuild->draft.next;
+    uint64_t keys = layer_peek(rebuild->admin.segment->file->fd, &state->layers[0]).keys +
+                    rebuild->audit.hashes.count;
+    return rebuild->audit.keeps_hashes && !state->released_before_ms &&
+           asked->error_rate == state->error_rate &&
+           !((asked->flags ^ state->flags) & STATE_GROWS) &&
+           ((state->flags & STATE_GROWS) || keys <= state->layers[0].capacity);
+}
+
+/* Whether a swap would keep the last rebuild's layers on top of some that were kept before. */
+static bool would_pile_up(const struct shmbloom_rebuild *rebuild)
+{
+    const struct state *state = &rebuild->admin.state;
+    struct state kept;
+    if (!has_kept_layers(state))
+        return false;
+    swap_foresee(&kept, &rebuild->admin, rebuild->source.carry);
+    uint64_t newest_kept_before = state->layers[format_generation(state, 0)].offset;
+    return kept.layer_count && kept.layers[0].offset > newest_kept_before &&
+           kept.layers[kept.layer_count - 1].offset <= newest_kept_before;
+}
+
+/* A swap would forget nothing either, so add what the filter lacks, and let it grow as usual. */
+static int merge_source(struct shmbloom_rebuild *rebuild)
+{
+    admin_pause(&rebuild->admin);
+    rebuild->report.merged = true;
+    int error = audit_add_missing(&rebuild->audit, rebuild->admin.segment);
+    return error ? error : rebuild_record_merge(rebuild);
+}
+
+static int swap_source(struct shmbloom_rebuild *rebuild)
+{
+    int error = rebuild->draft.layer_count ? 0 : room_for_source(rebuild);
+    admin_pause(&rebuild->admin);
+    if (!error)
+        error = draft_finish(&rebuild->draft, rebuild->cancel);
+    if (error)
+        return error;
+    room_for_replay(rebuild);
+    return rebuild_swap(rebuild);
+}
+
+int shmbloom_rebuild_commit(struct shmbloom_rebuild *rebuild,
+                            struct shmbloom_rebuild_report *report)
+{
+    int error = rebuild->feed_error ? rebuild->feed_error : rebuild_resume(rebuild);
+    if (!error)
+        error = source_judge(&rebuild->source, rebuild->report.keys, rebuild->report.previous_keys);
+    rebuild->draft.next.last.keys = rebuild->report.keys;
+    if (!error)
+        error = would_pile_up(rebuild) && can_merge(rebuild) ? merge_source(rebuild)
+                                                             : swap_source(rebuild);
+    return rebuild_end(rebuild, error, report);
+}
+
+int shmbloom_clear(struct shmbloom *filter)
+{
+    static const struct shmbloom_rebuild_options from_nothing = {.carry_ms = SHMBLOOM_NONE,
+                                                                 .offline = true};
+    struct shmbloom_rebuild *rebuild;
+    int error = rebuild_start(&rebuild, filter, &from_nothing, false);
+    if (!error && (atomic_load(&rebuild->admin.segment->header->state_word) & WORD_REPLICATED))
+        error = SHMBLOOM_E_IS_REPLICATED;
+    if (!error) {
+        rebuild->draft.next.last.keys = 0;
+        error = room_for_capacity(rebuild);
+    }
+    return rebuild_end(rebuild, error ? error : rebuild_swap(rebuild), NULL);
+}

@@ -1,0 +1,20 @@
+/* How large a rebuild's layers must be, and finding the memory for them. */
+#ifndef SHMBLOOM_ROOM_H
+#define SHMBLOOM_ROOM_H
+
+#include "rebuild/rebuild.h"
+
+/* See that layers of this size can be allocated, going offline if need be and allowed. */
+int room_for_bytes(struct shmbloom_rebuild *rebuild, uint64_t bytes);
+
+/* Give the draft its first layer: for the state's capacity, or for the keys that were spooled. */
+int room_for_capacity(struct shmbloom_rebuild *rebuild);
+int room_for_source(struct shmbloom_rebuild *rebuild);
+
+/* At most how many different keys the swap will replay. */
+uint64_t room_replayed_keys(const struct shmbloom_rebuild *rebuild);
+
+/* Grow a draft that is complete, if the replay would overfill it. */
+void room_for_replay(struct shmbloom_rebuild *rebuild);
+
+#endif

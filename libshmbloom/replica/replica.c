@@ -1,0 +1,294 @@
+/* What a replicator needs of a segment: its journal as a feed, a way to apply other hosts' adds,
+ * and the deadline and positions that workers read. It knows nothing of any network. */
+#include "handle/probe.h"
+#include "handle/view.h"
+#include "os/error.h"
+#include "replica/revive.h"
+#include "segment/admin.h"
+#include "segment/state.h"
+#include "snapshot/save.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/uio.h>
+
+#define NOTE_READ_TRIES 5
+
+/* Workers go on adding to a deleted segment until their next tick. */
+#define ORPHAN_MS (1000 + CLOCK_LAG_MS)
+
+struct shmbloom_replica {
+    struct shmbloom *filter;
+    struct segment *segment;
+    uint64_t claimed_in; /* the process_generation() that made the claim, or 0 */
+};
+
+struct note_head {
+    uint64_t bytes;
+    uint64_t checksum;
+};
+
+static_assert(HEADER_BYTES + sizeof(struct note_head) + SHMBLOOM_REPLICA_NOTE_BYTES <=
+                  JOURNAL_OFFSET,
+              "the note lies between the header and the journal");
+
+int shmbloom_replica_open(struct shmbloom_replica **out, struct shmbloom *filter)
+{
+    struct shmbloom_replica replica = {filter};
+    *out = NULL;
+    int error = view_take_segment(filter, &replica.segment);
+    if (error)
+        return error;
+    if (!(*out = malloc(sizeof replica))) {
+        segment_release(replica.segment);
+        return -ENOMEM;
+    }
+    **out = replica;
+    return 0;
+}
+
+void shmbloom_replica_close(struct shmbloom_replica *replica)
+{
+    if (replica && replica->claimed_in == process_generation())
+        file_set_claim(replica->segment->file, false);
+    if (replica)
+        segment_release(replica->segment);
+    free(replica);
+}
+
+static struct header *writable_header(const struct shmbloom_replica *replica)
+{
+    return replica->filter->writable ? replica->segment->header : NULL;
+}
+
+static enum shmbloom_replica_mode mode_of(uint64_t word)
+{
+    return word & WORD_LEFT         ? SHMBLOOM_LEFT
+           : word & WORD_REPLICATED ? SHMBLOOM_REPLICATED
+                                    : SHMBLOOM_LOCAL;
+}
+
+int shmbloom_replica_get(struct shmbloom_replica *replica, struct shmbloom_replica_state *state)
+{
+    const struct settings *settings = &replica->segment->settings;
+    const struct header *header = replica->segment->header;
+    uint64_t identity;
+    shmbloom_status(replica->filter, &identity);
+    if (identity != settings->identity && !segment_is_intact(replica->segment))
+        return SHMBLOOM_E_DAMAGED;
+    /* [swap] The word first: once it says "left", the head is past every add that succeeded. */
+    enum shmbloom_replica_mode mode = mode_of(atomic_load(&header->state_word));
+    uint64_t shared[] = {settings->seed, settings->flags, (uint64_t)settings->window_ms};
+    *state = (struct shmbloom_replica_state){
+        .mode = mode,
+        .seed = settings->seed,
+        .fingerprint = hash_long(shared, sizeof shared, 0),
+        .journal_slots = settings->journal_slots,
+        .head = atomic_load(&header->journal_head),
+        .awaited = atomic_load(&header->awaited),
+        .confirmed = atomic_load(&header->confirmed),
+        .identity = settings->identity,
+        .now_ms = clock_now_ms(),
+        .owed_from_ms = atomic_load(&header->archive.since_ms),
+        .merged_ms = atomic_load(&header->merged_ms),
+    };
+    return identity == settings->identity ? 0 : SHMBLOOM_E_REPLACED;
+}
+
+int shmbloom_replica_set_mode(struct shmbloom_replica *replica, enum shmbloom_replica_mode mode)
+{
+    struct header *header = writable_header(replica);
+    if (!header)
+        return -EROFS;
+    if (mode > SHMBLOOM_LEFT || (mode && (replica->segment->settings.flags & SETTINGS_COUNTING)))
+        return -EINVAL;
+    uint64_t bits = (mode ? WORD_REPLICATED : 0) | (mode == SHMBLOOM_LEFT ? WORD_LEFT : 0);
+    uint64_t word = atomic_load(&header->state_word);
+    if (mode != mode_of(word))
+        atomic_store(&header->fresh_until_ms, 0);
+    while (!atomic_compare_exchange_weak(&header->state_word, &word,
+                                         (word & ~(WORD_REPLICATED | WORD_LEFT)) | bits))
+        continue;
+    return 0;
+}
+
+int shmbloom_replica_read(struct shmbloom_replica *replica, uint64_t *position, uint64_t end,
+                          uint64_t *hashes, int room)
+{
+    return writable_header(replica)
+               ? journal_tail(&replica->segment->journal, position, end, hashes, room)
+               : -EROFS;
+}
+
+/* An add that was journalled before the head was loaded either has its bits in place by the nudge,
+ * or meets the nudge and journals itself again. */
+int shmbloom_replica_skip(struct shmbloom_replica *replica, uint64_t *position)
+{
+    struct header *header = writable_header(replica);
+    if (!header)
+        return -EROFS;
+    *position = atomic_load(&header->journal_head);
+    atomic_fetch_add(&header->state_word, WORD_NUDGE);
+    return 0;
+}
+
+int shmbloom_replica_save_fd(struct shmbloom_replica *replica, int fd)
+{
+    return save_to(replica->segment, fd, true);
+}
+
+int shmbloom_replica_save(struct shmbloom_replica *replica, const char *path, uint64_t fingerprint)
+{
+    return save_to_file(replica->segment, path, true, &fingerprint);
+}
+
+int shmbloom_replica_claim(struct shmbloom_replica *replica, uint64_t position)
+{
+    struct header *header = writable_header(replica);
+    int error = !header               ? -EROFS
+                : replica->claimed_in ? 0
+                                      : file_set_claim(replica->segment->file, true);
+    if (error)
+        return error;
+    replica->claimed_in = process_generation();
+    atomic_store(&header->archive.reader_position, position);
+    atomic_store(&header->archive.reader_seen_ms, clock_now_ms());
+    return 0;
+}
+
+int shmbloom_replica_disown(struct shmbloom_replica *replica)
+{
+    struct header *header = writable_header(replica);
+    if (header)
+        atomic_store(&header->archive.reader_seen_ms, 0);
+    return header ? 0 : -EROFS;
+}
+
+static int lock_out_rebuilds(struct admin *admin, const struct shmbloom_replica *replica)
+{
+    return writable_header(replica) ? admin_lock(admin, replica->segment, LOCK_REBUILD) : -EROFS;
+}
+
+int shmbloom_replica_set_unsure(struct shmbloom_replica *replica, bool unsure)
+{
+    struct admin admin;
+    int error = lock_out_rebuilds(&admin, replica);
+    if (error)
+        return error;
+    struct state next = admin.state;
+    if (unsure)
+        next.flags &= ~(uint32_t)STATE_LOADED;
+    else if (next.history.lost_ms && next.rebuilds && !next.released_before_ms &&
+             !next.unfinished.offset)
+        next.flags |= STATE_LOADED;
+    next.history.lost_ms = unsure ? clock_now_ms() + ORPHAN_MS : 0;
+    error = admin_publish(&admin, &next);
+    admin_unlock(&admin);
+    return error;
+}
+
+int shmbloom_replica_last_source(struct shmbloom_replica *replica, uint64_t *keys, int64_t *time_ms)
+{
+    struct state state;
+    uint64_t word;
+    int error = state_read(replica->segment, &state, &word);
+    if (error)
+        return error;
+    *keys = state.last.keys;
+    *time_ms =
+        (int64_t)((uint64_t)clock_read_ms(CLOCK_REALTIME) - clock_age_ms(state.last.source_ms));
+    return 0;
+}
+
+int shmbloom_replica_recall_source(struct shmbloom_replica *replica, uint64_t keys, int64_t time_ms)
+{
+    struct admin admin;
+    int error = lock_out_rebuilds(&admin, replica);
+    if (error)
+        return error;
+    struct state next = admin.state;
+    next.last = (struct last_rebuild){.source_ms = clock_from_wall_ms(time_ms), .keys = keys};
+    error = next.rebuilds ? 0 : admin_publish(&admin, &next);
+    admin_unlock(&admin);
+    return error;
+}
+
+int shmbloom_replica_revive(struct shmbloom_replica *replica)
+{
+    if (!writable_header(replica))
+        return -EROFS;
+    return segment_is_intact(replica->segment) ? revive(replica->segment) : SHMBLOOM_E_DAMAGED;
+}
+
+void shmbloom_replica_discard(struct shmbloom_replica *replica)
+{
+    struct header *header = writable_header(replica);
+    if (!header || !segment_is_intact(replica->segment))
+        return;
+    /* [revalidate] Whoever reads the punched layers must see that the word has moved. */
+    atomic_fetch_add(&header->state_word, WORD_NUDGE);
+    admin_punch_if_unlinked(replica->segment->file);
+}
+
+int shmbloom_replica_apply(struct shmbloom_replica *replica, const uint64_t *hashes, size_t count)
+{
+    if (!writable_header(replica))
+        return -EROFS;
+    return replica->filter->probe->apply(replica->filter, replica->segment, hashes, count);
+}
+
+int shmbloom_replica_renew(struct shmbloom_replica *replica, int64_t deadline_ms)
+{
+    struct header *header = writable_header(replica);
+    if (!header)
+        return -EROFS;
+    if (deadline_ms)
+        deadline_ms -= atomic_load(&clock_offset_ns) / 1000000;
+    /* Readers look once a tick, unless the word moves. */
+    int64_t before_ms = atomic_exchange(&header->fresh_until_ms, deadline_ms);
+    if (deadline_ms < before_ms ||
+        (!view_outlasts_a_tick(before_ms) && view_outlasts_a_tick(deadline_ms)))
+        atomic_fetch_add(&header->state_word, WORD_NUDGE);
+    return 0;
+}
+
+int shmbloom_replica_confirm(struct shmbloom_replica *replica, uint64_t position)
+{
+    struct header *header = writable_header(replica);
+    if (header)
+        atomic_store(&header->confirmed, position);
+    return header ? 0 : -EROFS;
+}
+
+int shmbloom_replica_exchange(struct shmbloom_replica *replica, uint64_t *message)
+{
+    struct header *header = writable_header(replica);
+    if (header)
+        *message = atomic_exchange(&header->mailbox, *message);
+    return header ? 0 : -EROFS;
+}
+
+int shmbloom_replica_write_note(struct shmbloom_replica *replica, const void *note, size_t bytes)
+{
+    if (bytes > SHMBLOOM_REPLICA_NOTE_BYTES)
+        return -EINVAL;
+    struct note_head head = {bytes, hash_long(note, bytes, 0)};
+    struct iovec parts[] = {{&head, sizeof head}, {(void *)note, bytes}};
+    ssize_t written = pwritev(replica->segment->file->fd, parts, 2, HEADER_BYTES);
+    if (written < 0)
+        return errno == EBADF ? -EROFS : error_meaning(ENOSPC, -ENOSPC);
+    return (size_t)written == sizeof head + bytes ? 0 : -ENOSPC;
+}
+
+int shmbloom_replica_read_note(struct shmbloom_replica *replica, void *note, size_t room)
+{
+    int fd = replica->segment->file->fd;
+    struct note_head head;
+    for (int try = 0; try < NOTE_READ_TRIES; try++)
+        if (file_read(fd, &head, sizeof head, HEADER_BYTES) == 0 && head.bytes <= room &&
+            head.bytes <= SHMBLOOM_REPLICA_NOTE_BYTES &&
+            file_read(fd, note, head.bytes, HEADER_BYTES + sizeof head) == 0 &&
+            hash_long(note, head.bytes, 0) == head.checksum)
+            return (int)head.bytes;
+    return 0;
+}

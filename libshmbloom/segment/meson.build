@@ -1,0 +1,2 @@
+library_sources += files('admin.c', 'archive.c', 'journal.c', 'layer.c', 'sample.c', 'segment.c',
+  'state.c', 'witness.c')

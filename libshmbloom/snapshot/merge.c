@@ -1,0 +1,240 @@
+#include "snapshot/merge.h"
+
+#include "handle/pin.h"
+#include "handle/view.h"
+#include "kind/recipe.h"
+#include "kind/window.h"
+#include "layout/counters.h"
+#include "os/space.h"
+#include "segment/sample.h"
+
+#include <errno.h>
+#include <math.h>
+
+static bool is_alike(const struct layer_spec *a, const struct layer_spec *b)
+{
+    return a->salt == b->salt && a->seed == b->seed && a->part_lines == b->part_lines &&
+           a->lines_per_key == b->lines_per_key;
+}
+
+const struct layer_spec *merge_find_alike(const struct state *state, const struct layer_spec *spec)
+{
+    for (uint32_t i = 0; i < state->layer_count; i++)
+        if (is_alike(&state->layers[i], spec))
+            return &state->layers[i];
+    return NULL;
+}
+
+static void combine_words(const struct layer *to, const struct layer *from)
+{
+    _Atomic uint64_t *words = layer_words(to);
+    uint64_t count = (format_layer_bytes(&to->spec) - sizeof *to->head) / sizeof *words;
+    for (uint64_t i = 0; i < count; i++) {
+        uint64_t theirs = atomic_load_explicit(&layer_words(from)[i], memory_order_relaxed);
+        if (to->spec.counting)
+            counters_add_word(&words[i], theirs);
+        else if (theirs & ~atomic_load_explicit(&words[i], memory_order_relaxed))
+            atomic_fetch_or(&words[i], theirs);
+    }
+}
+
+/* The two may share keys, so count the other's only as far as the bits bear them out. */
+static uint64_t keys_gained(int fd, const struct layer_spec *spec, uint64_t their_keys)
+{
+    struct sample sample;
+    if (spec->counting || sample_layer(&sample, fd, spec) != 0)
+        return their_keys;
+    double by_bits = -log1p(-sample.fill) * 64 * (double)spec->part_lines;
+    double gained = fmax(0, 1.01 * by_bits + 8 - (double)sample.usage.keys);
+    return gained < (double)their_keys ? (uint64_t)gained : their_keys;
+}
+
+static int combine(const struct admin *admin, const struct layer *to, int their_fd,
+                   const struct layer_spec *theirs)
+{
+    struct layer from;
+    int error = layer_map(&from, their_fd, theirs, false);
+    if (error)
+        return error;
+    struct layer_usage usage = layer_usage(from.head);
+    /* In a window, the keys keep their age. */
+    clock_raise(&to->head->touched_ms,
+                admin->segment->settings.window_ms ? usage.touched_ms : clock_now_ms());
+    journal_bypass(&admin->segment->journal);
+    combine_words(to, &from);
+    fault_point("merge.combined");
+    layer_count_keys(to, 0, keys_gained(admin->segment->file->fd, &to->spec, usage.keys));
+    layer_unmap(&from);
+    return 0;
+}
+
+/* Combine one of the other's layers, or copy it to the front of `next`. */
+static int merge_layer(const struct admin *admin, struct state *next, int their_fd,
+                       struct layer_spec theirs)
+{
+    int fd = admin->segment->file->fd;
+    const struct layer_spec *ours = merge_find_alike(next, &theirs);
+    struct layer_spec copy = theirs;
+    struct layer to;
+    bool window = admin->segment->settings.window_ms;
+    copy.level += !window && copy.level == 0; /* or our own layers would pass for kept ones */
+    int error =
+        ours ? layer_map(&to, fd, ours, true) : layer_create(&to, fd, copy, SPACE_SPARE_BYTES);
+    if (error)
+        return error;
+    if (!ours) {
+        if (window)
+            to.head->touched_ms = to.head->opened_ms = layer_peek(their_fd, &theirs).opened_ms;
+        state_push(next, &to.spec);
+    }
+    error = combine(admin, &to, their_fd, &theirs);
+    layer_unmap(&to);
+    return error;
+}
+
+bool merge_is_empty(const struct layer *layer)
+{
+    uint64_t left = (format_layer_bytes(&layer->spec) - sizeof *layer->head) / sizeof(uint64_t);
+    while (left && !atomic_load_explicit(&layer_words(layer)[left - 1], memory_order_relaxed))
+        left--;
+    return !left;
+}
+
+static bool holds_nothing(const struct segment *segment, const struct layer_spec *spec)
+{
+    struct layer layer;
+    if (layer_map(&layer, segment->file->fd, spec, false) != 0)
+        return false;
+    bool nothing =
+        window_has_expired(segment->settings.window_ms, atomic_load(&layer.head->touched_ms)) ||
+        merge_is_empty(&layer);
+    layer_unmap(&layer);
+    return nothing;
+}
+
+/* Each merge of a window opens a slice, and those would use up the layers. */
+static void omit_empty_slices(struct state *state, const struct segment *segment, uint32_t from)
+{
+    if (!segment->settings.window_ms)
+        return;
+    uint32_t count = from;
+    for (uint32_t i = from; i < state->layer_count; i++)
+        if (!holds_nothing(segment, &state->layers[i]))
+            state->layers[count++] = state->layers[i];
+    state->layer_count = count;
+}
+
+/* The layers of `theirs` that must be copied. */
+struct copies {
+    uint32_t count;
+    uint64_t bytes;
+    uint64_t first_seed; /* of the layer that will then be first */
+};
+
+static struct copies find_copies(const struct state *ours, const struct state *theirs)
+{
+    struct copies copies = {.first_seed = ours->layers[0].seed};
+    for (uint32_t i = theirs->layer_count; i-- > 0;)
+        if (!merge_find_alike(ours, &theirs->layers[i]))
+            copies = (struct copies){
+                copies.count + 1,
+                copies.bytes + space_needed(format_layer_bytes(&theirs->layers[i])),
+                theirs->layers[i].seed,
+            };
+    return copies;
+}
+
+/* Adds need a first layer with the segment's own seed. */
+static int push_fresh_layer(const struct admin *admin, struct state *next)
+{
+    struct layer fresh;
+    int error = layer_create(
+        &fresh, admin->segment->file->fd,
+        recipe_layer_over_foreign(&admin->segment->settings, next, &next->layers[0], 0),
+        SPACE_SPARE_BYTES);
+    if (error)
+        return error;
+    state_push(next, &fresh.spec);
+    layer_unmap(&fresh);
+    return 0;
+}
+
+int merge_layers(struct admin *admin, int fd, const struct state *theirs,
+                 int (*verify)(const void *context), const void *context)
+{
+    uint64_t seed = admin->segment->settings.seed;
+    bool must_copy = find_copies(&admin->state, theirs).count;
+    int error = must_copy ? admin_settle(admin) : 0;
+    if (error)
+        return error;
+    struct state next = admin->state;
+    /* No add that counts will write a slice that is no longer first. */
+    if (must_copy)
+        omit_empty_slices(&next, admin->segment, 1);
+    struct copies copies = find_copies(&next, theirs);
+    if (copies.count &&
+        next.layer_count + copies.count + (copies.first_seed != seed) >= SHMBLOOM_MAX_LAYERS)
+        return SHMBLOOM_E_TOO_MANY_LAYERS;
+    if (copies.count &&
+        space_measure(admin->segment->file->fd).free_bytes < copies.bytes + SPACE_SPARE_BYTES)
+        return -ENOSPC;
+
+    for (uint32_t i = theirs->layer_count; !error && i-- > 0;)
+        error = merge_layer(admin, &next, fd, theirs->layers[i]);
+    if (!error && next.layers[0].seed != seed)
+        error = push_fresh_layer(admin, &next);
+    if (!error && verify)
+        error = verify(context);
+    if (error || !copies.count)
+        return error;
+    error = admin_publish(admin, &next);
+    admin_sweep(admin);
+    return error;
+}
+
+static int check_alike(const struct admin *admin, const struct pin *other)
+{
+    const struct settings *ours = &admin->segment->settings;
+    const struct settings *theirs = &other->segment->settings;
+    if (admin->state.flags & STATE_DROPPED)
+        return -ENOENT;
+    if (ours->identity == theirs->identity)
+        return -EINVAL;
+    /* Copies add up their error rates, which is better than a replica that lacks keys. */
+    bool takes_any =
+        ours->window_ms || (atomic_load(&admin->segment->header->state_word) & WORD_REPLICATED);
+    struct copies copies = find_copies(&admin->state, &other->state);
+    bool are_alike = ours->seed == theirs->seed && copies.first_seed == ours->seed &&
+                     ours->flags == theirs->flags && ours->window_ms == theirs->window_ms &&
+                     (copies.count < other->state.layer_count || takes_any);
+    return are_alike ? 0 : SHMBLOOM_E_NOT_ALIKE;
+}
+
+static int verify_pin(const void *pin)
+{
+    return pin_verify(pin);
+}
+
+int shmbloom_merge(struct shmbloom *filter, struct shmbloom *other)
+{
+    struct segment *segment;
+    struct admin admin;
+    struct pin pin;
+    int error = filter->writable ? view_take_segment(filter, &segment) : -EROFS;
+    if (error)
+        return error;
+    error = admin_lock(&admin, segment, LOCK_REBUILD);
+    segment_release(segment);
+    if (error)
+        return error;
+    error = pin_take(&pin, other);
+    if (!error) {
+        omit_empty_slices(&pin.state, pin.segment, 0);
+        error = check_alike(&admin, &pin);
+        if (!error)
+            error = merge_layers(&admin, pin.segment->file->fd, &pin.state, verify_pin, &pin);
+        pin_release(&pin);
+    }
+    admin_unlock(&admin);
+    return error;
+}

@@ -1,0 +1,20 @@
+/* Merging: a layer that both sides have is combined in place, and any other is copied. Neither goes
+ * through the journal, so its floor is raised, and rebuilds keep these layers as they keep adds. A
+ * merger that is killed leaves some of the other's keys, and harms none. */
+#ifndef SHMBLOOM_MERGE_H
+#define SHMBLOOM_MERGE_H
+
+#include "segment/admin.h"
+#include "segment/layer.h"
+
+/* The state's layer that has the same bits for every key as `spec`, or NULL. */
+const struct layer_spec *merge_find_alike(const struct state *state, const struct layer_spec *spec);
+
+bool merge_is_empty(const struct layer *layer);
+
+/* Add the layers that `theirs` lists, in the file `fd`, to the locked filter. Its list is published
+ * only if `verify`, unless that is NULL, then returns 0. */
+int merge_layers(struct admin *admin, int fd, const struct state *theirs,
+                 int (*verify)(const void *context), const void *context);
+
+#endif

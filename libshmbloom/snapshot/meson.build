@@ -1,0 +1,1 @@
+library_sources += files('merge.c', 'restore.c', 'save.c', 'snapshot.c')

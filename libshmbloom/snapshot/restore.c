@@ -1,0 +1,264 @@
+/* A restore: a rebuild whose draft is read from a snapshot, and verified before anything changes.
+ *
+ * The draft is usually swapped in, and the journal replayed into it. It is merged into the filter's
+ * own layers instead where a replay would renew a window's keys, or where the swap would only keep
+ * the filter's layers beside their own copies. */
+#include "kind/recipe.h"
+#include "kind/window.h"
+#include "os/space.h"
+#include "rebuild/room.h"
+#include "snapshot/merge.h"
+#include "snapshot/snapshot.h"
+
+#include <errno.h>
+
+struct restore {
+    struct shmbloom_rebuild *rebuild;
+    struct snapshot_input input;
+    struct snapshot_head head;
+    bool is_own;      /* it is a snapshot of this very segment */
+    int64_t saved_ms; /* by the segment's clock, erring late */
+};
+
+/* The kind and the size are the snapshot's; the seed and the journal only for a new filter. */
+static struct shmbloom_options filter_options(const struct snapshot_head *head,
+                                              const struct shmbloom_options *asked, bool exists)
+{
+    struct shmbloom_options options = snapshot_options(head);
+    options.owner = asked->owner;
+    options.group = asked->group;
+    options.mode = asked->mode;
+    options.disabled = asked->disabled;
+    options.fold_case |= asked->fold_case;
+    if (asked->max_bytes)
+        options.max_bytes = asked->max_bytes;
+    if (asked->journal_slots || exists)
+        options.journal_slots = asked->journal_slots;
+    if (asked->has_seed || exists) {
+        options.has_seed = asked->has_seed;
+        options.seed = asked->seed;
+    }
+    return options;
+}
+
+/* Only the segment's own clock can date a snapshot. Any other may have been set since. */
+static void date(struct shmbloom_rebuild_options *options, const struct restore *restore)
+{
+    int64_t now_ms = clock_read_ms(CLOCK_REALTIME);
+    if (options->source_time_ms || options->undated_ms)
+        return;
+    if (restore->is_own)
+        options->source_time_ms = now_ms - (int64_t)clock_age_ms(restore->head.taken_ms);
+    else if (!(options->replica_flags & SHMBLOOM_RESTORE_MERGE))
+        options->undated_ms = restore->head.saved_ms < now_ms ? restore->head.saved_ms : now_ms;
+}
+
+static int start(struct restore *restore, struct shmbloom *filter,
+                 struct shmbloom_rebuild_options options)
+{
+    const struct snapshot_head *head = &restore->head;
+    uint64_t identity;
+    bool exists = shmbloom_refresh(filter) != -ENOENT;
+    shmbloom_status(filter, &identity);
+    restore->is_own = head->identity == identity && head->taken_ms > 0 &&
+                      head->taken_ms <= clock_now_ms() && !options.source_time_ms &&
+                      !options.undated_ms && options.carry_ms != SHMBLOOM_NONE;
+    options.filter = filter_options(head, &options.filter, exists);
+    date(&options, restore);
+    int error = rebuild_start(&restore->rebuild, filter, &options,
+                              !(options.replica_flags & SHMBLOOM_RESTORE_MERGE));
+    if (error)
+        return error;
+    const struct settings *settings = &restore->rebuild->admin.segment->settings;
+    if (restore->is_own && settings->identity != identity)
+        return SHMBLOOM_E_REPLACED;
+    return settings->flags == head->settings_flags ? 0 : SHMBLOOM_E_CONFLICT;
+}
+
+static void choose_what_to_carry(struct restore *restore,
+                                 const struct shmbloom_rebuild_options *options)
+{
+    bool has_taken_its_adds = options->replica_flags & SHMBLOOM_RESTORE_NO_NEW_ADDS;
+    const struct snapshot_head *head = &restore->head;
+    struct shmbloom_rebuild *rebuild = restore->rebuild;
+    struct carry *carry = &rebuild->source.carry;
+    struct history *history = &rebuild->draft.next.history;
+    restore->saved_ms = restore->is_own ? head->taken_ms : clock_from_wall_ms(head->saved_ms);
+    rebuild->report.snapshot_age_ms = clock_age_ms(restore->saved_ms);
+    /* The caller may know better than another host's clock. */
+    if (!head->window_ms && restore->saved_ms < rebuild->source.time_ms)
+        restore->saved_ms = rebuild->source.time_ms;
+    restore->saved_ms += CLOCK_LAG_MS;
+
+    rebuild->is_restore = true;
+    rebuild->expects_source = head->source_keys || has_taken_its_adds;
+    rebuild->brings_adds =
+        restore->is_own || !(has_taken_its_adds || (head->notes & SNAPSHOT_HOLDS_NO_ADDS));
+    rebuild->draft.next.last.keys = head->source_keys;
+    carry->drops_restored = rebuild->source.age == SOURCE_UNDATED || restore->is_own;
+    int64_t adds_ms = restore->saved_ms > CLOCK_START_MS ? restore->saved_ms : CLOCK_START_MS;
+    if (restore->is_own)
+        rebuild->source.age = SOURCE_OWN;
+    else if (rebuild->brings_adds && (options->replica_flags & SHMBLOOM_RESTORE_PREDECESSOR))
+        rebuild->unjournalled_ms = adds_ms;
+    else if (rebuild->brings_adds)
+        history->restored_ms = adds_ms;
+    else if (carry->drops_restored)
+        history->restored_ms = 0;
+
+    /* Counters must not be given again the adds that the snapshot has counted. */
+    if (restore->is_own && (head->notes & SNAPSHOT_IS_EXACT))
+        carry->cutoff_ms = carry->replay_from_ms = head->taken_ms;
+    /* A window owes nothing to adds that have expired. */
+    int64_t expired_ms = clock_now_ms() - head->window_ms - CLOCK_LAG_MS;
+    if (head->window_ms && carry->cutoff_ms < expired_ms)
+        carry->cutoff_ms = carry->replay_from_ms = expired_ms;
+}
+
+/* Layers keep their times, so downtime ages slices, and kept layers leave when they would have.
+ * Only a slice may be older than the clock: no cut-off is, so the layer would go. */
+static void restore_head(struct layer_head *to, const struct restore *restore,
+                         const struct snapshot_layer *saved)
+{
+    int64_t touched_ms = restore->saved_ms - saved->touched_age_ms;
+    to->touched_ms =
+        restore->head.window_ms || touched_ms > CLOCK_START_MS ? touched_ms : CLOCK_START_MS;
+    to->opened_ms = restore->saved_ms - saved->opened_age_ms;
+    to->counts[0].keys = saved->keys;
+    to->counts[0].repeats = saved->repeats;
+}
+
+static int read_layers(struct restore *restore)
+{
+    const struct snapshot_head *head = &restore->head;
+    struct shmbloom_rebuild *rebuild = restore->rebuild;
+    struct draft *draft = &rebuild->draft;
+    uint64_t bytes = 0;
+    for (uint32_t i = 0; i < head->layer_count; i++)
+        bytes += space_needed(format_layer_bytes(&head->layers[i].spec));
+    int error = room_for_bytes(rebuild, bytes);
+    admin_pause(&rebuild->admin);
+
+    for (uint32_t i = 0; !error && i < head->layer_count; i++) {
+        const struct snapshot_layer *saved = &head->layers[i];
+        if ((error = draft_add_layer(draft, saved->spec)))
+            break;
+        restore_head(draft->layers[i].head, restore, saved);
+        if (draft->room != UINT64_MAX)
+            draft->room =
+                saved->keys < saved->spec.full_count ? saved->spec.full_count - saved->keys : 0;
+        rebuild->report.keys +=
+            saved->keys - (i && saved->repeats < saved->keys ? saved->repeats : 0);
+        error = snapshot_read_lines(&restore->input, &draft->layers[i]);
+    }
+    if (!error)
+        draft->layers[draft->layer_count - 1].head->counts[0].removes = head->removes;
+    return error ? error : snapshot_read_end(&restore->input);
+}
+
+/* Slices that have expired or are empty would only use up the list. */
+static void omit_useless_slices(struct restore *restore)
+{
+    struct draft *draft = &restore->rebuild->draft;
+    for (uint32_t i = draft->layer_count; restore->head.window_ms && i-- > 0;)
+        if (window_has_expired(restore->head.window_ms, draft->layers[i].head->touched_ms) ||
+            merge_is_empty(&draft->layers[i]))
+            draft_remove_layer(draft, i);
+}
+
+/* The replay and later adds need a first layer with the segment's seed and room for them; in a
+ * window, also one whose touched time they can raise without renewing older keys. */
+static int add_first_layer(struct restore *restore)
+{
+    struct shmbloom_rebuild *rebuild = restore->rebuild;
+    struct draft *draft = &rebuild->draft;
+    const struct settings *settings = &rebuild->admin.segment->settings;
+    const struct layer *top = draft->layer_count ? &draft->layers[draft->layer_count - 1] : NULL;
+    bool has_own_seed = top && top->spec.seed == settings->seed;
+    if (has_own_seed && !settings->window_ms) {
+        room_for_replay(rebuild);
+        return 0;
+    }
+    uint64_t keys = room_replayed_keys(rebuild);
+    if (has_own_seed && (draft->layer_count == SHMBLOOM_MAX_LAYERS ||
+                         (clock_now_ms() < window_slice_end_ms(settings, top->head->opened_ms) &&
+                          top->head->counts[0].keys + keys <= top->spec.full_count)))
+        return 0;
+    return draft_add_layer(
+        draft, recipe_layer_over_foreign(settings, &draft->next,
+                                         top ? &top->spec : &(struct layer_spec){0}, keys));
+}
+
+static bool is_better_merged(const struct restore *restore)
+{
+    const struct shmbloom_rebuild *rebuild = restore->rebuild;
+    const struct admin *admin = &rebuild->admin;
+    const struct state *state = &admin->state;
+    if (!(state->flags & STATE_LOADED) || rebuild->source.is_whole_truth)
+        return false;
+    if (restore->head.window_ms)
+        return !journal_is_unused(&admin->segment->journal) || state->history.restored_ms ||
+               atomic_load(&admin->segment->header->merged_ms);
+    return !swap_journal_reaches(admin, rebuild->source.carry) &&
+           merge_find_alike(state, &rebuild->draft.layers[0].spec);
+}
+
+/* If no key has been removed since, the filter's counters hold all that its own snapshot's do. */
+static bool has_counted_it_all(const struct restore *restore)
+{
+    const struct admin *admin = &restore->rebuild->admin;
+    const struct draft *draft = &restore->rebuild->draft;
+    uint64_t removes = 0;
+    if (!restore->is_own || !admin->state.layers[0].counting ||
+        admin->state.last.finished_ms >= restore->head.taken_ms)
+        return false;
+    for (uint32_t i = 0; i < admin->state.layer_count; i++)
+        removes += layer_peek(admin->segment->file->fd, &admin->state.layers[i]).removes;
+    return draft->layer_count == admin->state.layer_count &&
+           (uint32_t)removes == restore->head.removes;
+}
+
+static int merge_draft(struct restore *restore)
+{
+    struct shmbloom_rebuild *rebuild = restore->rebuild;
+    const struct draft *draft = &rebuild->draft;
+    int fd = rebuild->admin.segment->file->fd;
+    struct state theirs = {0};
+    for (uint32_t i = 0; i < draft->layer_count; i++)
+        state_push(&theirs, &draft->layers[i].spec);
+    return has_counted_it_all(restore) ? 0 : merge_layers(&rebuild->admin, fd, &theirs, NULL, NULL);
+}
+
+static int put_in_place(struct restore *restore, bool only_merge)
+{
+    struct shmbloom_rebuild *rebuild = restore->rebuild;
+    int error = rebuild_resume(rebuild);
+    if (error)
+        return error;
+    omit_useless_slices(restore);
+    if (only_merge)
+        return merge_draft(restore);
+    if (is_better_merged(restore))
+        return (error = merge_draft(restore)) ? error : rebuild_record_merge(rebuild);
+    return (error = add_first_layer(restore)) ? error : rebuild_swap(rebuild);
+}
+
+int shmbloom_restore(struct shmbloom *filter, int fd,
+                     const struct shmbloom_rebuild_options *options,
+                     struct shmbloom_rebuild_report *report)
+{
+    static const struct shmbloom_rebuild_options defaults;
+    if (!options)
+        options = &defaults;
+    struct restore restore = {.input = {.fd = fd, .cancel = options->cancel}};
+    int error = snapshot_read_head(&restore.input, &restore.head);
+    if (!error)
+        error = start(&restore, filter, *options);
+    if (!error) {
+        choose_what_to_carry(&restore, options);
+        error = read_layers(&restore);
+    }
+    if (!error)
+        error = put_in_place(&restore, options->replica_flags & SHMBLOOM_RESTORE_MERGE);
+    return rebuild_end(restore.rebuild, error, report);
+}

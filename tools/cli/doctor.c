@@ -1,0 +1,241 @@
+/* shmbloom doctor */
+#include "cli/commands.h"
+#include "cli/logind.h"
+#include "common/human.h"
+#include "common/parse.h"
+#include "fleet/status.h"
+#include "ops/explain.h"
+#include "ops/fetch.h"
+
+#include <errno.h>
+#include <grp.h>
+#include <pwd.h>
+#include <stdarg.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define MOST_GROUPS 1024
+
+struct user {
+    char name[256];
+    uid_t id;
+    gid_t groups[MOST_GROUPS]; /* the first is its own */
+    int group_count;
+};
+
+struct visit {
+    const struct user *user; /* NULL for the caller */
+    const char *name;
+    unsigned filters;
+    unsigned findings;
+};
+
+static __attribute__((format(printf, 2, 3))) void finding(struct visit *visit, const char *format,
+                                                          ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    printf("%s: ", visit->name);
+    vprintf(format, arguments);
+    putchar('\n');
+    va_end(arguments);
+    visit->findings++;
+}
+
+static bool find_user(struct user *user, const char *name)
+{
+    uint64_t id;
+    bool numeric = parse_unsigned(name, 10, &id) && id < UINT32_MAX;
+    const struct passwd *entry = numeric ? getpwuid((uid_t)id) : getpwnam(name);
+    if (!entry && !numeric)
+        return complain("--user: there is no user \"%s\".", shown(name).text);
+    *user = (struct user){.id = entry ? entry->pw_uid : (uid_t)id, .group_count = 1};
+    memcpy(user->name, shown(name).text, sizeof user->name);
+    user->groups[0] = user->id;
+    if (entry) {
+        user->group_count = MOST_GROUPS;
+        if (getgrouplist(entry->pw_name, entry->pw_gid, user->groups, &user->group_count) < 0)
+            user->group_count = MOST_GROUPS;
+    }
+    return true;
+}
+
+static unsigned permissions_of(const struct user *user, const struct shmbloom_info *info)
+{
+    if (user->id == 0 || user->id == info->owner)
+        return user->id ? info->mode >> 6 : R_OK | W_OK;
+    for (int i = 0; i < user->group_count; i++)
+        if (user->groups[i] == info->group)
+            return info->mode >> 3;
+    return info->mode;
+}
+
+/* A group that has access may be the workers', so it must keep it. */
+static void report_locked_out(struct visit *visit, const struct shmbloom_info *info)
+{
+    const char *name = visit->name;
+    const struct user *user = visit->user;
+    char fix[1024];
+    bool is_member = false;
+    for (int i = 0; i < user->group_count; i++)
+        is_member |= user->groups[i] == info->group;
+    if (is_member || user->id == info->owner)
+        snprintf(fix, sizeof fix, "chmod %c+rw " SHMBLOOM_PATH_PREFIX "%s",
+                 user->id == info->owner ? 'u' : 'g', name);
+    else if ((info->mode & S_IRGRP) && info->group != 0)
+        snprintf(fix, sizeof fix, "usermod -aG %u %s, and then restart that user's processes",
+                 info->group, user->name);
+    else
+        snprintf(fix, sizeof fix,
+                 "chgrp %u " SHMBLOOM_PATH_PREFIX "%s && chmod g+rw " SHMBLOOM_PATH_PREFIX "%s",
+                 user->groups[0], name, name);
+    finding(visit,
+            "%s cannot open it, so gets \"unknown\" unless it inherits the filter from a master.\n"
+            "  Fix: %s%s",
+            user->name, fix,
+            info->is_served ? "\n  Its section decides its group and mode after a restart of serve."
+                            : "");
+}
+
+static void check_access(struct visit *visit, const struct shmbloom_info *info)
+{
+    const char *name = visit->name;
+    const struct user *user = visit->user;
+    unsigned permissions = user ? permissions_of(user, info) : R_OK | W_OK;
+    if (user && !(permissions & R_OK))
+        report_locked_out(visit, info);
+    else if (user && !(permissions & W_OK))
+        printf("%s: note: %s can check keys, but not add them.\n", name, user->name);
+    if (info->mode & S_IWOTH)
+        finding(visit,
+                "it is world-writable, so any user can make real keys \"absent\".\n"
+                "  Fix: chmod o-w " SHMBLOOM_PATH_PREFIX "%s",
+                name);
+}
+
+static void check_host(struct visit *visit, const struct shmbloom_info *info)
+{
+    if (logind_removes_ipc_of(info->owner))
+        finding(visit,
+                "its owner (%u) is not a system user, so systemd's RemoveIPC deletes it when that "
+                "user logs out.\n"
+                "  Fix: give it to root with a group for the workers, or set RemoveIPC=no in "
+                "logind.conf.",
+                info->owner);
+    struct shmbloom_plan plan;
+    struct shmbloom_options next = {
+        .capacity = info->count > info->capacity ? info->count : info->capacity,
+        .error_rate = info->error_rate,
+        .kind = strcmp(info->kind, "counting") == 0 ? SHMBLOOM_COUNTING : SHMBLOOM_DEFAULT_KIND,
+        .window_ms = info->window_ms,
+        .slices = info->slices,
+    };
+    if (shmbloom_plan(&next, &plan) != 0 || info->rebuilding)
+        return;
+    uint64_t needed_bytes = plan.peak_bytes - plan.segment_bytes + plan.spare_bytes;
+    if (needed_bytes > plan.shm_free_bytes)
+        finding(visit, "%s has no room for the next %s: it needs %s and has %s free.\n  Fix: %s.",
+                explain_limit(plan.limited_by_cgroup), info->window_ms ? "slice" : "rebuild",
+                human_bytes(needed_bytes).text, human_bytes(plan.shm_free_bytes).text,
+                explain_limit_remedy(plan.limited_by_cgroup));
+}
+
+static void check_health(struct visit *visit, const struct shmbloom_info *info)
+{
+    if (info->over_capacity)
+        finding(visit,
+                "it is over capacity, since %s: its error rate is about %s rather than %s.\n"
+                "  Fix: make it larger; a rebuild without -n sizes it from its source.",
+                info->over_capacity_cause, human_rate(info->estimated_error_rate).text,
+                human_rate(info->error_rate).text);
+    else if (info->estimated_error_rate > info->error_rate)
+        finding(visit,
+                "its error rate is about %s rather than %s, since it has kept or merged layers.\n"
+                "  Fix: rebuild it from a command, or from a file with --as-of.",
+                human_rate(info->estimated_error_rate).text, human_rate(info->error_rate).text);
+    if (info->misses_a_writer)
+        finding(visit,
+                "its last rebuild found %s.\n"
+                "  Fix: find what stores keys without adding them, and make it add each first.",
+                explain_missed(visit->name, (uint64_t)info->missed_keys).text);
+    if (info->is_served && !info->serve_is_alive)
+        finding(visit, "the serve that looked after it has stopped, so it is neither rebuilt nor "
+                       "saved.\n  Fix: start serve, and see its log.");
+    if (info->last_attempt_problem)
+        finding(visit,
+                "its last rebuild failed: %s. No key is lost.\n"
+                "  Fix: run the rebuild again; that also frees what it left.",
+                info->last_attempt_problem);
+    if (strcmp(info->state, "disabled") == 0)
+        finding(visit, "it is disabled, so it answers \"unknown\".\n  Fix: shmbloom enable %s",
+                visit->name);
+    else if (info->unsure_for_ms >= 0)
+        finding(visit, EXPLAIN_UNSURE "\n  Fix: %s", explain_unsure(visit->name).text);
+    else if (strcmp(info->state, "unloaded") == 0 && !info->rebuilding)
+        finding(visit, "it is not loaded, so it answers \"unknown\".\n  Fix: %s.",
+                info->is_served ? "see the log of serve" : "rebuild or restore it");
+}
+
+static void check_fleet(struct visit *visit, const struct shmbloom_info *info)
+{
+    struct ledger *ledger = ledger_fetch(visit->name);
+    struct fleet_summary summary = ledger ? status_summary(ledger) : (struct fleet_summary){0};
+    if (ledger && ledger->has_left)
+        finding(visit,
+                "this host has left the fleet, so adds fail.\n  Fix: restart shmbloom serve.");
+    else if (!summary.is_serving)
+        finding(visit, "it is stale: serve is not running, or cannot reach Redis.\n  Fix: start "
+                       "it, or see its log.");
+    else if (!summary.silent && strcmp(info->state, "stale") == 0)
+        finding(visit, "it is stale: this host is joining or catching up.\n  Fix: if that lasts, "
+                       "see the log of serve.");
+    for (uint32_t i = 0; ledger && summary.is_serving && i < ledger->member_count; i++)
+        if (ledger_is_silent(ledger, &ledger->members[i]))
+            finding(visit,
+                    "%s is silent, so every host answers \"unknown\".\n"
+                    "  Fix: start serve there or, if the host is gone: shmbloom evict %s %s",
+                    ledger->members[i].host.name, visit->name, ledger->members[i].host.name);
+    free(ledger);
+}
+
+static int examine(const char *name, void *context)
+{
+    struct visit *visit = context;
+    struct shmbloom_info info;
+    int error = fetch_info(name, &info);
+    if (error == -ENOENT)
+        return 0;
+    unsigned findings = visit->findings;
+    visit->name = name;
+    visit->filters++;
+    if (error) {
+        finding(visit, "%s.\n  Fix: %s", shmbloom_strerror(error),
+                explain_remedy(name, error).text);
+        return 0;
+    }
+    check_access(visit, &info);
+    check_host(visit, &info);
+    check_health(visit, &info);
+    if (info.replicated)
+        check_fleet(visit, &info);
+    if (visit->findings == findings)
+        printf("%s: ok\n", name);
+    return 0;
+}
+
+int command_doctor(const struct options *options)
+{
+    struct user user = {0};
+    if (options->user && !find_user(&user, options->user))
+        return EXIT_ERROR;
+    struct visit visit = {options->user ? &user : NULL};
+    int error = options->name ? examine(options->name, &visit) : shmbloom_list(examine, &visit);
+    if (error || (options->name && !visit.filters)) {
+        explain(options->name ? options->name : "/dev/shm", error ? error : -ENOENT);
+        return EXIT_ERROR;
+    }
+    if (!visit.filters)
+        printf("There are no filters on this host.\n");
+    return visit.findings ? EXIT_FINDING : EXIT_OK;
+}

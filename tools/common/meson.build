@@ -1,0 +1,1 @@
+support_sources += files('human.c', 'job.c', 'message.c', 'parse.c')

@@ -1,0 +1,1 @@
+command_sources += files('explain.c', 'fetch.c', 'schedule.c')

@@ -1,0 +1,97 @@
+#include "ops/schedule.h"
+
+#include "cli/commands.h"
+#include "ops/fetch.h"
+
+#include <string.h>
+
+/* Early rebuilds keep the source busy for at most a twentieth of the time. */
+#define LEAST_EARLY_GAP_MS 2000
+#define EARLY_GAP_FACTOR 20
+
+/* Each that follows waits this many times as long as the last, starting from one carry. A filter
+ * that keeps outgrowing its source is then left to grow, and is rebuilt on its schedule. */
+#define EARLY_BACK_OFF_BITS 2
+#define MOST_EARLY_REBUILDS 10
+
+/* More than the library adds to a carry for its clock's lag. */
+#define MARGIN_MS 100
+
+int64_t schedule_carry_ms(const struct options *options)
+{
+    int64_t carry_ms = options->rebuild.carry_ms;
+    return carry_ms == SHMBLOOM_NONE ? 0 : carry_ms ? carry_ms : SHMBLOOM_DEFAULT_CARRY_MS;
+}
+
+/* Rows may have been on their way to the source when the filter was made, with adds that serve
+ * never saw. So once a carry has passed, it needs a scan that began later. A fleet leaves this to
+ * eviction, or every host that joined would cost a scan. */
+static bool may_lack_late_rows(const struct shmbloom_info *info, uint64_t carry_ms)
+{
+    uint64_t settled_ms = SCHEDULE_ORPHAN_MS + carry_ms;
+    return !info->replicated && carry_ms && info->age_ms >= settled_ms &&
+           info->age_ms - settled_ms < info->last_rebuild.age_ms + info->last_rebuild.took_ms;
+}
+
+/* After a crash a command is sure once a carry has passed. A file is sure only if it has been
+ * replaced by one whose keys show it, and that is tried once a carry. */
+static bool may_be_sure(const struct options *options, const struct shmbloom_info *info,
+                        uint64_t carry_ms)
+{
+    if (options->serve.source || !carry_ms)
+        return !carry_ms || (uint64_t)info->unsure_for_ms > carry_ms + MARGIN_MS;
+    return !info->rebuilds || info->last_rebuild.age_ms > carry_ms + LEAST_EARLY_GAP_MS;
+}
+
+/* Whether a rebuild now would make it smaller or quicker, or bring its rate down. */
+static bool is_untidy(const struct options *options, const struct shmbloom_info *info)
+{
+    bool is_resized = !options->rebuild.filter.capacity || strcmp(info->kind, "counting") == 0;
+    return (info->grown || has_kept_layer(info) || (info->over_capacity && is_resized)) &&
+           (options->serve.source || info->replicated || info->journal_is_whole);
+}
+
+bool schedule_take_turn(struct schedule *schedule, const struct options *options,
+                        const struct shmbloom_info *info)
+{
+    uint64_t age_ms = info->last_rebuild.age_ms;
+    uint64_t carry_ms = (uint64_t)schedule_carry_ms(options);
+    if (!schedule_has_source(options) || info->rebuilding)
+        return false;
+    if (info->unsure_for_ms >= 0)
+        return may_be_sure(options, info, carry_ms);
+    if (!info->rebuilds || !info->is_loaded || schedule->is_outdated ||
+        may_lack_late_rows(info, carry_ms))
+        return true;
+    /* Sooner than one carry after a rebuild that kept a layer, the next could not release it. */
+    bool would_keep = has_kept_layer(info) && age_ms <= carry_ms;
+    if (age_ms >= (uint64_t)options->serve.rebuild_every_ms) {
+        if (!is_untidy(options, info))
+            schedule->early_rebuilds = 0;
+        return !would_keep || info->layer_count < SCHEDULE_MANY_LAYERS;
+    }
+    unsigned earlier = schedule->early_rebuilds;
+    uint64_t gap_ms = earlier
+                          ? (carry_ms + LEAST_EARLY_GAP_MS) << EARLY_BACK_OFF_BITS * (earlier - 1)
+                          : LEAST_EARLY_GAP_MS;
+    bool is_due = is_untidy(options, info) && !would_keep && earlier < MOST_EARLY_REBUILDS &&
+                  age_ms >= gap_ms && age_ms >= EARLY_GAP_FACTOR * info->last_rebuild.took_ms;
+    schedule->early_rebuilds += is_due;
+    return is_due;
+}
+
+bool schedule_rebuild_is_due(const struct options *options, const struct shmbloom_info *info)
+{
+    return schedule_take_turn(&(struct schedule){0}, options, info);
+}
+
+int schedule_rebuild(const void *options)
+{
+    struct options how = *(const struct options *)options;
+    struct shmbloom_info info;
+    /* A capacity that the filter has outgrown would have it grow, and be rebuilt, for ever. */
+    if (fetch_info(how.name, &info) == 0 && strcmp(info.kind, "growing") == 0 && !how.fixed &&
+        (info.count > how.rebuild.filter.capacity || info.grown))
+        how.rebuild.filter.capacity = 0;
+    return command_rebuild(&how);
+}

@@ -1,0 +1,39 @@
+/* When and how `serve` rebuilds a filter from its source. The schedule follows from the segment,
+ * so it carries on across restarts. */
+#ifndef SERVE_SCHEDULE_H
+#define SERVE_SCHEDULE_H
+
+#include "options/options.h"
+
+/* Workers go on adding to a deleted segment for up to a second. A scan of the source that began
+ * sooner could miss those keys. */
+#define SCHEDULE_ORPHAN_MS 1500
+
+/* Two filters with fewer layers than this always have room for each other's. */
+#define SCHEDULE_MANY_LAYERS (SHMBLOOM_MAX_LAYERS / 4)
+
+static inline bool schedule_has_source(const struct options *options)
+{
+    return options->serve.rebuild_every_ms != 0;
+}
+
+/* Zero is that of a serve that has just started. */
+struct schedule {
+    bool is_outdated;        /* the section has changed since the last rebuild */
+    unsigned early_rebuilds; /* since a scheduled one last found no need for them */
+};
+
+/* The section's, or the default. */
+int64_t schedule_carry_ms(const struct options *options);
+
+/* Whether a rebuild is due, which the caller then starts. */
+bool schedule_take_turn(struct schedule *schedule, const struct options *options,
+                        const struct shmbloom_info *info);
+
+/* The same for a fleet, whose hosts take turns, and so remember nothing. */
+bool schedule_rebuild_is_due(const struct options *options, const struct shmbloom_info *info);
+
+/* A job, given a section's options. */
+int schedule_rebuild(const void *options);
+
+#endif

@@ -1,0 +1,121 @@
+/* Options, as the command line and the configuration of `serve` both give them. */
+#ifndef TOOL_OPTIONS_H
+#define TOOL_OPTIONS_H
+
+#include "input/reader.h"
+
+#include <shmbloom_replica.h>
+
+/* What a command accepts. */
+enum takes {
+    TAKES_NAME = 1 << 0,
+    TAKES_KEYS = 1 << 1,    /* as arguments */
+    TAKES_INPUT = 1 << 2,   /* --from and the key reader's options */
+    TAKES_COMMAND = 1 << 3, /* -- COMMAND, or --from */
+    TAKES_SIZE = 1 << 4,
+    TAKES_CREATION = 1 << 5,
+    TAKES_REBUILD = 1 << 6,
+    TAKES_ADD = 1 << 7,
+    TAKES_CHECK = 1 << 8,
+    TAKES_JSON = 1 << 9,
+    TAKES_QUIET = 1 << 10,
+    TAKES_WINDOW = 1 << 11,
+    TAKES_SWAP = 1 << 12,
+    TAKES_LIKE = 1 << 13,
+    TAKES_USER = 1 << 14,
+    TAKES_SERVE = 1 << 15, /* only in the configuration */
+    MAY_TAKE_NAME = 1 << 16,
+    NEEDS_OPERAND = 1 << 17, /* one, in `keys`; with TAKES_KEYS, one or more */
+    NEEDS_CAPACITY = 1 << 18,
+    TAKES_TIMEOUT = 1 << 19,
+    TAKES_CONFIG = 1 << 20, /* with no source, that of the filter's section */
+    TAKES_ENABLE = 1 << 21,
+    TAKES_FORCE = 1 << 22,
+    TAKES_DRY_RUN = 1 << 23,
+};
+
+enum only {
+    ONLY_NOT_GIVEN,
+    ONLY_MAYBE,
+    ONLY_ABSENT,
+};
+
+#define OPTIONS_MOST 64
+#define CONFIG_DEFAULT_PATH "/etc/shmbloom/shmbloom.conf"
+
+struct serve_options {
+    const char *source;
+    int64_t rebuild_every_ms;
+    const char *snapshot;
+    int64_t save_every_ms;
+    const char *load;
+    const char *state_dir; /* once the section is complete, NULL for none */
+};
+
+struct fleet_options {
+    const char *redis;
+    const char *user;
+    const char *password_file;
+    const char *ca_file;
+    const char *host;
+    int64_t deadline_ms;
+    int64_t evict_after_ms;
+};
+
+struct options {
+    const char *name;
+    const char *const *keys;                 /* ends with NULL */
+    struct shmbloom_rebuild_options rebuild; /* its `filter` serves create and plan too */
+    struct input_options input;
+    struct reader_options reader;
+    struct serve_options serve;
+    struct fleet_options fleet;
+    const char *like;
+    const char *user;
+    const char *config;
+    enum only only;
+    bool growing;
+    bool fixed;
+    bool counting;
+    bool if_missing;
+    bool enable;
+    bool is_recovering; /* serve has disabled the filter, and will enable it */
+    bool force;
+    bool dry_run;
+    bool print_new;
+    bool wait;
+    bool count;
+    bool json;
+    bool quiet;
+
+    char *values[OPTIONS_MOST]; /* these own the strings above */
+};
+
+/* With `set`, a value to parse; otherwise a string or, with no `value`, a bool at `offset`. */
+struct option {
+    unsigned taken_with;
+    char letter;
+    const char *name;
+    const char *value;
+    const char *help;
+    bool (*set)(struct options *options, const char *text);
+    const char *expected;
+    size_t offset;
+};
+
+/* NULL past the last. */
+const struct option *options_at(size_t index);
+
+/* These return false once they have said why. `text` may be NULL for a switch. */
+bool options_set(struct options *options, const struct option *option, const char *text);
+bool options_check_name(const char *name);
+
+/* Set each option that `from` was given, in place of any value that `options` has for it. */
+bool options_override(struct options *options, const struct options *from);
+
+/* Once all are set: see that they go together. */
+bool options_settle(struct options *options);
+
+void options_free(struct options *options);
+
+#endif
