@@ -47,4 +47,4 @@ if not get_option('tests').disabled()
   )
 endif
 
-subdir('demo')
+subdir('dev.d/demo')

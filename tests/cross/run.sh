@@ -14,7 +14,7 @@ root=$variants/arm64-root
 mkdir -p "$variants"
 if [[ ! -d $root ]]; then
     echo "Unpacking the arm64 libraries into $root/" >&2
-    mapfile -t libraries < <(grep -e '-dev$' tools/packages/build.txt)
+    mapfile -t libraries < <(grep -e '-dev$' tools/dev.d/packages/build.txt)
     logged "$root.log" tests/cross/unpack.sh "$root" "${libraries[@]}" check
 fi
 printf "[constants]\nroot = '%s'\n" "$root" >"$root.ini"

@@ -33,7 +33,7 @@ address() {
     local build=$variants/address
     CC=clang configure_variant "$build" -Db_sanitize=address,undefined -Db_lundef=false \
         -Dc_args=-fno-sanitize-recover=all
-    build_variant "$build" tests/library-tests tools/shmbloom tools/demo/shmbloom-demo
+    build_variant "$build" tests/library-tests tools/shmbloom tools/dev.d/demo/shmbloom-demo
     # Those link a program of their own, with no sanitizer, against the installed libraries.
     export PYTEST_ADDOPTS="--ignore=$PWD/tests/tool/test_install.py"
     # That one preloads libfaketime, with which a program under ASan hangs.

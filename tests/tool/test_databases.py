@@ -1,7 +1,7 @@
 """The database recipes of docs/keys.md, run as written against real servers, with no locale.
 
 The servers listen only on unix sockets in a temporary folder. They need the packages of
-tools/packages/databases.txt, and the tests fail without them.
+tools/dev.d/packages/databases.txt, and the tests fail without them.
 """
 
 import itertools
@@ -53,7 +53,7 @@ BAD_ROW = 20000
 
 def program(name):
     path = shutil.which(name, path=PATH)
-    assert path, f"{name} is missing; install the packages of tools/packages/databases.txt"
+    assert path, f"{name} is missing; install the packages of tools/dev.d/packages/databases.txt"
     return path
 
 
