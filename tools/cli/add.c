@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/gather.h"
 #include "cli/output.h"
+#include "common/clock.h"
 #include "common/human.h"
 #include "ops/explain.h"
 
@@ -65,9 +66,9 @@ static bool add_batch(void *context, const struct batch *batch)
     struct adding *adding = context;
     uint8_t is_new[BATCH_KEYS] = {0};
     /* After a pause in the input, do not go on for a tick with a segment that has been deleted. */
-    if (input_now_ms() - adding->refreshed_ms > REFRESH_EVERY_MS) {
+    if (monotonic_now_ms() - adding->refreshed_ms > REFRESH_EVERY_MS) {
         shmbloom_refresh(adding->filter);
-        adding->refreshed_ms = input_now_ms();
+        adding->refreshed_ms = monotonic_now_ms();
     }
     ssize_t added = add_while_it_tells(adding, batch, is_new);
     int error = added < 0 ? (int)added : 0;
@@ -95,7 +96,7 @@ static bool await_fleet(const struct adding *adding)
 
 int command_add(const struct options *options)
 {
-    struct adding adding = {options, explain_open(options->name, 0), input_now_ms()};
+    struct adding adding = {options, explain_open(options->name, 0), monotonic_now_ms()};
     if (!adding.filter)
         return EXIT_ERROR;
     /* A key of a refused file would not be "new" once the file is mended. */

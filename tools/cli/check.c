@@ -3,6 +3,7 @@
 #include "cli/gather.h"
 #include "cli/output.h"
 #include "common/human.h"
+#include "common/stop.h"
 #include "ops/explain.h"
 
 #include <errno.h>
@@ -114,7 +115,7 @@ int command_verify(const struct options *options)
     };
     if (!checking.filter)
         return EXIT_ERROR;
-    input_catch_signals();
+    stop_catch_signals();
     struct sink sink = {check_batch, &checking};
     checking.status = shmbloom_status(checking.filter, NULL);
     bool ok =

@@ -1,6 +1,8 @@
 /* shmbloom rebuild, and shmbloom restore */
 #include "cli/commands.h"
+#include "common/clock.h"
 #include "common/human.h"
+#include "common/stop.h"
 #include "ops/explain.h"
 #include "serve/state_dir.h"
 
@@ -63,7 +65,7 @@ static struct shmbloom_rebuild_options swap_options(const struct options *option
                                                     struct state_dir_owner *owner)
 {
     struct shmbloom_rebuild_options how = options->rebuild;
-    how.cancel = &input_signal;
+    how.cancel = &stop_signal;
     if (!how.filter.owner && state_dir_find_owner(options->name, owner))
         how.filter.owner = owner->id;
     return how;
@@ -77,7 +79,7 @@ static bool rebuild_from(struct input *input, struct shmbloom *filter,
     bool is_command = input->options.command;
     how.find_missed = is_command;
     if (!is_command && !how.source_time_ms)
-        how.undated_ms = input->is_file ? input->modified_ms : input_wall_ms();
+        how.undated_ms = input->is_file ? input->modified_ms : wall_now_ms();
     /* Nothing else would show that a pipe's producer has died. */
     if (!is_command && !input->is_file && how.max_shrink_percent == 0)
         how.max_shrink_percent = SHMBLOOM_NONE;
@@ -106,7 +108,7 @@ static bool restore_from(struct input *input, struct shmbloom *filter,
     struct state_dir_owner owner;
     struct shmbloom_rebuild_options how = swap_options(options, &owner);
     /* The library reads without poll(), and a FIFO reads as empty until it has a writer. */
-    while (poll(&(struct pollfd){input->fd, POLLIN, 0}, 1, 100) <= 0 && !input_signal)
+    while (poll(&(struct pollfd){input->fd, POLLIN, 0}, 1, 100) <= 0 && !stop_signal)
         continue;
     fcntl(input->fd, F_SETFL, fcntl(input->fd, F_GETFL) & ~O_NONBLOCK);
     int error = shmbloom_restore(filter, input->fd, &how, report);
@@ -178,7 +180,7 @@ static int replace_keys(const struct options *options, const struct input_option
     struct input input;
     if (!input_open(&input, source))
         return EXIT_ERROR;
-    input_catch_signals();
+    stop_catch_signals();
     struct shmbloom *filter = explain_open(options->name, SHMBLOOM_MAY_BE_MISSING);
     bool ok = false;
     if (filter) {

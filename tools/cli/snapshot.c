@@ -4,6 +4,7 @@
 #include "ops/explain.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>

@@ -1,9 +1,11 @@
 #include "common/job.h"
 
+#include "common/clock.h"
 #include "common/human.h"
-#include "input/input.h"
+#include "common/message.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -15,7 +17,7 @@
 
 bool job_may_start(const struct job *job)
 {
-    return !job->pid && input_now_ms() >= job->retry_ms;
+    return !job->pid && monotonic_now_ms() >= job->retry_ms;
 }
 
 static _Noreturn void run_child(pid_t parent, int (*work)(const void *context), const void *context)
@@ -42,7 +44,7 @@ bool job_start(struct job *job, int (*work)(const void *context), const void *co
     if (pid == 0)
         run_child(parent, work, context);
     if (pid < 0) {
-        job->retry_ms = input_now_ms() + FIRST_RETRY_MS;
+        job->retry_ms = monotonic_now_ms() + FIRST_RETRY_MS;
         return complain("cannot start a process: %s.", strerror(errno));
     }
     job->pid = pid;
@@ -77,7 +79,7 @@ void job_back_off(struct job *job, const char *name)
     if (wait_ms > LONGEST_RETRY_MS)
         wait_ms = LONGEST_RETRY_MS;
     job->failures++;
-    job->retry_ms = input_now_ms() + wait_ms;
+    job->retry_ms = monotonic_now_ms() + wait_ms;
     complain("%s: trying again in %s.", name, human_duration((uint64_t)wait_ms).text);
 }
 

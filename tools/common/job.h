@@ -12,7 +12,7 @@ struct job {
     pid_t pid;
     int status;        /* of the last that ended, or -1 if a signal ended it */
     unsigned failures; /* in a row */
-    int64_t retry_ms;  /* by input_now_ms() */
+    int64_t retry_ms;  /* by monotonic_now_ms() */
 };
 
 enum job_result {

@@ -2,6 +2,7 @@
  * another's rebuild or, under the lease, rebuilds and publishes. */
 #include "fleet/fleet.h"
 
+#include "common/clock.h"
 #include "ops/schedule.h"
 
 #include <string.h>
@@ -103,7 +104,7 @@ static void adopt(struct fleet *fleet)
 static const struct mark *recent_cover(const struct fleet *fleet)
 {
     const struct mark *mark = marks_covered(fleet, true);
-    return mark && input_now_ms() - mark->written_ms < fleet_span_ms(fleet) ? mark : NULL;
+    return mark && monotonic_now_ms() - mark->written_ms < fleet_span_ms(fleet) ? mark : NULL;
 }
 
 static bool hears_whole_member(const struct fleet *fleet)
@@ -130,8 +131,8 @@ static bool plan_announcement(struct fleet *fleet)
         if (roster_is_evictable(fleet, i))
             subject->evicted.members[evicting++] = fleet->ledger.members[i].id;
     if (evicting)
-        subject->standing.era = (wire_evictions(subject->standing) + 1) << WIRE_ERA_TIME_BITS |
-                                (uint64_t)input_wall_ms();
+        subject->standing.era =
+            (wire_evictions(subject->standing) + 1) << WIRE_ERA_TIME_BITS | (uint64_t)wall_now_ms();
     else
         subject->evicted = fleet->ledger.evicted;
     return evicting;
@@ -151,7 +152,7 @@ static void join_or_found(struct fleet *fleet)
         return;
     }
     /* After Redis has lost everything, a fleet that exists needs a moment to show itself. */
-    if (input_now_ms() - fleet->connected_ms < fleet_span_ms(fleet) / 2 ||
+    if (monotonic_now_ms() - fleet->connected_ms < fleet_span_ms(fleet) / 2 ||
         hears_whole_member(fleet) || !recent_cover(fleet) || !take_lease(fleet))
         return;
     plan_announcement(fleet);
@@ -213,7 +214,7 @@ static void trim_if_stuck(struct fleet *fleet)
 {
     struct shmbloom_info info;
     bool is_stuck = fleet_is_whole(fleet)
-                        ? input_now_ms() - fleet->ledger.covered_ms > fleet_span_ms(fleet)
+                        ? monotonic_now_ms() - fleet->ledger.covered_ms > fleet_span_ms(fleet)
                         : !hears_whole_member(fleet);
     uint64_t bytes = untrimmed_bytes(fleet, fleet->receipt.appended_bytes) / STUCK_STREAM_FACTOR;
     if (!is_stuck || bytes < LEAST_STREAM_BYTES_TO_TRIM ||
@@ -234,8 +235,8 @@ static bool should_publish(const struct fleet *fleet, const struct mark *cover,
     const struct ledger *ledger = &fleet->ledger;
     /* A host that joins a window gives the stream's keys the time of its joining. */
     uint64_t slice_ms = info->window_ms ? info->window_ms / info->slices : UINT64_MAX;
-    bool is_old = (uint64_t)(input_now_ms() - fleet->announced_ms) > slice_ms &&
-                  input_now_ms() - fleet->announced_ms > 2 * fleet_span_ms(fleet);
+    bool is_old = (uint64_t)(monotonic_now_ms() - fleet->announced_ms) > slice_ms &&
+                  monotonic_now_ms() - fleet->announced_ms > 2 * fleet_span_ms(fleet);
     return !is_usable(fleet, announced) || is_old ||
            announced->standing.lineage != ledger->standing.lineage ||
            announced->standing.era < ledger->standing.era || announced->base < ledger->base ||
@@ -281,7 +282,7 @@ static void go_on_joining(struct fleet *fleet)
 static void note_rebuild(struct fleet *fleet)
 {
     fault_point("duties.rebuilt");
-    uint64_t now_ms = (uint64_t)input_wall_ms();
+    uint64_t now_ms = (uint64_t)wall_now_ms();
     uint64_t latest = fleet->receipt.announcement.base > fleet->ledger.base
                           ? fleet->receipt.announcement.base
                           : fleet->ledger.base;
@@ -322,7 +323,7 @@ static void finish_founding(struct fleet *fleet)
         end(fleet);
     } else if (recent_cover(fleet)) {
         fleet->ledger.standing =
-            (struct standing){(uint64_t)input_wall_ms() << 16 | (wire_random() >> 48), 0};
+            (struct standing){(uint64_t)wall_now_ms() << 16 | (wire_random() >> 48), 0};
         fleet->subject.standing.lineage = fleet->ledger.standing.lineage;
         fleet->owes_ack = true;
         note_rebuild(fleet);
@@ -345,7 +346,7 @@ static void publish(struct fleet *fleet)
         fault_point("duties.published");
         fleet->receipt.announcement = *subject;
         fleet->receipt.trimmed_bytes = fleet->subject_bytes;
-        fleet->announced_ms = input_now_ms();
+        fleet->announced_ms = monotonic_now_ms();
         adopt(fleet);
         printf("%s: published a snapshot.\n", fleet->options->name);
     }
@@ -403,9 +404,9 @@ void duties_step(struct fleet *fleet)
         job_back_off(&fleet->working, fleet->options->name);
         end(fleet);
     }
-    if (result == JOB_NO_NEWS && input_now_ms() < fleet->look_ms)
+    if (result == JOB_NO_NEWS && monotonic_now_ms() < fleet->look_ms)
         return;
-    fleet->look_ms = input_now_ms() + fleet_span_ms(fleet) / 10;
+    fleet->look_ms = monotonic_now_ms() + fleet_span_ms(fleet) / 10;
     trim_if_stuck(fleet);
     if (holds_lease(fleet) && !take_lease(fleet))
         end(fleet);

@@ -1,6 +1,6 @@
 #include "fleet/ledger.h"
 
-#include "input/input.h"
+#include "common/clock.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -44,7 +44,7 @@ bool ledger_read(struct ledger *ledger, struct shmbloom_replica *replica)
 int ledger_write(struct ledger *ledger, struct shmbloom_replica *replica)
 {
     ledger->version = LEDGER_VERSION;
-    ledger->written_ms = input_now_ms();
+    ledger->written_ms = monotonic_now_ms();
     return shmbloom_replica_write_note(replica, ledger, bytes_of(ledger));
 }
 

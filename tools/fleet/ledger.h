@@ -11,7 +11,7 @@
 
 struct member {
     uint64_t id;
-    int64_t heard_ms; /* by input_now_ms(), like every time here */
+    int64_t heard_ms; /* by monotonic_now_ms(), like every time here */
     struct host host;
 };
 

@@ -1,5 +1,6 @@
 /* shmbloom evict, and shmbloom leave. Both ask the running `serve`, through the segment. */
 #include "cli/commands.h"
+#include "common/clock.h"
 #include "fleet/ledger.h"
 #include "ops/explain.h"
 #include "ops/fetch.h"
@@ -35,7 +36,7 @@ static struct request *request_begin(const char *name, int64_t timeout_ms)
     if (!request)
         return NULL;
     request->name = name;
-    request->deadline_ms = input_now_ms() + (timeout_ms ? timeout_ms : DEFAULT_TIMEOUT_MS);
+    request->deadline_ms = monotonic_now_ms() + (timeout_ms ? timeout_ms : DEFAULT_TIMEOUT_MS);
     struct shmbloom_replica_state state;
     int error = shmbloom_open(&request->filter, name, 0);
     if (!error)
@@ -56,8 +57,8 @@ static bool may_wait(struct request *request)
     do
         usleep(POLL_US);
     while (!ledger_read(&request->ledger, request->replica) &&
-           input_now_ms() < request->deadline_ms);
-    return input_now_ms() < request->deadline_ms;
+           monotonic_now_ms() < request->deadline_ms);
+    return monotonic_now_ms() < request->deadline_ms;
 }
 
 static const struct member *find(const struct ledger *ledger, const char *wanted, bool silent)

@@ -1,4 +1,5 @@
 /* Reading the stream: applying other hosts' adds, and noting what their entries prove. */
+#include "common/clock.h"
 #include "fleet/fleet.h"
 
 #include <string.h>
@@ -129,16 +130,16 @@ static bool take(struct fleet *fleet, const struct stored_entry *stored)
 void receiver_step(struct fleet *fleet, int timeout_ms)
 {
     tend_merge(fleet);
-    bool at_patch = fleet->merging.pid || input_now_ms() < fleet->merging.retry_ms;
+    bool at_patch = fleet->merging.pid || monotonic_now_ms() < fleet->merging.retry_ms;
     if (!fleet->asked && !at_patch && fleet->first_index) {
         fleet->asked = store_ask_for_entries(&fleet->reader, fleet->place.index, BLOCK_MS);
-        fleet->asked_ms = input_now_ms();
+        fleet->asked_ms = monotonic_now_ms();
         fleet->asked_moves = fleet->moves;
     }
     redisReply *reply = link_poll(&fleet->reader, timeout_ms);
     if (!reply) {
         if (fleet->asked && fleet->reader.context &&
-            input_now_ms() - fleet->asked_ms > REPLY_TIMEOUT_MS)
+            monotonic_now_ms() - fleet->asked_ms > REPLY_TIMEOUT_MS)
             link_fail(&fleet->reader, "no reply");
         return;
     }

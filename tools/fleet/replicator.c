@@ -1,5 +1,7 @@
 #include "fleet/replicator.h"
 
+#include "common/clock.h"
+#include "common/stop.h"
 #include "fleet/fleet.h"
 #include "ops/explain.h"
 #include "ops/schedule.h"
@@ -32,11 +34,12 @@ static bool agree_on_seed(struct fleet *fleet, uint64_t *seed)
 {
     struct link *link = &fleet->writer;
     bool found = false;
-    for (int64_t since_ms = 0; !found && !input_signal; usleep(found ? 0 : RECONNECT_MS * 1000)) {
+    for (int64_t since_ms = 0; !found && !stop_signal; usleep(found ? 0 : RECONNECT_MS * 1000)) {
         if (!link->context && link_open(link))
-            since_ms = input_now_ms();
+            since_ms = monotonic_now_ms();
         *seed = wire_random();
-        if (!store_seed(link, input_now_ms() - since_ms >= fleet_span_ms(fleet) / 2, seed, &found))
+        if (!store_seed(link, monotonic_now_ms() - since_ms >= fleet_span_ms(fleet) / 2, seed,
+                        &found))
             report_once(fleet, link);
     }
     return found;
@@ -157,7 +160,7 @@ static bool connect_links(struct fleet *fleet)
         report_once(fleet, fleet->writer.context ? &fleet->reader : &fleet->writer);
         return false;
     }
-    fleet->connected_ms = input_now_ms();
+    fleet->connected_ms = monotonic_now_ms();
     fleet->beat_ms = 0;
     return true;
 }
@@ -190,23 +193,23 @@ int replicator_run(const void *options)
         return EXIT_ERROR;
     fleet->options = fleet->writer.options = fleet->reader.options = options;
     signal(SIGPIPE, SIG_IGN);
-    input_catch_signals();
+    stop_catch_signals();
     bool started = start(fleet);
-    while (started && !input_signal && shmbloom_replica_get(fleet->replica, &fleet->state) == 0)
+    while (started && !stop_signal && shmbloom_replica_get(fleet->replica, &fleet->state) == 0)
         step(fleet);
-    if (started && !input_signal)
+    if (started && !stop_signal)
         complain("%s: the filter has gone.", fleet->options->name);
     job_stop(&fleet->patching);
     job_stop(&fleet->merging);
     job_stop(&fleet->working);
     if (started)
         transfer_clean_up(fleet->filter);
-    if (started && input_signal)
+    if (started && stop_signal)
         roster_save(fleet);
     link_close(&fleet->writer);
     link_close(&fleet->reader);
     shmbloom_replica_close(fleet->replica);
     shmbloom_close(fleet->filter);
     free(fleet);
-    return input_signal ? EXIT_OK : EXIT_ERROR;
+    return stop_signal ? EXIT_OK : EXIT_ERROR;
 }

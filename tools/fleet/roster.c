@@ -1,4 +1,5 @@
 /* The members, and asking for the eviction of those that will not come back. */
+#include "common/clock.h"
 #include "fleet/fleet.h"
 
 #include <inttypes.h>
@@ -32,7 +33,7 @@ int roster_admit(struct fleet *fleet, uint64_t id, const struct host *host)
         return -1;
     }
     index = (int)ledger->member_count++;
-    ledger->members[index] = (struct member){id, input_now_ms(), *host};
+    ledger->members[index] = (struct member){id, monotonic_now_ms(), *host};
     ledger->acquaintance[index] = MEMBER_UNHEARD;
     fleet->peers[index] = (struct peer){0};
     printf("%s: %s (%016" PRIx64 ") is a member.\n", fleet->options->name, host->name, id);
@@ -88,14 +89,14 @@ void roster_note_alive(struct fleet *fleet, uint32_t index)
             if (is_same_host(fleet, &member->host, &ledger->members[i].host))
                 ledger->acquaintance[i] = MEMBER_SUCCEEDED;
     ledger->acquaintance[index] = MEMBER_HEARD;
-    member->heard_ms = input_now_ms();
+    member->heard_ms = monotonic_now_ms();
 }
 
 /* For so long that its own deadline has passed. Time without a connection proves nothing. */
 bool roster_is_silent(const struct fleet *fleet, uint32_t index)
 {
     int64_t heard_ms = fleet->ledger.members[index].heard_ms;
-    return input_now_ms() - (heard_ms > fleet->connected_ms ? heard_ms : fleet->connected_ms) >=
+    return monotonic_now_ms() - (heard_ms > fleet->connected_ms ? heard_ms : fleet->connected_ms) >=
            fleet_span_ms(fleet);
 }
 
@@ -134,7 +135,7 @@ static void call_the_roll(struct fleet *fleet)
         if (left) {
             roster_drop(fleet, (int)i);
         } else if (is_former_self(fleet, i) ||
-                   (evict_after_ms && input_now_ms() - since_ms >= evict_after_ms)) {
+                   (evict_after_ms && monotonic_now_ms() - since_ms >= evict_after_ms)) {
             store_ask_to_evict(&fleet->writer, member->id);
         }
     }
@@ -144,9 +145,9 @@ void roster_step(struct fleet *fleet)
 {
     if (fleet->roster_is_stale && fleet->first_index)
         fleet->roster_is_stale = !store_each_member(&fleet->writer, admit_recorded, fleet);
-    if (input_now_ms() < fleet->roll_call_ms)
+    if (monotonic_now_ms() < fleet->roll_call_ms)
         return;
-    fleet->roll_call_ms = input_now_ms() + fleet_span_ms(fleet) / 10;
+    fleet->roll_call_ms = monotonic_now_ms() + fleet_span_ms(fleet) / 10;
     uint64_t to_evict = 0;
     shmbloom_replica_exchange(fleet->replica, &to_evict);
     if (roster_find(fleet, to_evict) >= 0 && !store_ask_to_evict(&fleet->writer, to_evict))

@@ -1,4 +1,5 @@
 /* Sending this host's adds, and with them its heartbeats and acknowledgements. */
+#include "common/clock.h"
 #include "fleet/fleet.h"
 
 #define BEATS_PER_SPAN 10
@@ -75,7 +76,7 @@ static void note_receipt(struct fleet *fleet, const struct entry_head *head,
                          const struct receipt *receipt)
 {
     if (receipt->announcement.blob.id != fleet->receipt.announcement.blob.id)
-        fleet->announced_ms = input_now_ms();
+        fleet->announced_ms = monotonic_now_ms();
     fleet->receipt = *receipt;
     fleet->latest_nonce = head->nonce;
     fleet->owed_flags = 0;
@@ -107,7 +108,7 @@ static bool append(struct fleet *fleet, struct entry *entry, size_t hash_count, 
         .useless_snapshot = fleet->useless_snapshot,
         .host = fleet->ledger.host,
     };
-    struct mark mark = {.written_ms = input_now_ms(), .round = fleet->round};
+    struct mark mark = {.written_ms = monotonic_now_ms(), .round = fleet->round};
     struct receipt receipt;
     if (hash_count)
         fault_point("sender.read");
@@ -161,7 +162,7 @@ void sender_step(struct fleet *fleet)
 
     uint64_t awaited = leaving ? state->head : state->awaited;
     bool wants_ack = awaited > fleet->awaited_sent && awaited > state->confirmed;
-    bool beats = input_now_ms() >= fleet->beat_ms;
+    bool beats = monotonic_now_ms() >= fleet->beat_ms;
     bool speaks =
         wants_ack || beats || fleet->owes_ack || fleet->owed_flags || fleet->patch_is_ready;
     for (int sent = 0; sent < MOST_ENTRIES_PER_STEP; sent++) {
@@ -184,7 +185,7 @@ void sender_step(struct fleet *fleet)
         if (wants_ack && complete)
             fleet->awaited_sent = awaited;
         if (beats)
-            fleet->beat_ms = input_now_ms() + fleet_span_ms(fleet) / BEATS_PER_SPAN;
+            fleet->beat_ms = monotonic_now_ms() + fleet_span_ms(fleet) / BEATS_PER_SPAN;
         return;
     }
 }

@@ -1,13 +1,13 @@
 #include "fleet/status.h"
 
+#include "common/clock.h"
 #include "common/human.h"
-#include "input/input.h"
 
 #include <inttypes.h>
 
 static uint64_t age_ms(int64_t then_ms)
 {
-    int64_t now_ms = input_now_ms();
+    int64_t now_ms = monotonic_now_ms();
     return now_ms > then_ms ? (uint64_t)(now_ms - then_ms) : 0;
 }
 

@@ -1,6 +1,7 @@
 #include "fleet/transfer.h"
 
 #include "cli/commands.h"
+#include "common/clock.h"
 #include "fleet/store.h"
 #include "ops/explain.h"
 #include "ops/schedule.h"
@@ -117,8 +118,8 @@ static struct shmbloom_rebuild_options keeping_since(const struct options *optio
 {
     struct shmbloom_rebuild_options how = options->rebuild;
     how.filter.journal_slots = 0;
-    how.source_time_ms = input_wall_ms();
-    how.carry_ms = since_ms ? input_now_ms() - since_ms + KEEP_MARGIN_MS : FOR_EVER_MS;
+    how.source_time_ms = wall_now_ms();
+    how.carry_ms = since_ms ? monotonic_now_ms() - since_ms + KEEP_MARGIN_MS : FOR_EVER_MS;
     return how;
 }
 

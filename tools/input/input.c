@@ -1,6 +1,8 @@
 #include "input/input.h"
 
+#include "common/clock.h"
 #include "common/human.h"
+#include "common/stop.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,47 +11,12 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #define IDLE_MS 100
 
 /* A scan may take any time, but one that sends nothing for this long has hung. */
 #define LONGEST_SILENCE_MS (INT64_C(30) * 60 * 1000)
-
-volatile sig_atomic_t input_signal;
-
-static void note_signal(int number)
-{
-    input_signal = number;
-}
-
-void input_catch_signals(void)
-{
-    struct sigaction action = {.sa_handler = note_signal};
-    struct sigaction hangup;
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* not nohup */
-        sigaction(SIGHUP, &action, NULL);
-}
-
-static int64_t read_clock_ms(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
-int64_t input_now_ms(void)
-{
-    return read_clock_ms(CLOCK_MONOTONIC);
-}
-
-int64_t input_wall_ms(void)
-{
-    return read_clock_ms(CLOCK_REALTIME);
-}
 
 /* Never 0, which would mean "now" or "not known". */
 static int64_t ms_of(struct statx_timestamp time)
@@ -107,7 +74,7 @@ bool input_open(struct input *input, const struct input_options *options)
 
 bool input_start(struct input *input)
 {
-    input->began_ms = input->heard_ms = input_now_ms();
+    input->began_ms = input->heard_ms = monotonic_now_ms();
     input->read_bytes = input->raw_len = 0;
     if (input->raw)
         iconv(input->decoder, NULL, NULL, NULL, NULL);
@@ -124,14 +91,14 @@ bool input_start(struct input *input)
 static bool may_go_on(const struct input *input)
 {
     int64_t timeout_ms = input->options.timeout_ms;
-    if (input_signal)
-        return complain("interrupted by SIG%s.", sigabbrev_np(input_signal));
-    if (timeout_ms && input_now_ms() - input->began_ms > timeout_ms)
+    if (stop_signal)
+        return complain("interrupted by SIG%s.", sigabbrev_np(stop_signal));
+    if (timeout_ms && monotonic_now_ms() - input->began_ms > timeout_ms)
         return complain("the source timed out: it had not finished after %s.\n"
                         "Raise --timeout if it needs longer.",
                         human_duration((uint64_t)timeout_ms).text);
     if (input->options.is_source && !input->options.has_timeout && !input->is_file &&
-        input_now_ms() - input->heard_ms > LONGEST_SILENCE_MS)
+        monotonic_now_ms() - input->heard_ms > LONGEST_SILENCE_MS)
         return complain("the source timed out: it has sent nothing for %s.\n"
                         "Give --timeout if it needs longer.",
                         human_duration(LONGEST_SILENCE_MS).text);
@@ -172,7 +139,7 @@ static ssize_t read_raw(struct input *input, char *to, size_t room)
         return INPUT_FAILED;
     }
     input->read_bytes += (size_t)got;
-    input->heard_ms = input_now_ms();
+    input->heard_ms = monotonic_now_ms();
     return got > 0 || command_succeeded(input) ? got : INPUT_FAILED;
 }
 

@@ -8,7 +8,6 @@
 #include "input/child.h"
 
 #include <iconv.h>
-#include <signal.h>
 #include <stdint.h>
 
 /* Less than the longest key, so a line that lies within one read needs no check of its length. */
@@ -45,13 +44,6 @@ enum {
     INPUT_IDLE = -2,        /* nothing has come for a moment */
     INPUT_UNDECODABLE = -3, /* no message yet: the caller knows the line */
 };
-
-/* The signal that asked the tool to stop, once input_catch_signals() has been called. */
-extern volatile sig_atomic_t input_signal;
-void input_catch_signals(void);
-
-int64_t input_now_ms(void);  /* CLOCK_MONOTONIC */
-int64_t input_wall_ms(void); /* since 1970 */
 
 /* Open a file. A command is not started until input_start(). */
 bool input_open(struct input *input, const struct input_options *options);

@@ -1,5 +1,6 @@
 #include "input/progress.h"
 
+#include "common/clock.h"
 #include "common/human.h"
 
 #include <unistd.h>
@@ -18,7 +19,7 @@ void progress_update(struct progress *progress, const struct input *input, uint6
 {
     if (!progress->verb)
         return;
-    int64_t elapsed_ms = input_now_ms() - input->began_ms;
+    int64_t elapsed_ms = monotonic_now_ms() - input->began_ms;
     /* Before the first key, a command may be asking for a password. */
     if (elapsed_ms - progress->shown_ms < INTERVAL_MS || keys == 0)
         return;

@@ -1,5 +1,6 @@
 #include "options/options.h"
 
+#include "common/clock.h"
 #include "common/parse.h"
 
 #include <stdlib.h>
@@ -77,7 +78,7 @@ static bool set_carry(struct options *options, const char *text)
 
 static bool set_as_of(struct options *options, const char *text)
 {
-    int64_t now_ms = input_wall_ms();
+    int64_t now_ms = wall_now_ms();
     int64_t *ms = &options->rebuild.source_time_ms;
     return parse_time(text, now_ms, ms) && *ms <= now_ms + 1000; /* it may be rounded up */
 }

@@ -1,5 +1,6 @@
 #include "serve/keeper.h"
 
+#include "common/clock.h"
 #include "fleet/replicator.h"
 #include "ops/explain.h"
 
@@ -33,11 +34,11 @@ static bool start_replicator(struct keeper *keeper)
  * all the same, and their adds fail until it is back. */
 static void await_replicator(struct keeper *keeper)
 {
-    int64_t give_up_ms = input_now_ms() + keeper->options->fleet.deadline_ms;
+    int64_t give_up_ms = monotonic_now_ms() + keeper->options->fleet.deadline_ms;
     int error = shmbloom_verify_owner(keeper->filter, &keeper->options->rebuild.filter);
     if ((error && error != -ENOENT) || !start_replicator(keeper))
         return;
-    while (shmbloom_refresh(keeper->filter) == -ENOENT && input_now_ms() < give_up_ms &&
+    while (shmbloom_refresh(keeper->filter) == -ENOENT && monotonic_now_ms() < give_up_ms &&
            job_poll(&keeper->replicating) == JOB_NO_NEWS)
         usleep(10000);
 }
@@ -81,7 +82,7 @@ struct keeper *keeper_start(const struct options *options)
     keeper->origin = origin_of(options);
     keeper->log.fd = -1;
     keeper->must_configure = true;
-    keeper->save_ms = input_now_ms() + options->serve.save_every_ms;
+    keeper->save_ms = monotonic_now_ms() + options->serve.save_every_ms;
     if (keeper->origin == FROM_FLEET)
         await_replicator(keeper);
     attach(keeper);
@@ -112,7 +113,7 @@ static void look(struct keeper *keeper)
     int64_t every_ms = serve->save_every_ms < LOOK_EVERY_MS ? serve->save_every_ms : LOOK_EVERY_MS;
     if (serve->rebuild_every_ms && serve->rebuild_every_ms < every_ms)
         every_ms = serve->rebuild_every_ms;
-    keeper->look_ms = input_now_ms() + every_ms;
+    keeper->look_ms = monotonic_now_ms() + every_ms;
 
     struct shmbloom_info info;
     if (keeper->must_configure)
@@ -172,7 +173,7 @@ void keeper_step(struct keeper *keeper)
         return;
     shmbloom_maintain(keeper->filter);
     record_step(keeper);
-    if (input_now_ms() >= keeper->look_ms)
+    if (monotonic_now_ms() >= keeper->look_ms)
         look(keeper);
 }
 

@@ -1,4 +1,5 @@
 /* Keeping the log and the snapshots up to date while the filter runs. */
+#include "common/clock.h"
 #include "serve/keeper.h"
 
 #include <errno.h>
@@ -57,7 +58,7 @@ static bool log_up_to(struct keeper *keeper, const struct shmbloom_replica_state
         int count =
             shmbloom_replica_read(keeper->segment, &state->position, end, hashes, LOG_MOST_HASHES);
         state->stamp_ms = now->now_ms;
-        state->wall_ms = input_wall_ms();
+        state->wall_ms = wall_now_ms();
         if (count < 0) {
             shmbloom_replica_skip(keeper->segment, &state->position);
             note_gap(state, now);
@@ -83,7 +84,7 @@ bool record_adds(struct keeper *keeper)
         return false;
     if (!logs_adds(keeper))
         return true;
-    keeper->drain_ms = input_now_ms() + DRAIN_EVERY_MS;
+    keeper->drain_ms = monotonic_now_ms() + DRAIN_EVERY_MS;
     if (now.merged_ms == state->merged_ms)
         return log_up_to(keeper, &now, now.head);
     state->merged_ms = now.merged_ms;
@@ -170,7 +171,7 @@ static void start_save(struct keeper *keeper, const struct shmbloom_info *info, 
         record_state(keeper);
     }
     if (to_section || keeper->origin == FROM_NOWHERE)
-        keeper->save_ms = input_now_ms() + keeper->options->serve.save_every_ms;
+        keeper->save_ms = monotonic_now_ms() + keeper->options->serve.save_every_ms;
     job_start(&keeper->saving, save, keeper);
 }
 
@@ -216,7 +217,7 @@ void record_step(struct keeper *keeper)
         job_back_off(&keeper->saving, keeper->options->name);
     if (job_may_start(&keeper->logging) && shmbloom_replica_get(keeper->segment, &now) == 0) {
         record_switch(keeper);
-        if (input_now_ms() >= keeper->drain_ms ||
+        if (monotonic_now_ms() >= keeper->drain_ms ||
             now.head - keeper->log.state.position > now.journal_slots / 4)
             record_adds(keeper);
     }
@@ -270,7 +271,7 @@ static bool base_is_due(const struct keeper *keeper, const struct shmbloom_info 
     bool was_rebuilt = (keeper->saved_version ^ version_of(info)) >> 40;
     if (stopping || log->state.gap_ms || was_rebuilt || (is_missing && !keeper->saved_version))
         return true;
-    if (input_now_ms() < keeper->save_ms)
+    if (monotonic_now_ms() < keeper->save_ms)
         return log->bytes > LARGE_LOG_BYTES && log->bytes > info->filter_bytes;
     /* The log knows nothing of a window's times, nor of removes. As many removes as adds leave the
      * version as it was. */
@@ -307,7 +308,7 @@ static void start_base_save(struct keeper *keeper, const struct shmbloom_info *i
 static void start_copy(struct keeper *keeper, const struct shmbloom_info *info, bool stopping)
 {
     if (keeper->origin != FROM_NOWHERE && !keeper->saving.pid && is_whole(info) &&
-        (stopping || input_now_ms() >= keeper->save_ms) && may_write_section_file(keeper))
+        (stopping || monotonic_now_ms() >= keeper->save_ms) && may_write_section_file(keeper))
         start_save(keeper, info, true);
 }
 

@@ -3,6 +3,7 @@
 #include "serve/keeper.h"
 
 #include "cli/commands.h"
+#include "common/clock.h"
 #include "ops/explain.h"
 
 #include <errno.h>
@@ -72,7 +73,7 @@ static void start_restore(struct keeper *keeper, const struct shmbloom_options *
     /* A list's keys are no adds, and an older version of it may follow a newer. */
     if (keeper->origin == FROM_SHIPPED) {
         how.rebuild.replica_flags = SHMBLOOM_RESTORE_NO_NEW_ADDS;
-        how.rebuild.undated_ms = input_wall_ms();
+        how.rebuild.undated_ms = wall_now_ms();
     }
     keeper->loading_snapshot = fingerprint_of(base.text);
     job_start(&keeper->loading, restore, &how);
@@ -184,7 +185,7 @@ static bool make(struct keeper *keeper)
     if (!error)
         printf("%s: created%s.\n", name,
                wanted.unloaded ? "; it answers \"unknown\" until it is loaded" : "");
-    keeper->loading.retry_ms = input_now_ms() + SCHEDULE_ORPHAN_MS;
+    keeper->loading.retry_ms = monotonic_now_ms() + SCHEDULE_ORPHAN_MS;
     return true;
 }
 
@@ -250,7 +251,7 @@ static bool inherit_keys(struct keeper *keeper, const struct shmbloom_replica_st
     struct replay replay = {
         .segment = keeper->segment,
         .fingerprint = now->fingerprint,
-        .expired_wall_ms = info->window_ms ? input_wall_ms() - (int64_t)info->window_ms : INT64_MIN,
+        .expired_wall_ms = info->window_ms ? wall_now_ms() - (int64_t)info->window_ms : INT64_MIN,
     };
     is_complete &= log_replay(&keeper->log, apply_record, &replay) == 0;
     if (keeper->log.is_damaged)

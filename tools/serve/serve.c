@@ -4,6 +4,7 @@
 #include "serve/config.h"
 #include "serve/keeper.h"
 
+#include <signal.h>
 #include <string.h>
 #include <systemd/sd-daemon.h>
 #include <time.h>

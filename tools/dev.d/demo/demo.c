@@ -1,7 +1,9 @@
 /* The main job, end to end: pre-forked workers check and add while the tool rebuilds their filter
  * from a dump that lacks their adds, and one of them is killed. Every figure is counted here. */
+#include "common/clock.h"
 #include "common/human.h"
-#include "input/input.h"
+#include "common/message.h"
+#include "common/stop.h"
 
 #include <errno.h>
 #include <shmbloom.h>
@@ -146,7 +148,7 @@ static bool run_pool(struct shmbloom *filter)
             printf("Killing worker 1 with SIGKILL.\n");
             kill(pids[0], SIGKILL);
         }
-        ok = !input_signal && run_tool("rebuild", dump);
+        ok = !stop_signal && run_tool("rebuild", dump);
     }
     shared->stop = true;
     for (int i = 0; i < WORKERS; i++)
@@ -186,7 +188,7 @@ int main(int argc, char **argv)
         return !complain("usage: tools/dev demo [php]");
     tool = argv[1];
     snprintf(name, sizeof name, "demo-%d", getpid());
-    input_catch_signals();
+    stop_catch_signals();
     shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     char text[SKU_BYTES];
     printf("A shop has %s SKUs, such as %.*s.\n", human_count(DUMP_KEYS).text, SKU_BYTES,
@@ -195,9 +197,9 @@ int main(int argc, char **argv)
         return EXIT_FAILURE;
 
     struct shmbloom *filter;
-    int64_t began_ms = input_now_ms();
+    int64_t began_ms = monotonic_now_ms();
     bool ok = shmbloom_open(&filter, name, 0) == 0 && run_pool(filter) &&
-              report(filter, input_now_ms() - began_ms) && run_tool("info", NULL);
+              report(filter, monotonic_now_ms() - began_ms) && run_tool("info", NULL);
     shmbloom_close(filter);
     return run_tool("drop", NULL) && ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }
