@@ -46,7 +46,8 @@ static bool refuse_to_drop(const struct adding *adding)
 static ssize_t add_while_it_tells(struct adding *adding, const struct batch *batch, uint8_t *is_new)
 {
     size_t done = 0;
-    while (done < batch->count && !(adding->options->print_new && drops_too_many(adding))) {
+    while (done < batch->count &&
+           !(adding->options->printing.print_new && drops_too_many(adding))) {
         size_t step = batch->count - done;
         if (adding->keys_until_look) {
             step = step < adding->keys_until_look ? step : adding->keys_until_look;
@@ -81,7 +82,7 @@ static bool add_batch(void *context, const struct batch *batch)
     }
     if (error)
         return explain(adding->options->name, error);
-    return !adding->options->print_new ||
+    return !adding->options->printing.print_new ||
            (output_keys(adding->options, batch, is_new, labels) &&
             ((size_t)added == batch->count || refuse_to_drop(adding)));
 }
@@ -100,7 +101,8 @@ int command_add(const struct options *options)
     if (!adding.filter)
         return EXIT_ERROR;
     /* A key of a refused file would not be "new" once the file is mended. */
-    struct gather how = {options->print_new ? NULL : "adding", .rehearsal = &(struct sink){0}};
+    struct gather how = {options->printing.print_new ? NULL : "adding",
+                         .rehearsal = &(struct sink){0}};
     bool ok = gather_keys(options, how, &(struct sink){add_batch, &adding});
     ok = ok && (!options->wait || await_fleet(&adding));
     if (ok)

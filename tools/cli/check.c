@@ -67,7 +67,8 @@ int command_check(const struct options *options)
     struct checking checking = {
         .options = options,
         .filter = explain_open_to_read(options->name, SHMBLOOM_MAY_BE_MISSING),
-        .labels = options->quiet || options->count ? NULL : labels_of[options->only],
+        .labels =
+            options->quiet || options->printing.count ? NULL : labels_of[options->printing.only],
     };
     if (!checking.filter)
         return EXIT_ERROR;
@@ -79,8 +80,8 @@ int command_check(const struct options *options)
     bool ok = gather_keys(options, (struct gather){progress_verb(&checking)}, &sink);
     shmbloom_close(checking.filter);
     uint64_t present = sink.keys - checking.absent;
-    if (ok && options->count && !options->quiet)
-        printf("%" PRIu64 "\n", options->only == ONLY_ABSENT ? checking.absent : present);
+    if (ok && options->printing.count && !options->quiet)
+        printf("%" PRIu64 "\n", options->printing.only == ONLY_ABSENT ? checking.absent : present);
     if (is_failure(checking.status) && checking.status != first_status)
         explain(options->name, checking.status);
     if (!ok || is_failure(checking.status))

@@ -1,1 +1,1 @@
-command_sources += files('options.c')
+command_sources += files('options.c', 'reading.c')

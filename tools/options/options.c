@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/parse.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -123,30 +124,7 @@ static bool set_evict_after(struct options *options, const char *text)
     return set_period(&options->fleet.evict_after_ms, text);
 }
 
-static bool set_column(struct options *options, const char *text)
-{
-    uint64_t number;
-    options->reader.column = text;
-    return *text && (!parse_unsigned(text, 10, &number) || number > 0);
-}
-
-static bool set_delimiter(struct options *options, const char *text)
-{
-    if (strcmp(text, "tab") == 0 || strcmp(text, "\\t") == 0)
-        text = "\t";
-    options->reader.delimiter = *text;
-    return strlen(text) == 1 && !strchr("\" \r\n", *text);
-}
-
-static bool set_only(struct options *options, const char *text)
-{
-    options->only = strcmp(text, "absent") == 0 ? ONLY_ABSENT : ONLY_MAYBE;
-    return options->only == ONLY_ABSENT || strcmp(text, "maybe") == 0;
-}
-
-#define AT(field) .offset = offsetof(struct options, field)
-
-static const struct option all_options[] = {
+static const struct option general_options[] = {
     {TAKES_SIZE, 'n', "capacity", "KEYS", "keys that the filter holds at its error rate",
      set_capacity, "a whole number from 1 to 100G, such as 10000000, 10M, 1e7 or 10_000_000"},
     {TAKES_SIZE, 'p', "error-rate", "RATE",
@@ -166,17 +144,6 @@ static const struct option all_options[] = {
      AT(rebuild.filter.no_refresh)},
     {TAKES_CREATION, 0, "max-bytes", "SIZE", "do not grow past this much memory", set_max_bytes,
      "a size, such as 500M, 2GiB or 100MB, or none"},
-    {TAKES_INPUT, 0, "from", "FILE", "read keys from FILE, or standard input for -",
-     AT(input.path)},
-    {TAKES_INPUT, 0, "column", "NAME|N", "read this column of CSV or TSV", set_column,
-     "a column's name, or its number from 1"},
-    {TAKES_INPUT, 0, "delimiter", "CHAR",
-     "what separates columns (default: comma, semicolon or tab)", set_delimiter,
-     "one character, or tab"},
-    {TAKES_INPUT, 0, "encoding", "NAME", "the input's encoding (default: UTF-8)",
-     AT(input.encoding)},
-    {TAKES_INPUT, 0, "exact", NULL, "keys are the raw bytes up to each newline", AT(reader.exact)},
-    {TAKES_INPUT, '0', "null", NULL, "keys, read and printed, end with NUL", AT(reader.nul)},
     {TAKES_COMMAND | TAKES_TIMEOUT, 0, "timeout", "DURATION",
      "give up if the source, or the wait, takes longer (default: a source may be silent for 30m)",
      set_timeout, "a duration, such as 30s, 10m or 2h"},
@@ -214,13 +181,8 @@ static const struct option all_options[] = {
     {TAKES_SIZE | TAKES_CREATION, 0, "journal", "ADDS",
      "remember this many recent adds for a rebuild, at 16 bytes each (default: as many as needed)",
      set_journal, "a whole number from 1 to 268435456, such as 1M"},
-    {TAKES_ADD, 0, "print-new", NULL, "print each key that was new", AT(print_new)},
     {TAKES_ADD, 0, "wait", NULL, "wait until every host of a replicated filter has the keys",
      AT(wait)},
-    {TAKES_CHECK, 0, "only", "maybe|absent", "print just these keys; maybe includes unknown",
-     set_only, "maybe or absent"},
-    {TAKES_CHECK, 0, "count", NULL, "print only how many keys may be present, or match --only",
-     AT(count)},
     {TAKES_LIKE, 0, "like", "OTHER",
      "copy another filter's kind, size and seed, so that they can be merged", AT(like)},
     {TAKES_LIKE, 0, "if-missing", NULL, "succeed, and change nothing, if the filter exists",
@@ -247,45 +209,89 @@ static const struct option all_options[] = {
     {TAKES_QUIET, 'q', "quiet", NULL, "print nothing but problems", AT(quiet)},
 };
 
-#define OPTION_COUNT (sizeof all_options / sizeof all_options[0])
-_Static_assert(OPTION_COUNT < OPTIONS_MOST, "a command's table also holds --help");
+#define GENERAL_COUNT (sizeof general_options / sizeof general_options[0])
 
 const struct option *options_at(size_t index)
 {
-    return index < OPTION_COUNT ? &all_options[index] : NULL;
+    if (index < reading_option_count)
+        return &reading_options[index];
+    index -= reading_option_count;
+    return index < GENERAL_COUNT ? &general_options[index] : NULL;
+}
+
+static size_t index_of(const struct option *option)
+{
+    size_t index = 0;
+    while (options_at(index) != option)
+        index++;
+    assert(index < OPTIONS_MOST - 1); /* a command's table also holds --help */
+    return index;
+}
+
+static bool take_text(struct options *options, const struct option *option, size_t earlier,
+                      const char *text)
+{
+    void *field = (char *)options + option->offset;
+    if (!option->value)
+        return parse_switch(text, field);
+    if (option->append)
+        return option->append(options, earlier, text);
+    if (option->set)
+        return option->set(options, text);
+    *(const char **)field = text;
+    return *text != '\0';
 }
 
 bool options_set(struct options *options, const struct option *option, const char *text)
 {
-    void *field = (char *)options + option->offset;
-    char **kept = &options->values[option - all_options];
+    char **kept = options->values[index_of(option)];
+    size_t earlier = 0;
+    while (option->value && earlier < OPTION_MOST_REPEATS && kept[earlier])
+        earlier++;
     /* A second --from that replaced the first would drop that file's keys. */
-    if (*kept && option->value)
+    if (earlier && !option->append)
         return complain("--%s is given twice.", option->name);
-    free(*kept);
-    if (!(*kept = strdup(text ? text : "yes")))
+    if (earlier == OPTION_MOST_REPEATS)
+        return complain("--%s is given more than %d times.", option->name, OPTION_MOST_REPEATS);
+    free(kept[earlier]);
+    if (!(kept[earlier] = strdup(text ? text : "yes")))
         return complain("out of memory.");
-    if (!option->value)
-        return parse_switch(*kept, field) ||
-               complain("--%s: \"%s\" is not yes or no.", option->name, shown(text).text);
-    if (!option->set)
-        *(const char **)field = *kept;
-    return (option->set ? option->set(options, *kept) : **kept != '\0') ||
-           complain("--%s: \"%s\" is not %s.", option->name, shown(text).text,
-                    option->set ? option->expected : option->value);
+    const char *expected = option->expected ? option->expected : option->value;
+    return take_text(options, option, earlier, kept[earlier]) ||
+           complain("--%s: \"%s\" is not %s.", option->name, shown(kept[earlier]).text,
+                    expected ? expected : "yes or no");
+}
+
+static void forget(struct options *options, size_t index)
+{
+    for (size_t i = 0; i < OPTION_MOST_REPEATS; i++) {
+        free(options->values[index][i]);
+        options->values[index][i] = NULL;
+    }
 }
 
 bool options_override(struct options *options, const struct options *from)
 {
-    for (size_t i = 0; i < OPTION_COUNT; i++) {
-        if (!from->values[i])
-            continue;
-        free(options->values[i]);
-        options->values[i] = NULL;
-        if (!options_set(options, &all_options[i], from->values[i]))
-            return false;
+    for (size_t index = 0; options_at(index); index++) {
+        char *const *texts = from->values[index];
+        if (texts[0])
+            forget(options, index);
+        for (size_t i = 0; i < OPTION_MOST_REPEATS && texts[i]; i++)
+            if (!options_set(options, options_at(index), texts[i]))
+                return false;
     }
     return true;
+}
+
+bool options_differ(const struct options *a, const struct options *b, size_t index)
+{
+    for (size_t i = 0; i < OPTION_MOST_REPEATS; i++) {
+        const char *first = a->values[index][i];
+        const char *second = b->values[index][i];
+        if (first && second ? strcmp(first, second) != 0 : first != second)
+            return true;
+    }
+    return false;
 }
 
 bool options_check_name(const char *name)
@@ -319,17 +325,14 @@ static bool settle_kind(struct options *options)
 
 bool options_settle(struct options *options)
 {
-    const struct reader_options *reader = &options->reader;
-    if (reader->nul && (reader->column || reader->delimiter))
-        return complain("-0 does not go with --column or --delimiter.");
     if (options->rebuild.carry_ms == SHMBLOOM_NONE && options->rebuild.source_time_ms)
         return complain("--carry 0 says that the source is current, and --as-of that it is not.\n"
                         "To keep the adds since that time, give a short carry such as 1s.");
-    return settle_kind(options);
+    return reading_settle(options) && settle_kind(options);
 }
 
 void options_free(struct options *options)
 {
-    for (size_t i = 0; i < OPTION_COUNT; i++)
-        free(options->values[i]);
+    for (size_t i = 0; i < OPTIONS_MOST; i++)
+        forget(options, i);
 }

@@ -3,6 +3,7 @@
 #define TOOL_OPTIONS_H
 
 #include "input/reader.h"
+#include "options/reading.h"
 
 #include <shmbloom_replica.h>
 
@@ -34,13 +35,8 @@ enum takes {
     TAKES_DRY_RUN = 1 << 23,
 };
 
-enum only {
-    ONLY_NOT_GIVEN,
-    ONLY_MAYBE,
-    ONLY_ABSENT,
-};
-
-#define OPTIONS_MOST 64
+#define OPTIONS_MOST 96
+#define OPTION_MOST_REPEATS 8
 #define CONFIG_DEFAULT_PATH "/etc/shmbloom/shmbloom.conf"
 
 struct serve_options {
@@ -68,12 +64,12 @@ struct options {
     struct shmbloom_rebuild_options rebuild; /* its `filter` serves create and plan too */
     struct input_options input;
     struct reader_options reader;
+    struct printing_options printing;
     struct serve_options serve;
     struct fleet_options fleet;
     const char *like;
     const char *user;
     const char *config;
-    enum only only;
     bool growing;
     bool fixed;
     bool counting;
@@ -82,13 +78,11 @@ struct options {
     bool is_recovering; /* serve has disabled the filter, and will enable it */
     bool force;
     bool dry_run;
-    bool print_new;
     bool wait;
-    bool count;
     bool json;
     bool quiet;
 
-    char *values[OPTIONS_MOST]; /* these own the strings above */
+    char *values[OPTIONS_MOST][OPTION_MOST_REPEATS]; /* these own the strings above */
 };
 
 /* With `set`, a value to parse; otherwise a string or, with no `value`, a bool at `offset`. */
@@ -101,7 +95,12 @@ struct option {
     bool (*set)(struct options *options, const char *text);
     const char *expected;
     size_t offset;
+    /* In place of `set`, for an option that may be repeated. `earlier` counts the values before
+     * this one, and is below OPTION_MOST_REPEATS. When it is 0, the list starts afresh. */
+    bool (*append)(struct options *options, size_t earlier, const char *text);
 };
+
+#define AT(field) .offset = offsetof(struct options, field)
 
 /* NULL past the last. */
 const struct option *options_at(size_t index);
@@ -112,6 +111,9 @@ bool options_check_name(const char *name);
 
 /* Set each option that `from` was given, in place of any value that `options` has for it. */
 bool options_override(struct options *options, const struct options *from);
+
+/* Whether the two were given different texts for the option at this index. */
+bool options_differ(const struct options *a, const struct options *b, size_t index);
 
 /* Once all are set: see that they go together. */
 bool options_settle(struct options *options);

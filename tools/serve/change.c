@@ -61,7 +61,7 @@ static bool differ_in(const struct options *a, const struct options *b, bool amo
     for (size_t i = 0; (option = options_at(i)); i++) {
         char word[64];
         snprintf(word, sizeof word, " %s ", option->name);
-        if (differ(a->values[i], b->values[i]) && !!strstr(names, word) == among)
+        if (options_differ(a, b, i) && !!strstr(names, word) == among)
             return true;
     }
     return false;
