@@ -148,8 +148,11 @@ int save_to(struct segment *segment, int fd, bool even_unloaded)
 static int verify_replaceable(const char *path, const uint64_t *fingerprint)
 {
     struct shmbloom_snapshot_info present;
-    int error = fingerprint ? shmbloom_snapshot_info(path, &present) : -ENOENT;
-    return error == -ENOENT || (!error && present.fingerprint == *fingerprint) ? 0 : -EEXIST;
+    if (!fingerprint)
+        return 0;
+    int error = shmbloom_snapshot_info(path, &present);
+    bool is_missing = error == SHMBLOOM_SYSTEM_ERROR(ENOENT);
+    return is_missing || (!error && present.fingerprint == *fingerprint) ? 0 : -EEXIST;
 }
 
 int save_to_file(struct segment *segment, const char *path, bool even_unloaded,
