@@ -76,10 +76,29 @@ def name():
 
 
 @pytest.fixture(scope="session")
-def root():
-    """For tests that change user or mount. In CI they fail rather than skip."""
-    if os.geteuid() != 0:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs root")
+def need():
+    """The one way to leave a test out: it is reported as skipped, and in CI it fails."""
+
+    def require(found, what):
+        if not found:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+    return require
+
+
+@pytest.fixture(scope="session")
+def root(need):
+    """For tests that change user or make control groups. To mount, `unshare` is enough."""
+    need(os.geteuid() == 0, "root")
+
+
+@pytest.fixture(scope="session")
+def unshare(need):
+    """The start of a command that makes namespaces, and is root in them."""
+    command = ["unshare"] if os.geteuid() == 0 else ["unshare", "--user", "--map-root-user"]
+    trial = subprocess.run([*command, "--mount", "true"], capture_output=True, text=True)
+    need(trial.returncode == 0, f"root or user namespaces ({trial.stderr.strip()})")
+    return command
 
 
 @pytest.fixture(scope="session")

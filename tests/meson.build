@@ -56,12 +56,21 @@ subdir('fuzz')
 subdir('week')
 
 subdir('soak')
-foreach folder : end_to_end_tests
+
+# Suites run side by side, the longest first. Each has a list in tools/dev.d/packages/test.
+longest = ['packages', 'operations', 'php']
+# The tests of these mostly wait, so several run at once.
+at_once = {'fleet': 8, 'operations': 4}
+# These have deadlines, which a busy processor would make them miss.
+alone = ['fleet', 'soak']
+foreach folder : end_to_end_tests + ['databases']
   test(folder, python,
-    args: ['-B', '-m', 'pytest', '-q', '-rs', '-p', 'no:cacheprovider', meson.current_source_dir() / folder]
-      + (folder == 'fleet' ? ['-n', '8'] : []),  # whose tests mostly wait for deadlines
+    args: ['-B', '-m', 'pytest', '-q', meson.current_source_dir() / folder]
+      + (folder in at_once ? ['-n', at_once[folder].to_string()] : []),
     env: {'SHMBLOOM_BUILD_DIR': meson.project_build_root()},
-    suite: 'end-to-end',
-    timeout: 1200,
+    suite: folder,
+    is_parallel: folder not in alone,
+    priority: folder in alone ? 2 : folder in longest ? 1 : 0,
+    timeout: 1800,
   )
 endforeach

@@ -23,13 +23,22 @@ def find(installed, name):
     return path
 
 
-def test_libraries_export_exactly_the_header(installed):
-    header = re.sub(r"/\*.*?\*/", "", find(installed, "shmbloom.h").read_text(), flags=re.DOTALL)
-    declared = set(re.findall(r"\b(shmbloom_\w+)\(", header))
+def test_libraries_export_exactly_the_headers(installed):
+    text = "".join(path.read_text() for path in installed.rglob("*.h"))
+    code = re.sub(r"/\*.*?\*/", "", text, flags=re.DOTALL)
+    declared = set(re.findall(r"\b(shmbloom_\w+)\(", code))
     shared = run("nm", "-D", "--defined-only", find(installed, "libshmbloom.so"))
     static = run("nm", "-g", "--defined-only", find(installed, "libshmbloom.a"))
     assert set(re.findall(r" [A-Z] (\w+)@@SHMBLOOM_", shared)) - {"SHMBLOOM_0"} == declared
     assert set(re.findall(r" [A-Z] (\w+)", static)) == declared
+
+
+@pytest.mark.parametrize("compiler, language", [("cc", "c"), ("c++", "c++")])
+def test_each_header_compiles_alone(installed, compiler, language):
+    folder = find(installed, "shmbloom.h").parent
+    for header in folder.glob("*.h"):
+        run(compiler, "-Wall", "-Wextra", "-Werror", "-fsyntax-only", "-I", folder, "-x", language,
+            "-", input=f"#include <{header.name}>")
 
 
 @pytest.mark.parametrize("compiler, static", [("cc", False), ("cc", True), ("c++", False)])

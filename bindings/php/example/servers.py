@@ -42,7 +42,7 @@ http {{
 def program(name: str) -> str:
     path = shutil.which(name, path=os.environ["PATH"] + ":/usr/sbin")
     if not path:
-        raise RuntimeError(f"{name} is not installed; see tools/dev.d/packages/php.txt")
+        raise RuntimeError(f"{name} is not installed; see tools/dev.d/packages/demo-php.txt")
     return path
 
 

@@ -1,7 +1,7 @@
 """The database recipes of docs/keys.md, run as written against real servers, with no locale.
 
 The servers listen only on unix sockets in a temporary folder. They need the packages of
-tools/dev.d/packages/databases.txt, and the tests fail without them.
+tools/dev.d/packages/test/databases.txt, and the tests fail without them.
 """
 
 import itertools
@@ -53,7 +53,7 @@ BAD_ROW = 20000
 
 def program(name):
     path = shutil.which(name, path=PATH)
-    assert path, f"{name} is missing; install the packages of tools/dev.d/packages/databases.txt"
+    assert path, f"{name} is missing; run tools/dev install test databases"
     return path
 
 
@@ -499,9 +499,8 @@ def test_every_source_command_shown_has_the_recipes_parts():
         for path in paths if path.is_file()
         for command, lacks in source_commands(shown_text(path))
     ]
-    assert {"docs/keys.md", "docs/operations.md", "packaging/shmbloom.conf", "tools/cli/main.c"} <= {
-        path for path, _, _ in shown
-    }
+    known = {"docs/keys.md", "docs/operations.md", "packaging/shmbloom.conf", "tools/cli/main.c"}
+    assert known <= {path for path, _, _ in shown}
     wrong = [f"{path}: {command}\n    lacks {lacks}" for path, command, lacks in shown if lacks]
     assert not wrong, "Use the recipes of docs/keys.md:\n" + "\n".join(wrong)
 

@@ -1,0 +1,67 @@
+# shellcheck shell=bash
+# For tools/dev: read the lists in packages/, and install what they name. A line of a list is one of
+#
+#     NAME                 a Debian package
+#     conda-forge::SPEC    a program from conda-forge, where Debian has none
+#     +LIST                all of another list
+
+lists=tools/dev.d/packages
+
+# expand LIST...: their packages, with repeats.
+expand() {
+    local list line
+    for list in "$@"; do
+        while read -r line || [[ $line ]]; do
+            case $line in
+            '' | '#'*) ;;
+            +*) expand "${line#+}" || return ;;
+            *) echo "$line" ;;
+            esac
+        done <"$lists/$list.txt" || return
+    done
+}
+
+# install_from_debian PACKAGE...: those that are missing. It passes over conda-forge's.
+install_from_debian() {
+    local package missing=() as_root=()
+    if ! command -v apt-get >/dev/null; then
+        echo "tools/dev: no apt-get; assuming that what \`tools/dev needs\` lists is installed" >&2
+        return
+    fi
+    for package in "$@"; do
+        [[ $package == conda-forge::* ||
+            $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+            missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    if ((EUID != 0)); then
+        command -v sudo >/dev/null || fail "as root, run: apt-get install ${missing[*]}"
+        as_root=(sudo)
+    fi
+    echo "Installing: ${missing[*]}"
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# install_from_conda_forge FOLDER PACKAGE...: into FOLDER/bin. It passes over Debian's.
+install_from_conda_forge() {
+    local folder=$1 package missing=() verb=create
+    for package in "${@:2}"; do
+        [[ $package != conda-forge::* ]] || grep -qsxF "$package" "$folder/installed.txt" ||
+            missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    if ! command -v micromamba >/dev/null; then
+        local advice="installing ${missing[*]} takes micromamba. Follow \"Micromamba Installation\"
+in the Mamba project's manual, and put the program on your PATH."
+        [[ -z ${CI:-} ]] || fail "$advice"
+        echo "tools/dev: $advice Until then, the tests that need it are skipped." >&2
+        return
+    fi
+    echo "Installing in $folder/: ${missing[*]}"
+    [[ ! -d $folder/conda-meta ]] || verb=install
+    quietly micromamba "$verb" --yes --prefix "$(realpath -m "$folder")" \
+        --override-channels --channel conda-forge "${missing[@]}"
+    printf '%s\n' "${missing[@]}" >>"$folder/installed.txt"
+}
