@@ -70,7 +70,7 @@ foreach folder : end_to_end_tests + ['databases']
     env: {'SHMBLOOM_BUILD_DIR': meson.project_build_root()},
     suite: folder,
     is_parallel: folder not in alone,
-    priority: folder in longest + alone ? 1 : 0,
+    priority: (folder in longest).to_int() - (folder in alone).to_int(),
     timeout: 1800,
   )
 endforeach
