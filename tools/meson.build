@@ -2,7 +2,7 @@ jansson = dependency('jansson')
 tool_include = include_directories('.')
 
 # Each folder may include only itself and those before it.
-tool_layers = ['common', 'input', 'options', 'ops', 'fleet', 'serve', 'cli']
+tool_layers = ['common', 'input', 'options', 'state', 'ops', 'fleet', 'serve', 'cli']
 support_sources = []
 support_deps = [libm]
 command_sources = []
@@ -36,6 +36,15 @@ shmbloom_tool = executable('shmbloom', 'cli/main.c',
   link_with: commands,
   dependencies: [static_shmbloom_dep, command_deps],
   install: true,
+)
+
+# It runs again whenever the tool is linked again.
+custom_target('tool-layers',
+  output: 'layers.checked',
+  command: [check_layers, meson.current_source_dir(), tool_layers],
+  capture: true,
+  build_by_default: true,
+  depends: shmbloom_tool,
 )
 
 # For tests/fleet: its own objects take the place of the archive's.

@@ -1,5 +1,5 @@
 /* serve's log, as a crash or a failing disk may leave it. Whatever is read of it is kept. */
-#include "serve/log.h"
+#include "state/log.h"
 #include "fuzz.h"
 
 #include <fcntl.h>

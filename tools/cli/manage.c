@@ -1,71 +1,14 @@
 /* shmbloom create, clear, disable, enable and drop */
 #include "cli/commands.h"
-#include "common/human.h"
+#include "ops/create.h"
 #include "ops/explain.h"
-#include "serve/state_dir.h"
-
-#include <errno.h>
-
-/* With --if-missing a filter of the name will do, unless it is a stranger's or of another kind. */
-static int accept_existing(const struct options *options)
-{
-    struct shmbloom *filter = explain_open(options->name, SHMBLOOM_READ_ONLY);
-    if (!filter)
-        return EXIT_ERROR;
-    int error = shmbloom_verify_options(filter, &options->rebuild.filter);
-    shmbloom_close(filter);
-    if (error)
-        explain(options->name, error);
-    else if (!options->quiet)
-        printf("%s: exists already.\n", options->name);
-    return error ? EXIT_ERROR : EXIT_OK;
-}
-
-static int create_like(const struct options *options)
-{
-    const struct shmbloom_options *wanted = &options->rebuild.filter;
-    if (wanted->capacity || wanted->error_rate > 0 || wanted->kind || wanted->window_ms ||
-        wanted->fold_case || wanted->has_seed || wanted->max_bytes) {
-        complain("--like gives the kind, size, rate and seed; leave those options out.");
-        return EXIT_ERROR;
-    }
-    struct shmbloom *model =
-        options_check_name(options->like) ? explain_open(options->like, SHMBLOOM_READ_ONLY) : NULL;
-    if (!model)
-        return EXIT_ERROR;
-    int error = shmbloom_create_like(options->name, model, wanted);
-    shmbloom_close(model);
-    if (error == -EEXIST && options->if_missing)
-        return accept_existing(options);
-    if (error)
-        explain(error == SHMBLOOM_E_NOT_LOADED ? options->like : options->name, error);
-    else if (!options->quiet)
-        printf("%s: created like %s.\n", options->name, options->like);
-    return error ? EXIT_ERROR : EXIT_OK;
-}
+#include "state/state_dir.h"
 
 int command_create(const struct options *options)
 {
-    if (options->like)
-        return create_like(options);
-    const struct shmbloom_options *wanted = &options->rebuild.filter;
-    struct shmbloom_plan plan;
-    int error = shmbloom_plan(wanted, &plan);
-    if (!error)
-        error = shmbloom_create(options->name, wanted);
-
-    if (error == -EEXIST && options->if_missing)
-        return accept_existing(options);
-    if (error == -ENOSPC)
-        explain_no_room(options->name, "the filter", plan.segment_bytes + plan.spare_bytes,
-                        plan.shm_free_bytes, plan.limited_by_cgroup, "");
-    else if (error)
-        explain(options->name, error);
-    else if (!options->quiet)
-        printf("%s: created: %s, for %s at %s.\n", options->name,
-               human_bytes(plan.filter_bytes).text, human_many(wanted->capacity, "key").text,
-               human_rate(plan.error_rate).text);
-    return error ? EXIT_ERROR : EXIT_OK;
+    struct create_request request = {options->name, options->rebuild.filter, options->like,
+                                     options->if_missing, options->quiet};
+    return ops_create(&request) ? EXIT_OK : EXIT_ERROR;
 }
 
 static int apply(const struct options *options,

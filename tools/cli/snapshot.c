@@ -1,41 +1,14 @@
 /* shmbloom save, and shmbloom merge */
 #include "cli/commands.h"
-#include "common/human.h"
 #include "ops/explain.h"
+#include "ops/save.h"
 
 #include <errno.h>
-#include <signal.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-static bool save(struct shmbloom *filter, const struct options *options)
-{
-    const char *path = options->keys[0];
-    bool streaming = strcmp(path, "-") == 0;
-    if (streaming && isatty(STDOUT_FILENO))
-        return complain("a snapshot is binary; give a file, or redirect the output.");
-    signal(SIGXFSZ, SIG_IGN);
-    int error = streaming ? shmbloom_save_fd(filter, STDOUT_FILENO) : shmbloom_save(filter, path);
-    if (error == SHMBLOOM_E_NOT_LOADED)
-        return explain(options->name, error);
-    if (error)
-        return complain("%s: cannot save to %s: %s.%s", options->name,
-                        shown(streaming ? "standard output" : path).text, shmbloom_strerror(error),
-                        streaming ? "" : "\nAn earlier snapshot there is intact.");
-    struct stat status;
-    if (!streaming && !options->quiet && stat(path, &status) == 0 && S_ISREG(status.st_mode))
-        printf("%s: saved %s to %s.\n", options->name, human_bytes((uint64_t)status.st_size).text,
-               shown(path).text);
-    return true;
-}
 
 int command_save(const struct options *options)
 {
-    struct shmbloom *filter = explain_open_to_read(options->name, 0);
-    bool ok = filter && save(filter, options);
-    shmbloom_close(filter);
-    return ok ? EXIT_OK : EXIT_ERROR;
+    struct save_request request = {options->name, options->keys[0], options->quiet};
+    return ops_save(&request) ? EXIT_OK : EXIT_ERROR;
 }
 
 static bool merge(struct shmbloom *filter, const char *name, const char *other_name)

@@ -1,6 +1,7 @@
-/* shmbloom evict, and shmbloom leave. Both ask the running `serve`, through the segment. */
-#include "cli/commands.h"
+#include "fleet/members.h"
+
 #include "common/clock.h"
+#include "common/message.h"
 #include "fleet/ledger.h"
 #include "ops/explain.h"
 #include "ops/fetch.h"
@@ -99,12 +100,12 @@ static bool evict(struct request *request, const char *wanted)
     return true;
 }
 
-int command_evict(const struct options *options)
+bool members_evict(const char *name, const char *host, int64_t timeout_ms)
 {
-    struct request *request = request_begin(options->name, options->input.timeout_ms);
-    bool ok = request && evict(request, options->keys[0]);
+    struct request *request = request_begin(name, timeout_ms);
+    bool ok = request && evict(request, host);
     request_end(request);
-    return ok ? EXIT_OK : EXIT_ERROR;
+    return ok;
 }
 
 static bool leave(const char *name, int64_t timeout_ms)
@@ -140,10 +141,8 @@ static int leave_if_replicated(const char *name, void *context)
     return 0;
 }
 
-int command_leave(const struct options *options)
+bool members_leave(const char *name, int64_t timeout_ms)
 {
-    struct leaving all = {options->input.timeout_ms, true};
-    bool ok = options->name ? leave(options->name, all.timeout_ms)
-                            : shmbloom_list(leave_if_replicated, &all) == 0 && all.ok;
-    return ok ? EXIT_OK : EXIT_ERROR;
+    struct leaving all = {timeout_ms, true};
+    return name ? leave(name, timeout_ms) : shmbloom_list(leave_if_replicated, &all) == 0 && all.ok;
 }

@@ -45,12 +45,13 @@ static bool agree_on_seed(struct fleet *fleet, uint64_t *seed)
     return found;
 }
 
-static int make_filter(struct fleet *fleet)
+static int make_filter(struct fleet *fleet, bool disabled)
 {
     struct shmbloom_options wanted = fleet->options->rebuild.filter;
     if (!wanted.has_seed && !agree_on_seed(fleet, &wanted.seed))
         return SHMBLOOM_E_CANCELLED;
     wanted.has_seed = true;
+    wanted.disabled = disabled;
     wanted.replica_flags = SHMBLOOM_CREATE_REPLICATED;
     wanted.unloaded = schedule_has_source(fleet->options);
     if (!wanted.journal_slots)
@@ -123,7 +124,7 @@ static int take_up_ledger(struct fleet *fleet)
     return error ? error : shmbloom_replica_set_mode(fleet->replica, SHMBLOOM_REPLICATED);
 }
 
-static bool start(struct fleet *fleet)
+static bool start(struct fleet *fleet, bool makes_disabled)
 {
     const char *name = fleet->options->name;
     fleet->uploads = mmap(NULL, 2 * sizeof *fleet->uploads, PROT_READ | PROT_WRITE,
@@ -132,7 +133,7 @@ static bool start(struct fleet *fleet)
                     ? -ENOMEM
                     : shmbloom_open(&fleet->filter, name, SHMBLOOM_MAY_BE_MISSING);
     if (!error && shmbloom_status(fleet->filter, NULL) == -ENOENT)
-        error = make_filter(fleet);
+        error = make_filter(fleet, makes_disabled);
     if (!error)
         error = shmbloom_verify_owner(fleet->filter, &fleet->options->rebuild.filter);
     if (!error)
@@ -186,15 +187,16 @@ static void step(struct fleet *fleet)
     }
 }
 
-int replicator_run(const void *options)
+int replicator_run(const void *request)
 {
+    const struct replicator_request *asked = request;
     struct fleet *fleet = calloc(1, sizeof *fleet);
     if (!fleet)
         return EXIT_ERROR;
-    fleet->options = fleet->writer.options = fleet->reader.options = options;
+    fleet->options = fleet->writer.options = fleet->reader.options = asked->section;
     signal(SIGPIPE, SIG_IGN);
     stop_catch_signals();
-    bool started = start(fleet);
+    bool started = start(fleet, asked->makes_disabled);
     while (started && !stop_signal && shmbloom_replica_get(fleet->replica, &fleet->state) == 0)
         step(fleet);
     if (started && !stop_signal)

@@ -1,6 +1,5 @@
 #include "fleet/transfer.h"
 
-#include "cli/commands.h"
 #include "common/clock.h"
 #include "fleet/store.h"
 #include "ops/explain.h"
@@ -215,8 +214,8 @@ int transfer_merge(const void *transfer)
 
 int transfer_restore_file(const void *options)
 {
-    struct options how = *(const struct options *)options;
-    how.rebuild = keeping_since(options, 0);
-    how.keys = (const char *[]){how.serve.snapshot, NULL};
-    return command_restore(&how);
+    const struct options *section = options;
+    struct restore_request request = {{section->name, keeping_since(section, 0)},
+                                      section->serve.snapshot};
+    return ops_restore(&request) ? EXIT_ERROR : EXIT_OK;
 }

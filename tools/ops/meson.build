@@ -1,1 +1,1 @@
-command_sources += files('explain.c', 'fetch.c', 'schedule.c')
+command_sources += files('create.c', 'explain.c', 'fetch.c', 'rebuild.c', 'save.c', 'schedule.c')

@@ -1,6 +1,5 @@
 #include "ops/schedule.h"
 
-#include "cli/commands.h"
 #include "ops/fetch.h"
 
 #include <string.h>
@@ -44,15 +43,15 @@ static bool may_be_sure(const struct options *options, const struct shmbloom_inf
 }
 
 /* Whether a rebuild now would make it smaller or quicker, or bring its rate down. */
-static bool is_untidy(const struct options *options, const struct shmbloom_info *info)
+static bool would_gain_from_rebuild(const struct options *options, const struct shmbloom_info *info)
 {
     bool is_resized = !options->rebuild.filter.capacity || strcmp(info->kind, "counting") == 0;
     return (info->grown || has_kept_layer(info) || (info->over_capacity && is_resized)) &&
            (options->serve.source || info->replicated || info->journal_is_whole);
 }
 
-bool schedule_take_turn(struct schedule *schedule, const struct options *options,
-                        const struct shmbloom_info *info)
+bool schedule_start_if_due(struct schedule *schedule, const struct options *options,
+                           const struct shmbloom_info *info)
 {
     uint64_t age_ms = info->last_rebuild.age_ms;
     uint64_t carry_ms = (uint64_t)schedule_carry_ms(options);
@@ -66,7 +65,7 @@ bool schedule_take_turn(struct schedule *schedule, const struct options *options
     /* Sooner than one carry after a rebuild that kept a layer, the next could not release it. */
     bool would_keep = has_kept_layer(info) && age_ms <= carry_ms;
     if (age_ms >= (uint64_t)options->serve.rebuild_every_ms) {
-        if (!is_untidy(options, info))
+        if (!would_gain_from_rebuild(options, info))
             schedule->early_rebuilds = 0;
         return !would_keep || info->layer_count < SCHEDULE_MANY_LAYERS;
     }
@@ -74,24 +73,32 @@ bool schedule_take_turn(struct schedule *schedule, const struct options *options
     uint64_t gap_ms = earlier
                           ? (carry_ms + LEAST_EARLY_GAP_MS) << EARLY_BACK_OFF_BITS * (earlier - 1)
                           : LEAST_EARLY_GAP_MS;
-    bool is_due = is_untidy(options, info) && !would_keep && earlier < MOST_EARLY_REBUILDS &&
-                  age_ms >= gap_ms && age_ms >= EARLY_GAP_FACTOR * info->last_rebuild.took_ms;
+    bool is_due = would_gain_from_rebuild(options, info) && !would_keep &&
+                  earlier < MOST_EARLY_REBUILDS && age_ms >= gap_ms &&
+                  age_ms >= EARLY_GAP_FACTOR * info->last_rebuild.took_ms;
     schedule->early_rebuilds += is_due;
     return is_due;
 }
 
 bool schedule_rebuild_is_due(const struct options *options, const struct shmbloom_info *info)
 {
-    return schedule_take_turn(&(struct schedule){0}, options, info);
+    return schedule_start_if_due(&(struct schedule){0}, options, info);
+}
+
+struct rebuild_request schedule_request(const struct options *options)
+{
+    struct rebuild_request request = rebuild_request_of(options);
+    uint64_t *capacity = &request.replacement.how.filter.capacity;
+    struct shmbloom_info info;
+    /* A capacity that the filter has outgrown would have it grow, and be rebuilt, for ever. */
+    if (fetch_info(options->name, &info) == 0 && strcmp(info.kind, "growing") == 0 &&
+        !options->fixed && (info.count > *capacity || info.grown))
+        *capacity = 0;
+    return request;
 }
 
 int schedule_rebuild(const void *options)
 {
-    struct options how = *(const struct options *)options;
-    struct shmbloom_info info;
-    /* A capacity that the filter has outgrown would have it grow, and be rebuilt, for ever. */
-    if (fetch_info(how.name, &info) == 0 && strcmp(info.kind, "growing") == 0 && !how.fixed &&
-        (info.count > how.rebuild.filter.capacity || info.grown))
-        how.rebuild.filter.capacity = 0;
-    return command_rebuild(&how);
+    struct rebuild_request request = schedule_request(options);
+    return ops_rebuild(&request) ? EXIT_ERROR : EXIT_OK;
 }

@@ -1,9 +1,9 @@
 /* When and how `serve` rebuilds a filter from its source. The schedule follows from the segment,
  * so it carries on across restarts. */
-#ifndef SERVE_SCHEDULE_H
-#define SERVE_SCHEDULE_H
+#ifndef OPS_SCHEDULE_H
+#define OPS_SCHEDULE_H
 
-#include "options/options.h"
+#include "ops/rebuild.h"
 
 /* Workers go on adding to a deleted segment for up to a second. A scan of the source that began
  * sooner could miss those keys. */
@@ -17,7 +17,7 @@ static inline bool schedule_has_source(const struct options *options)
     return options->serve.rebuild_every_ms != 0;
 }
 
-/* Zero is that of a serve that has just started. */
+/* All zero when serve starts. */
 struct schedule {
     bool is_outdated;        /* the section has changed since the last rebuild */
     unsigned early_rebuilds; /* since a scheduled one last found no need for them */
@@ -26,14 +26,17 @@ struct schedule {
 /* The section's, or the default. */
 int64_t schedule_carry_ms(const struct options *options);
 
-/* Whether a rebuild is due, which the caller then starts. */
-bool schedule_take_turn(struct schedule *schedule, const struct options *options,
-                        const struct shmbloom_info *info);
+/* Whether a rebuild is due. If so it counts as started, and the caller must start it. */
+bool schedule_start_if_due(struct schedule *schedule, const struct options *options,
+                           const struct shmbloom_info *info);
 
-/* The same for a fleet, whose hosts take turns, and so remember nothing. */
+/* The same for a fleet, in which any host may do the next rebuild, so that none keeps count. */
 bool schedule_rebuild_is_due(const struct options *options, const struct shmbloom_info *info);
 
-/* A job, given a section's options. */
+/* The rebuild that a section asks for now. */
+struct rebuild_request schedule_request(const struct options *options);
+
+/* A job that runs it, given the section's options. */
 int schedule_rebuild(const void *options);
 
 #endif

@@ -75,7 +75,6 @@ struct options {
     bool counting;
     bool if_missing;
     bool enable;
-    bool is_recovering; /* serve has disabled the filter, and will enable it */
     bool force;
     bool dry_run;
     bool wait;

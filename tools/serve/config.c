@@ -2,7 +2,7 @@
 
 #include "common/parse.h"
 #include "fleet/link.h"
-#include "serve/state_dir.h"
+#include "state/state_dir.h"
 
 #include <ctype.h>
 #include <errno.h>

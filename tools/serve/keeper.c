@@ -24,10 +24,10 @@ static enum origin origin_of(const struct options *options)
 
 static bool start_replicator(struct keeper *keeper)
 {
-    struct options options = *keeper->options;
-    options.rebuild.filter.disabled =
-        options.serve.state_dir && access(keeper_path(keeper, STATE_DISABLED).text, F_OK) == 0;
-    return job_start(&keeper->replicating, replicator_run, &options);
+    struct replicator_request request = {
+        keeper->options, keeper->options->serve.state_dir &&
+                             access(keeper_path(keeper, STATE_DISABLED).text, F_OK) == 0};
+    return job_start(&keeper->replicating, replicator_run, &request);
 }
 
 /* Without a seed of its own, the filter cannot be made while Redis is down. Then the pools start
@@ -102,8 +102,9 @@ static void start_rebuild_if_due(struct keeper *keeper, const struct shmbloom_in
      * another's never would be. */
     bool is_crowded =
         info->layer_count >= SCHEDULE_MANY_LAYERS && strcmp(info->state, "ready") != 0;
-    if (keeper->origin == FROM_FLEET ? is_crowded && schedule_rebuild_is_due(keeper->options, info)
-                                     : schedule_take_turn(&keeper->schedule, keeper->options, info))
+    if (keeper->origin == FROM_FLEET
+            ? is_crowded && schedule_rebuild_is_due(keeper->options, info)
+            : schedule_start_if_due(&keeper->schedule, keeper->options, info))
         job_start(&keeper->loading, schedule_rebuild, keeper->options);
 }
 

@@ -10,8 +10,8 @@
 #include "common/job.h"
 #include "ops/schedule.h"
 #include "options/options.h"
-#include "serve/log.h"
-#include "serve/state_dir.h"
+#include "state/log.h"
+#include "state/state_dir.h"
 
 /* Where a filter's keys come from, beside its adds. */
 enum origin {

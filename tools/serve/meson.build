@@ -1,2 +1,2 @@
-command_sources += files('change.c', 'config.c', 'keeper.c', 'log.c', 'record.c', 'recover.c',
-  'serve.c', 'state_dir.c')
+command_sources += files('change.c', 'config.c', 'keeper.c', 'record.c', 'recover.c',
+  'serve.c')

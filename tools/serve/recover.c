@@ -2,7 +2,6 @@
  * segment was deleted from that segment itself. */
 #include "serve/keeper.h"
 
-#include "cli/commands.h"
 #include "common/clock.h"
 #include "ops/explain.h"
 
@@ -57,26 +56,26 @@ static uint64_t fingerprint_of(const char *path)
 
 /* ---- Loading ---- */
 
-static int restore(const void *options)
+static int restore(const void *request)
 {
-    return command_restore(options);
+    return ops_restore(request) ? EXIT_ERROR : EXIT_OK;
 }
 
 static void start_restore(struct keeper *keeper, const struct shmbloom_options *wanted)
 {
     struct state_path base = base_of(keeper);
-    struct options how = *keeper->options;
-    how.keys = (const char *[]){base.text, NULL};
-    how.rebuild.filter = *wanted;
-    how.is_recovering = keeper->log.state.flags & LOG_RECOVERING;
-    how.rebuild.replica_flags = keeper->origin == FROM_NOWHERE ? SHMBLOOM_RESTORE_PREDECESSOR : 0;
+    struct restore_request request = {replacement_of(keeper->options), base.text};
+    struct shmbloom_rebuild_options *how = &request.replacement.how;
+    request.replacement.expects_disabled = keeper->log.state.flags & LOG_RECOVERING;
+    how->filter = *wanted;
+    how->replica_flags = keeper->origin == FROM_NOWHERE ? SHMBLOOM_RESTORE_PREDECESSOR : 0;
     /* A list's keys are no adds, and an older version of it may follow a newer. */
     if (keeper->origin == FROM_SHIPPED) {
-        how.rebuild.replica_flags = SHMBLOOM_RESTORE_NO_NEW_ADDS;
-        how.rebuild.undated_ms = wall_now_ms();
+        how->replica_flags = SHMBLOOM_RESTORE_NO_NEW_ADDS;
+        how->undated_ms = wall_now_ms();
     }
     keeper->loading_snapshot = fingerprint_of(base.text);
-    job_start(&keeper->loading, restore, &how);
+    job_start(&keeper->loading, restore, &request);
 }
 
 void recover_start_loading(struct keeper *keeper, const struct shmbloom_info *info)

@@ -1,5 +1,5 @@
 /* shmbloom serve: a keeper for each section, and the signals that change them. */
-#include "cli/commands.h"
+#include "serve/serve.h"
 #include "serve/change.h"
 #include "serve/config.h"
 #include "serve/keeper.h"
@@ -121,21 +121,18 @@ static void reload(struct server *server, const char *path)
     sd_notify(0, "READY=1");
 }
 
-static int only_check(const char *path)
+bool serve_check(const char *path)
 {
     struct config config = config_read(path);
     bool ok = check(config, NULL);
     config_free(config.sections);
     if (ok)
         printf("%s is valid.\n", shown(path).text);
-    return ok ? EXIT_OK : EXIT_ERROR;
+    return ok;
 }
 
-int command_serve(const struct options *options)
+bool serve_run(const char *path)
 {
-    const char *path = options->keys[0];
-    if (options->dry_run)
-        return only_check(path);
     sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, SIGHUP);
@@ -165,5 +162,5 @@ int command_serve(const struct options *options)
     sd_notify(0, "STOPPING=1");
     ok &= stop_keepers(server.keepers, false);
     config_free(server.sections);
-    return ok ? EXIT_OK : EXIT_ERROR;
+    return ok;
 }

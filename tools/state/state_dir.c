@@ -1,6 +1,6 @@
-#include "serve/state_dir.h"
+#include "state/state_dir.h"
 
-#include "serve/log.h"
+#include "state/log.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "serve/log.h"
+#include "state/log.h"
 
 #include <assert.h>
 #include <errno.h>

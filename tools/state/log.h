@@ -2,8 +2,8 @@
  * synced before the next is written, so a crash can tear only the last. Every record repeats all
  * that serve must remember of the filter, and the last whole one counts. docs/formats.md gives the
  * bytes. */
-#ifndef SERVE_LOG_H
-#define SERVE_LOG_H
+#ifndef STATE_LOG_H
+#define STATE_LOG_H
 
 #include <limits.h>
 #include <stdbool.h>

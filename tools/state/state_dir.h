@@ -7,8 +7,8 @@
  * serve notes the folder's path in the segment, so that commands can find it while serve is down.
  * Workers can write there too, so a command trusts the path only if it leads to this segment's log.
  */
-#ifndef SERVE_STATE_DIR_H
-#define SERVE_STATE_DIR_H
+#ifndef STATE_STATE_DIR_H
+#define STATE_STATE_DIR_H
 
 #include <limits.h>
 #include <shmbloom_replica.h>

@@ -1,0 +1,239 @@
+#include "ops/rebuild.h"
+
+#include "common/clock.h"
+#include "common/human.h"
+#include "common/stop.h"
+#include "ops/explain.h"
+#include "state/state_dir.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <poll.h>
+#include <string.h>
+
+struct feeding {
+    const char *name;
+    struct shmbloom_rebuild *rebuild;
+};
+
+static bool feed_batch(void *context, const struct batch *batch)
+{
+    const struct feeding *feeding = context;
+    int error = shmbloom_rebuild_feed(feeding->rebuild, batch->keys, batch->count);
+    for (int sort = 0; !error && sort < ALIAS_SORTS; sort++)
+        error = shmbloom_rebuild_feed_aliases(feeding->rebuild, batch->aliases[sort].keys,
+                                              batch->aliases[sort].count);
+    if (error != -ENOMEM)
+        return !error || explain(feeding->name, error);
+    return complain("%s: out of memory while holding the source's keys.\n"
+                    "Give -n: a rebuild that knows its size holds none.",
+                    feeding->name);
+}
+
+static bool explain_failure(const struct replacement *replacement, int error,
+                            const struct shmbloom_rebuild_report *report)
+{
+    const char *name = replacement->name;
+    if (error == -ENOSPC && report->needed_bytes)
+        return explain_no_room(name, "the rebuild", report->needed_bytes, report->free_bytes,
+                               report->limited_by_cgroup,
+                               replacement->how.offline || !report->previous_keys
+                                   ? ""
+                                   : ", or free the old keys first with --offline");
+    if (error == SHMBLOOM_E_MAX_BYTES)
+        return complain("%s: the new filter needs %s, which is more than its --max-bytes.\n"
+                        "Raise that, or ask for a higher --error-rate.",
+                        name, human_bytes(report->needed_bytes).text);
+    if (error == SHMBLOOM_E_SHORT_SOURCE) {
+        double percent = 100 - 100 * (double)report->keys / (double)report->previous_keys;
+        return complain("%s: the source has %s, %.3g%% fewer than the previous source's %s, so it "
+                        "may be cut short.\nIf it is meant to shrink, give --max-shrink %.0f.",
+                        name, human_many(report->keys, "key").text, percent,
+                        human_count(report->previous_keys).text, fmin(100, floor(percent) + 1));
+    }
+    if (error == SHMBLOOM_E_OLD_SOURCE && report->older_by_ms)
+        return complain("%s: the source is %s older than the previous source, so it may lack "
+                        "keys.\nUse a newer one, or give its real time with --as-of. If it is the "
+                        "whole truth as of now, give --carry 0.",
+                        name, human_duration((uint64_t)report->older_by_ms).text);
+    return explain(name, error);
+}
+
+/* Root may replace the keys of a filter that serve has given to another user. */
+static struct shmbloom_rebuild_options library_options(const struct replacement *replacement,
+                                                       struct state_dir_owner *owner)
+{
+    struct shmbloom_rebuild_options how = replacement->how;
+    how.cancel = &stop_signal;
+    if (!how.filter.owner && state_dir_find_owner(replacement->name, owner))
+        how.filter.owner = owner->id;
+    return how;
+}
+
+static int explained(const struct replacement *replacement, int error,
+                     const struct shmbloom_rebuild_report *report)
+{
+    if (error)
+        explain_failure(replacement, error, report);
+    return error;
+}
+
+static int rebuild_from(struct input *input, struct shmbloom *filter,
+                        const struct rebuild_request *request,
+                        struct shmbloom_rebuild_report *report)
+{
+    const struct replacement *replacement = &request->replacement;
+    struct state_dir_owner owner;
+    struct shmbloom_rebuild_options how = library_options(replacement, &owner);
+    bool is_command = input->options.command;
+    how.find_missed = is_command;
+    if (!is_command && !how.source_time_ms)
+        how.undated_ms = input->is_file ? input->modified_ms : wall_now_ms();
+    /* Nothing else would show that a pipe's producer has died. */
+    if (!is_command && !input->is_file && how.max_shrink_percent == 0)
+        how.max_shrink_percent = SHMBLOOM_NONE;
+    struct feeding feeding = {replacement->name};
+    int error = shmbloom_rebuild_begin(&feeding.rebuild, filter, &how, report);
+    if (error)
+        return explained(replacement, error, report);
+
+    struct reader_options reader = request->reader;
+    reader.whole_lines = true;
+    reader.progress.verb = replacement->quiet ? NULL : "reading";
+    reader.progress.expected_keys =
+        report->previous_keys ? report->previous_keys : report->capacity;
+    if (!reader_run(input, &reader, &(struct sink){feed_batch, &feeding}) ||
+        !input_held_still(input)) {
+        shmbloom_rebuild_abort(feeding.rebuild);
+        return SHMBLOOM_E_CANCELLED;
+    }
+    error = shmbloom_rebuild_commit(feeding.rebuild, report);
+    return explained(replacement, error, report);
+}
+
+static int restore_from(struct input *input, struct shmbloom *filter,
+                        const struct replacement *replacement,
+                        struct shmbloom_rebuild_report *report)
+{
+    struct state_dir_owner owner;
+    struct shmbloom_rebuild_options how = library_options(replacement, &owner);
+    /* The library reads without poll(), and a FIFO reads as empty until it has a writer. */
+    while (poll(&(struct pollfd){input->fd, POLLIN, 0}, 1, 100) <= 0 && !stop_signal)
+        continue;
+    fcntl(input->fd, F_SETFL, fcntl(input->fd, F_GETFL) & ~O_NONBLOCK);
+    int error = shmbloom_restore(filter, input->fd, &how, report);
+    return explained(replacement, error, report);
+}
+
+static void print_summary(const char *name, bool restored,
+                          const struct shmbloom_rebuild_report *report)
+{
+    if (restored)
+        printf("%s: restored in %s from a snapshot that is %s old: %s, %s carried over; now %s.\n",
+               name, human_duration(report->took_ms).text,
+               human_duration(report->snapshot_age_ms).text, human_many(report->keys, "key").text,
+               human_many(report->carried_adds, "add").text,
+               human_bytes(report->filter_bytes).text);
+    else
+        printf("%s: rebuilt in %s: %s read, %s carried over; now %s, for %s at %s.\n", name,
+               human_duration(report->took_ms).text, human_many(report->keys, "key").text,
+               human_many(report->carried_adds, "add").text, human_bytes(report->filter_bytes).text,
+               human_many(report->capacity, "key").text, human_rate(report->error_rate).text);
+}
+
+static void report_success(struct shmbloom *filter, const struct replacement *replacement,
+                           bool restored, const struct shmbloom_rebuild_report *report)
+{
+    const char *name = replacement->name;
+    struct shmbloom_info info = {.unsure_for_ms = -1};
+    bool is_ready = shmbloom_refresh(filter) == 0;
+    if (report->missed_keys || !is_ready)
+        shmbloom_info(filter, &info);
+    if (!replacement->quiet)
+        print_summary(name, restored, report);
+    if (!replacement->quiet && report->missed_keys && !info.misses_a_writer)
+        printf("%s: the source has %s.\n", name, explain_missed(name, report->missed_keys).text);
+    fflush(stdout);
+    if (info.misses_a_writer)
+        complain("%s: warning: the source has %s.\n"
+                 "They are found now. Find what stores keys without adding them first.",
+                 name, explain_missed(name, report->missed_keys).text);
+    if (report->merged || report->kept_layers)
+        complain(
+            "%s: kept %s, since the journal no longer holds every add that the source may lack.\n"
+            "No key is lost. The old keys go at a rebuild whose source is known to be younger: "
+            "a command, or one with --as-of or --carry 0.",
+            name,
+            report->merged ? "every old key" : human_many(report->kept_layers, "old layer").text);
+    if (report->merged || report->keys + report->carried_adds > report->capacity)
+        explain_if_overfull(filter, name);
+    if (info.unsure_for_ms >= 0)
+        complain("%s: " EXPLAIN_UNSURE "\n%s", name, explain_unsure(name).text);
+    if (shmbloom_status(filter, NULL) == SHMBLOOM_E_DISABLED && !replacement->expects_disabled)
+        explain(name, SHMBLOOM_E_DISABLED);
+}
+
+static void report_failure(struct shmbloom *filter, const char *name, int status_before)
+{
+    int status = shmbloom_refresh(filter);
+    if (status == SHMBLOOM_E_NOT_LOADED)
+        fprintf(stderr, "%s answers \"unknown\" until a rebuild succeeds.\n", name);
+    else if (status == -ENOENT && status_before == -ENOENT)
+        fprintf(stderr, "%s was not created.\n", name);
+    else if (status == status_before)
+        fprintf(stderr, "%s is unchanged.\n", name);
+}
+
+/* With no `rebuild`, the source is a snapshot. */
+static int replace_keys(const struct replacement *replacement, const struct input_options *source,
+                        const struct rebuild_request *rebuild)
+{
+    const char *name = replacement->name;
+    struct input input;
+    if (!input_open(&input, source))
+        return SHMBLOOM_E_CANCELLED;
+    stop_catch_signals();
+    struct shmbloom *filter = explain_open(name, SHMBLOOM_MAY_BE_MISSING);
+    int error = SHMBLOOM_E_CANCELLED;
+    if (filter) {
+        struct shmbloom_rebuild_report report;
+        int status_before = shmbloom_status(filter, NULL);
+        error = rebuild ? rebuild_from(&input, filter, rebuild, &report)
+                        : restore_from(&input, filter, replacement, &report);
+        int enabling = !error && replacement->enable ? state_dir_switch(filter, name, false) : 0;
+        if (error)
+            report_failure(filter, name, status_before);
+        else
+            report_success(filter, replacement, !rebuild, &report);
+        if (enabling)
+            explain(name, error = enabling);
+    }
+    shmbloom_close(filter);
+    input_close(&input);
+    return error;
+}
+
+struct replacement replacement_of(const struct options *options)
+{
+    return (struct replacement){options->name, options->rebuild, .enable = options->enable,
+                                .quiet = options->quiet};
+}
+
+struct rebuild_request rebuild_request_of(const struct options *options)
+{
+    return (struct rebuild_request){replacement_of(options), options->input, options->reader};
+}
+
+int ops_rebuild(const struct rebuild_request *request)
+{
+    struct input_options source = request->input;
+    source.is_source = true;
+    return replace_keys(&request->replacement, &source, request);
+}
+
+int ops_restore(const struct restore_request *request)
+{
+    return replace_keys(&request->replacement, &(struct input_options){.path = request->path},
+                        NULL);
+}

@@ -1,0 +1,13 @@
+/* The daemon. Both calls take the path of its configuration, and say what is wrong. */
+#ifndef SERVE_SERVE_H
+#define SERVE_SERVE_H
+
+#include <stdbool.h>
+
+/* Serve until a signal says to stop. False if nothing could be served, or not all was stored. */
+bool serve_run(const char *path);
+
+/* Whether a reload would take the file. Changes nothing. */
+bool serve_check(const char *path);
+
+#endif
