@@ -3,7 +3,7 @@
 
 #include "cli/commands.h"
 #include "serve/config.h"
-#include "serve/keeper.h"
+#include "serve/served_filter.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -25,7 +25,7 @@
 #define EVENTFUL_MS (9 * DAY_MS / 2)
 
 /* This process's own. */
-static struct keeper *keeper;
+static struct served_filter *served;
 static struct shmbloom *worker;
 static bool crashes_after_job;
 
@@ -48,7 +48,7 @@ static _Noreturn void crash(void)
     die();
 }
 
-/* Leaves it for the keeper to reap. Returns whether there was one. */
+/* Leaves it for serve to reap. Returns whether there was one. */
 static bool await_job(const struct job *job, const char *what)
 {
     siginfo_t end = {0};
@@ -65,11 +65,11 @@ static void step_after(int64_t ms)
     bool has_new_list = table_publish();
     /* serve looks for a new list once a second. */
     week->now_ms += has_new_list ? SECOND_MS : 0;
-    if (!keeper)
+    if (!served)
         return;
-    keeper_step(keeper);
-    bool has_loaded = await_job(&keeper->loading, "rebuild or restore");
-    bool has_saved = await_job(&keeper->saving, "save");
+    filter_service.step(served);
+    bool has_loaded = await_job(&served->loading, "rebuild or restore");
+    bool has_saved = await_job(&served->saving, "save");
     if (has_loaded) {
         trace("loaded");
         week->loaded_ms = week->now_ms;
@@ -166,7 +166,7 @@ static void flood(void)
 static _Noreturn void stop(void)
 {
     trace("clean stop");
-    if (!keeper_stop(keeper, false))
+    if (!filter_service.stop(served, false))
         fail_week("serve could not store everything when it stopped");
     fflush(stdout);
     _exit(EXIT_SUCCESS);
@@ -211,8 +211,8 @@ static _Noreturn void run_serve(bool is_after_boot)
     if (!is_after_boot)
         run_at_rate(30 * SECOND_MS, SECOND_MS, 100);
     trace("serve starts");
-    keeper = keeper_start(&config.sections->options);
-    if (!keeper || !keeper_is_serving(keeper))
+    served = filter_service.start(config.sections);
+    if (!served || !filter_service.is_serving(served))
         fail_week("serve did not start");
     shmbloom_refresh(worker);
     if (!week->next_key && week->scenario.kind != SHMBLOOM_WINDOW)

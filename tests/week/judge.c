@@ -265,8 +265,8 @@ static void judge_sizes(void)
     judge_size("the state folder", week->figures.disk_bytes, measure_disk(), allowed_disk_bytes());
 }
 
-/* Rows that were deleted long enough ago are strangers again. A few thousand of them would cost too
- * little memory to show there. */
+/* Rows that were deleted long enough ago are like keys that were never added. A few thousand of
+ * them would cost too little memory to show there. */
 static void judge_forgetting(struct shmbloom *filter)
 {
     int64_t to = oldest_row_at(week->now_ms - find_horizons().layers_ms);

@@ -2,7 +2,7 @@
  *
  * The filter guards a table whose keys are consecutive integers. Each insert deletes the oldest
  * row, so the table keeps its size. Each run of serve is a child process, which holds the real
- * keeper and one worker. What outlives a run is in `week`, which is in shared memory.
+ * service and one worker. What outlives a run is in `week`, which is in shared memory.
  *
  * Jobs take no time on this clock, and a crash keeps what was written but not yet synced.
  *

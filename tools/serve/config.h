@@ -13,6 +13,7 @@ struct section {
     const char *command[6];
     char default_state_dir[PATH_MAX];
     bool has_mistake;
+    bool needs_rebuild; /* a reload has changed it, in a way that only a rebuild applies */
     struct section *next;
 };
 

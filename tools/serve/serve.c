@@ -1,94 +1,127 @@
-/* shmbloom serve: a keeper for each section, and the signals that change them. */
+/* The supervisor: it runs the services of each section, and obeys signals. */
 #include "serve/serve.h"
+
 #include "serve/change.h"
-#include "serve/config.h"
-#include "serve/keeper.h"
+#include "serve/service.h"
 
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <systemd/sd-daemon.h>
 #include <time.h>
 
 #define STEP_MS 50
 
-struct server {
-    struct section *sections;
-    struct keeper *keepers;
+/* A section's services start and stop in this order. The replicator makes a replicated filter, and
+ * must have ended before its last save. */
+static const struct service_type *const service_types[] = {&replication_service, &filter_service};
+
+struct service {
+    const struct service_type *type;
+    const struct section *section;
+    void *state;
+    struct service *next;
 };
 
-static struct keeper *take_keeper(struct keeper **list, const char *name)
-{
-    while (*list && strcmp((*list)->options->name, name) != 0)
-        list = &(*list)->next;
-    struct keeper *keeper = *list;
-    if (keeper)
-        *list = keeper->next;
-    return keeper;
-}
+struct server {
+    struct section *sections;
+    struct service *services;
+};
 
-static bool stop_keepers(struct keeper *keepers, bool for_good)
-{
-    bool ok = true;
-    for (struct keeper *next; keepers; keepers = next) {
-        next = keepers->next;
-        ok &= keeper_stop(keepers, for_good);
-    }
-    return ok;
-}
-
-static const struct options *find_options(const struct section *sections, const char *name)
+static struct section *find_section(struct section *sections, const char *name)
 {
     while (sections && strcmp(sections->name, name) != 0)
         sections = sections->next;
-    return sections ? &sections->options : NULL;
+    return sections;
 }
 
-/* Whether the file has no mistake, and asks nothing that cannot be done. What a section that is
- * being served asked for already is not questioned again. */
-static bool check(struct config config, const struct section *served)
+static void start_service(struct server *server, const struct service_type *type,
+                          struct section *section)
 {
-    bool ok = !config.mistakes;
-    for (struct section *section = config.sections; section; section = section->next) {
-        const struct options *before = find_options(served, section->name);
-        if (before)
-            change_restore_defaults(before, &section->options);
-        if (!before || change_is_of_shape(before, &section->options))
-            ok &= change_is_possible(&section->options);
+    struct service **end = &server->services;
+    while (*end)
+        end = &(*end)->next;
+    struct service *service = malloc(sizeof *service);
+    void *state = service ? type->start(section) : NULL;
+    if (!state) {
+        free(service);
+        complain("%s: out of memory.", section->name);
+        return;
+    }
+    *service = (struct service){type, section, state};
+    *end = service;
+}
+
+static void start_services(struct server *server, struct section *section)
+{
+    for (size_t i = 0; i < sizeof service_types / sizeof service_types[0]; i++)
+        if (!service_types[i]->is_wanted || service_types[i]->is_wanted(section))
+            start_service(server, service_types[i], section);
+}
+
+static bool stop_services(struct server *server, const struct section *section, bool for_good)
+{
+    bool ok = true;
+    for (struct service **link = &server->services; *link;) {
+        struct service *service = *link;
+        if (service->section != section) {
+            link = &service->next;
+            continue;
+        }
+        ok &= service->type->stop(service->state, for_good);
+        *link = service->next;
+        free(service);
     }
     return ok;
 }
 
-/* A keeper whose section has changed is replaced, and its filter stays. */
-static struct keeper *keep(struct keeper *keeper, const struct options *options)
+/* Serve `after` in place of `before`, which has the same name. The filter stays. */
+static void replace_section(struct server *server, const struct section *before,
+                            struct section *after)
 {
-    const struct options *before = keeper ? keeper->options : NULL;
-    if (keeper && change_is_none(before, options)) {
-        keeper->options = options;
-        keeper->attaching.retry_ms = 0;
-        if (keeper->loading.failures)
-            keeper->loading.retry_ms = keeper->loading.failures = 0;
-        return keeper;
+    after->needs_rebuild =
+        before->needs_rebuild || change_needs_rebuild(&before->options, &after->options);
+    if (!change_is_none(&before->options, &after->options)) {
+        stop_services(server, before, change_is_of_folder(&before->options, &after->options));
+        start_services(server, after);
+        return;
     }
-    bool is_outdated =
-        keeper && (keeper->schedule.is_outdated || change_needs_rebuild(before, options));
-    if (keeper)
-        keeper_stop(keeper, change_is_of_folder(before, options));
-    if ((keeper = keeper_start(options)))
-        keeper->schedule.is_outdated = is_outdated;
-    return keeper;
+    for (struct service *service = server->services; service; service = service->next)
+        if (service->section == before) {
+            service->section = after;
+            service->type->reloaded(service->state, after);
+        }
 }
 
 static void serve_sections(struct server *server, struct section *sections)
 {
-    struct keeper *keepers = NULL;
-    struct keeper **end = &keepers;
-    for (const struct section *section = sections; section; section = section->next)
-        if ((*end = keep(take_keeper(&server->keepers, section->name), &section->options)))
-            end = &(*end)->next;
-    *end = NULL;
-    stop_keepers(server->keepers, true);
+    for (struct section *section = sections; section; section = section->next) {
+        const struct section *before = find_section(server->sections, section->name);
+        if (before)
+            replace_section(server, before, section);
+        else
+            start_services(server, section);
+    }
+    /* Only the old sections that have no successor still have services. */
+    for (const struct section *old = server->sections; old; old = old->next)
+        stop_services(server, old, true);
     config_free(server->sections);
-    *server = (struct server){sections, keepers};
+    server->sections = sections;
+}
+
+/* Whether the file has no mistake, and asks nothing that cannot be done. What a section that is
+ * being served asked for already is not questioned again. */
+static bool check(struct config config, struct section *served)
+{
+    bool ok = !config.mistakes;
+    for (struct section *section = config.sections; section; section = section->next) {
+        const struct section *before = find_section(served, section->name);
+        if (before)
+            change_restore_defaults(&before->options, &section->options);
+        if (!before || change_is_of_shape(&before->options, &section->options))
+            ok &= change_is_possible(&section->options);
+    }
+    return ok;
 }
 
 /* A mistake in one section must not stop every write of the host, so only a file of which nothing
@@ -99,8 +132,8 @@ static bool start(struct server *server, const char *path)
     check(config, NULL);
     serve_sections(server, config.sections);
     bool serves_some = !config.sections && !config.mistakes;
-    for (const struct keeper *keeper = server->keepers; keeper; keeper = keeper->next)
-        serves_some |= keeper_is_serving(keeper);
+    for (const struct service *service = server->services; service; service = service->next)
+        serves_some |= service->type->is_serving(service->state);
     if (serves_some && config.mistakes)
         complain("the sections that have a mistake are not served; the others are.");
     return serves_some;
@@ -155,12 +188,13 @@ bool serve_run(const char *path)
     for (int number = 0; ok && (number <= 0 || number == SIGHUP);) {
         if (number == SIGHUP)
             reload(&server, path);
-        for (struct keeper *keeper = server.keepers; keeper; keeper = keeper->next)
-            keeper_step(keeper);
+        for (const struct service *service = server.services; service; service = service->next)
+            service->type->step(service->state);
         number = sigtimedwait(&signals, NULL, &(struct timespec){.tv_nsec = STEP_MS * 1000000L});
     }
     sd_notify(0, "STOPPING=1");
-    ok &= stop_keepers(server.keepers, false);
+    for (const struct section *section = server.sections; section; section = section->next)
+        ok &= stop_services(&server, section, false);
     config_free(server.sections);
     return ok;
 }

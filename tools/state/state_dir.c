@@ -158,8 +158,8 @@ bool state_dir_find_owner(const char *name, struct state_dir_owner *owner)
     char path[PATH_MAX];
     if (shmbloom_open(&filter, name, SHMBLOOM_READ_ONLY) != 0)
         return false;
-    bool is_strangers = shmbloom_verify_owner(filter, NULL) == SHMBLOOM_E_UNTRUSTED_OWNER;
-    int folder = is_strangers ? open_noted(filter, name, &state, path) : -1;
+    bool is_untrusted = shmbloom_verify_owner(filter, NULL) == SHMBLOOM_E_UNTRUSTED_OWNER;
+    int folder = is_untrusted ? open_noted(filter, name, &state, path) : -1;
     bool found = folder >= 0 && shmbloom_info(filter, &info) == 0 && info.owner == state.owner;
     if (found)
         snprintf(owner->id, sizeof owner->id, "%u", state.owner);

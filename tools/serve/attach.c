@@ -1,0 +1,122 @@
+/* Taking charge of a segment: claiming it, and making the state folder's log its own. */
+#include "ops/explain.h"
+#include "serve/served_filter.h"
+
+#include <string.h>
+
+/* The jobs of a serve that was killed hold its claim until they have ended. */
+#define CLAIM_WAIT_MS 1500
+
+static void open_log(struct served_filter *served)
+{
+    const struct options *options = served->options;
+    if (served->log.fd >= 0 || !options->serve.state_dir)
+        return;
+    int error = state_dir_make(options->serve.state_dir);
+    if (!error)
+        error = log_open(&served->log, state_path_of(served, STATE_LOG).text);
+    if (error)
+        complain("%s: warning: cannot keep its state in %s: %s. A reboot will forget its adds.\n"
+                 "Give it a state-dir of its own that this user can write, or state-dir = none.",
+                 options->name, shown(options->serve.state_dir).text,
+                 error == -EBUSY ? "another serve does" : strerror(-error));
+    save_recognize_own(served);
+}
+
+void attach_log(struct served_filter *served, const struct shmbloom_replica_state *now)
+{
+    const struct options *options = served->options;
+    struct log_state *state = &served->log.state;
+    if (state->identity != now->identity) {
+        state->inherited_ms = now->now_ms;
+        state->saved_ms = has_own_snapshot(served) ? now->now_ms : 0;
+        served->log.oldest_ms = served->log.hashes ? now->now_ms : INT64_MAX;
+    }
+    struct shmbloom_info info;
+    if (shmbloom_info(served->filter, &info) == 0)
+        state->owner = info.owner;
+    state->identity = now->identity;
+    state->seed = now->seed;
+    state->fingerprint = now->fingerprint;
+    state->flags &= ~(uint32_t)(LOG_STOPPED | LOG_RECOVERING | LOG_GOES_WITH_DROP);
+    /* A drop keeps the log in two cases: a command's source may still lack the logged adds, and a
+     * section's snapshot, which is the user's to remove, is not whole without them. */
+    if (served->origin != FROM_COMMAND && served->origin != FROM_FLEET &&
+        !(served->origin == FROM_NOWHERE && options->serve.snapshot))
+        state->flags |= LOG_GOES_WITH_DROP;
+    if (served->origin != FROM_NOWHERE)
+        state->flags |= LOG_HAS_BASE;
+    served->is_stored_disabled = has_disabled_file(served);
+    if (served->log.is_damaged)
+        log_cut(&served->log, 0, 0);
+    else
+        record_state(served);
+    if (served->origin != FROM_FLEET) {
+        state_dir_note(served->segment, served->log.fd >= 0 ? options->serve.state_dir : NULL);
+        /* A filter whose section no longer names Redis answers from its own keys again. */
+        shmbloom_replica_set_mode(served->segment, SHMBLOOM_LOCAL);
+    }
+    served->review_ms = 0;
+}
+
+void attach_release(struct served_filter *served)
+{
+    shmbloom_replica_close(served->segment);
+    served->segment = NULL;
+}
+
+int attach_claim(struct served_filter *served, struct shmbloom_replica_state *now)
+{
+    int error = shmbloom_verify_owner(served->filter, &served->options->rebuild.filter);
+    if (!error)
+        error = shmbloom_replica_open(&served->segment, served->filter);
+    for (int waited_ms = 0;
+         !error && (error = shmbloom_replica_claim(served->segment, 0)) == -EBUSY &&
+         waited_ms < CLAIM_WAIT_MS;
+         waited_ms++, error = 0)
+        usleep(1000);
+    return error ? error : shmbloom_replica_get(served->segment, now);
+}
+
+/* Without a log to ask, a snapshot of this very segment counts as one that serve wrote. */
+static bool has_written_section_file(struct served_filter *served, uint64_t identity)
+{
+    struct shmbloom_snapshot_info snapshot;
+    const char *path = served->options->serve.snapshot;
+    if (served->log.state.identity || !path || shmbloom_snapshot_info(path, &snapshot) != 0 ||
+        snapshot.identity != identity)
+        return false;
+    served->log.state.snapshot = snapshot.fingerprint;
+    return true;
+}
+
+bool attach_segment(struct served_filter *served)
+{
+    const char *name = served->options->name;
+    struct log_state *state = &served->log.state;
+    struct shmbloom_replica_state now;
+    open_log(served);
+    bool is_missing = shmbloom_refresh(served->filter) == -ENOENT;
+    if (is_missing && (served->origin == FROM_FLEET || !make_filter(served)))
+        return false;
+    int error = attach_claim(served, &now);
+    if (error) {
+        attach_release(served);
+        return error == -EBUSY ? complain("%s: another serve is looking after it.", name)
+                               : explain(name, error);
+    }
+    if (state->identity == now.identity) {
+        if (served->log.is_damaged)
+            state->gap_ms = now.now_ms;
+    } else if (served->origin != FROM_FLEET && !has_written_section_file(served, now.identity)) {
+        /* Keys that were merged in before serve came are in no log. */
+        int64_t merged_before_ms = now.merged_ms;
+        if ((error = inherit_state(served, &now))) {
+            attach_release(served);
+            return explain(name, error);
+        }
+        state->merged_ms = merged_before_ms ? 0 : now.merged_ms;
+    }
+    attach_log(served, &now);
+    return true;
+}

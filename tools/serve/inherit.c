@@ -1,0 +1,120 @@
+/* Giving a new segment what the state folder holds of the filter's last one. */
+#include "common/clock.h"
+#include "ops/explain.h"
+#include "serve/served_filter.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+int inherit_snapshot(const struct served_filter *served, int fd)
+{
+    const struct shmbloom_options *wanted = &served->options->rebuild.filter;
+    return shmbloom_restore(
+        served->filter, fd,
+        &(struct shmbloom_rebuild_options){.filter.owner = wanted->owner,
+                                           .replica_flags = SHMBLOOM_RESTORE_MERGE},
+        NULL);
+}
+
+static bool merge_file(const struct served_filter *served, const char *path)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    int error = fd < 0 ? -errno : inherit_snapshot(served, fd);
+    if (error)
+        complain("%s: cannot take the keys of %s: %s.", served->options->name, shown(path).text,
+                 fd < 0 ? strerror(-error) : shmbloom_strerror(error));
+    if (fd >= 0)
+        close(fd);
+    return !error;
+}
+
+struct replay {
+    struct shmbloom_replica *segment;
+    uint64_t fingerprint;
+    int64_t expired_wall_ms; /* for a window */
+    bool lacks_some;
+};
+
+static int apply_record(void *context, const struct log_state *state, const uint64_t *hashes,
+                        size_t count)
+{
+    struct replay *replay = context;
+    if (state->wall_ms < replay->expired_wall_ms)
+        return 0;
+    replay->lacks_some |= state->fingerprint != replay->fingerprint;
+    return state->fingerprint == replay->fingerprint
+               ? shmbloom_replica_apply(replay->segment, hashes, count)
+               : 0;
+}
+
+/* Give the segment what the snapshots and the log hold. False if some of that could not be given.
+ */
+static bool inherit_keys(struct served_filter *served, const struct shmbloom_replica_state *now,
+                         const struct shmbloom_info *info)
+{
+    const char *section_path = served->options->serve.snapshot;
+    bool is_complete = !served->log.is_damaged;
+    /* A worker has made the filter before serve could, so it has not been restored. */
+    bool lacks_base = served->origin == FROM_NOWHERE && info->is_loaded && !info->rebuilds;
+    if (lacks_base && file_may_exist(section_path)) {
+        uint64_t fingerprint = load_fingerprint_of(section_path);
+        served->log.state.snapshot = merge_file(served, section_path) ? fingerprint : 0;
+    }
+    if (has_own_snapshot(served) &&
+        (served->origin != FROM_NOWHERE || lacks_base || file_may_exist(section_path)))
+        is_complete &= merge_file(served, state_path_of(served, STATE_SAVED).text);
+    struct replay replay = {
+        .segment = served->segment,
+        .fingerprint = now->fingerprint,
+        .expired_wall_ms = info->window_ms ? wall_now_ms() - (int64_t)info->window_ms : INT64_MIN,
+    };
+    is_complete &= log_replay(&served->log, apply_record, &replay) == 0;
+    if (served->log.is_damaged)
+        complain("%s: %s is damaged.", served->options->name, shown(served->log.path).text);
+    if (replay.lacks_some)
+        complain("%s: its logged adds were made under another seed, kind or case folding, and "
+                 "cannot be given to it.\nTo keep them, stop serve, remove the segment, and start "
+                 "serve with the section as it was.",
+                 served->options->name);
+    return is_complete && !replay.lacks_some;
+}
+
+/* A crash loses the adds of its last moment. A filter with a source can wait for that source to
+ * have them, and one without can only accept the loss. One that is read from a file and has never
+ * taken an add had none to lose. */
+static bool may_have_lost_adds(const struct served_filter *served)
+{
+    const struct log_state *past = &served->log.state;
+    bool was_cut_off = past->identity && (!(past->flags & LOG_STOPPED) || past->gap_ms);
+    return (past->flags & LOG_UNSURE) ||
+           (was_cut_off && (served->origin == FROM_COMMAND ||
+                            (served->origin == FROM_FILE && (past->flags & LOG_TOOK_ADDS))));
+}
+
+int inherit_state(struct served_filter *served, struct shmbloom_replica_state *now)
+{
+    const char *name = served->options->name;
+    struct log_state *state = &served->log.state;
+    struct shmbloom_info info;
+    int error = shmbloom_info(served->filter, &info);
+    if (error)
+        return error;
+    if (!inherit_keys(served, now, &info) || may_have_lost_adds(served)) {
+        if ((error = shmbloom_replica_set_unsure(served->segment, true)))
+            return error;
+        state->flags |= LOG_UNSURE;
+        complain("%s: " EXPLAIN_UNSURE "\n%s", name, explain_unsure(name).text);
+    }
+    if (has_source(served) && state->source_keys && !info.rebuilds &&
+        (error = shmbloom_replica_recall_source(served->segment, state->source_keys,
+                                                served->origin == FROM_FILE ? state->source_wall_ms
+                                                                            : 0)))
+        return error;
+    if (has_disabled_file(served))
+        error = shmbloom_disable(served->filter);
+    else if (state->flags & LOG_RECOVERING)
+        error = shmbloom_enable(served->filter);
+    state->position = 0;
+    state->gap_ms = 0;
+    return error ? error : shmbloom_replica_get(served->segment, now);
+}

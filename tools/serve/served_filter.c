@@ -1,0 +1,177 @@
+#include "serve/served_filter.h"
+
+#include "common/clock.h"
+#include "ops/explain.h"
+
+#include <stdlib.h>
+
+#define REVIEW_EVERY_MS 1000
+
+static enum origin origin_of(const struct options *options)
+{
+    if (options->fleet.redis)
+        return FROM_FLEET;
+    if (options->serve.source)
+        return FROM_COMMAND;
+    if (options->input.path)
+        return FROM_FILE;
+    return options->serve.load ? FROM_SHIPPED : FROM_NOWHERE;
+}
+
+static void attach(struct served_filter *served)
+{
+    bool awaits_replicator =
+        served->origin == FROM_FLEET && shmbloom_refresh(served->filter) == -ENOENT;
+    if (awaits_replicator || !job_may_start(&served->attaching))
+        return;
+    if (attach_segment(served))
+        served->attaching.failures = 0;
+    else
+        job_back_off(&served->attaching, served->options->name);
+}
+
+/* Apply the options that need no rebuild. Those that contradict the filter have been reported. */
+static void configure(struct served_filter *served)
+{
+    const struct shmbloom_options *wanted = &served->options->rebuild.filter;
+    int error = shmbloom_configure(served->filter, wanted);
+    if (error == SHMBLOOM_E_CONFLICT)
+        error =
+            shmbloom_configure(served->filter, &(struct shmbloom_options){.owner = wanted->owner,
+                                                                          .group = wanted->group,
+                                                                          .mode = wanted->mode});
+    served->must_configure = error == -EBUSY;
+    if (error && error != -EBUSY)
+        explain(served->options->name, error);
+}
+
+static void *start(struct section *section)
+{
+    struct served_filter *served = calloc(1, sizeof *served);
+    if (!served || shmbloom_open(&served->filter, section->name, SHMBLOOM_MAY_BE_MISSING) != 0) {
+        free(served);
+        return NULL;
+    }
+    served->section = section;
+    served->options = &section->options;
+    served->origin = origin_of(served->options);
+    served->log.fd = -1;
+    served->must_configure = true;
+    served->save_ms = monotonic_now_ms() + served->options->serve.save_every_ms;
+    attach(served);
+    if (served->segment)
+        configure(served);
+    return served;
+}
+
+static bool is_serving(const void *service)
+{
+    const struct served_filter *served = service;
+    return served->segment;
+}
+
+static void review(struct served_filter *served)
+{
+    const struct serve_options *serve = &served->options->serve;
+    int64_t every_ms =
+        serve->save_every_ms < REVIEW_EVERY_MS ? serve->save_every_ms : REVIEW_EVERY_MS;
+    if (serve->rebuild_every_ms && serve->rebuild_every_ms < every_ms)
+        every_ms = serve->rebuild_every_ms;
+    served->review_ms = monotonic_now_ms() + every_ms;
+
+    struct shmbloom_info info;
+    if (served->must_configure)
+        configure(served);
+    if (shmbloom_info(served->filter, &info) != 0)
+        return;
+    load_start_if_due(served, &info);
+    record_review(served, &info);
+    save_start_if_due(served, &info);
+}
+
+/* Whether the claimed segment is still the filter, and is sound. If it was deleted, revive it. */
+static bool holds_the_filter(struct served_filter *served)
+{
+    uint64_t identity;
+    int status = shmbloom_refresh(served->filter);
+    shmbloom_status(served->filter, &identity);
+    if (identity == served->log.state.identity)
+        return true;
+    if (!job_may_start(&served->attaching))
+        return false;
+    bool was_deleted = status == -ENOENT || identity;
+    if (!was_deleted)
+        explain(served->options->name, status);
+    if (!was_deleted || !revive_segment(served))
+        job_back_off(&served->attaching, served->options->name);
+    return false;
+}
+
+static void step(void *service)
+{
+    struct served_filter *served = service;
+    load_poll(served);
+    bool holds = served->segment && holds_the_filter(served);
+    if (!served->segment) {
+        attach(served);
+        holds = served->segment;
+    }
+    if (!holds)
+        return;
+    shmbloom_maintain(served->filter);
+    save_poll(served);
+    record_step(served);
+    if (monotonic_now_ms() >= served->review_ms)
+        review(served);
+}
+
+/* The operator may have mended what was failing, so try that again at once. */
+static void reloaded(void *service, struct section *section)
+{
+    struct served_filter *served = service;
+    served->section = section;
+    served->options = &section->options;
+    served->attaching.retry_ms = 0;
+    if (served->loading.failures)
+        served->loading.retry_ms = served->loading.failures = 0;
+}
+
+/* Log and save for the last time. A log that is left for good will lack later adds, and says so. */
+static bool store_all(struct served_filter *served, bool for_good)
+{
+    struct shmbloom_info info;
+    save_interrupt(served);
+    if (shmbloom_info(served->filter, &info) != 0)
+        return false;
+    record_catch_up(served, &info);
+    bool is_saved = save_finally(served, &info);
+    /* Workers may have gone on meanwhile. */
+    if (!record_adds(served))
+        return false;
+    served->log.state.flags |= LOG_STOPPED | (for_good ? LOG_UNSURE : 0);
+    /* The snapshot now has every key, so a drop can remove the log and lose none. */
+    if (served->origin == FROM_NOWHERE && is_saved)
+        served->log.state.flags |= LOG_GOES_WITH_DROP;
+    return record_state(served) && is_saved;
+}
+
+/* The filter stays. */
+static bool stop(void *service, bool for_good)
+{
+    struct served_filter *served = service;
+    job_stop(&served->loading);
+    served->attaching.retry_ms = 0;
+    if (served->segment && !holds_the_filter(served) && !served->segment)
+        attach(served);
+    bool ok = !served->segment || !holds_the_filter(served) || store_all(served, for_good);
+    job_stop(&served->saving);
+    if (served->segment && for_good)
+        shmbloom_replica_disown(served->segment);
+    shmbloom_replica_close(served->segment);
+    shmbloom_close(served->filter);
+    log_close(&served->log);
+    free(served);
+    return ok;
+}
+
+const struct service_type filter_service = {NULL, start, is_serving, step, reloaded, stop};

@@ -1,0 +1,39 @@
+/* A service is one kind of work that `serve` does for a section of its configuration. serve.c has
+ * the list of them, and runs each that a section wants.
+ *
+ * All services share one thread, so anything slow goes into a job. When a reload changes a section,
+ * all its services are stopped and then started again. */
+#ifndef SERVE_SERVICE_H
+#define SERVE_SERVICE_H
+
+#include "serve/config.h"
+
+struct service_type {
+    /* NULL if every section wants it. */
+    bool (*is_wanted)(const struct section *section);
+
+    /* Returns the service, or NULL if there is no memory. After any other failure it says why, and
+     * its steps try again. serve reports that it is ready once every start has returned. */
+    void *(*start)(struct section *section);
+
+    /* Whether it is doing its work. If no service is at the start, serve ends. */
+    bool (*is_serving)(const void *service);
+
+    /* Do what is due, without waiting. Called about 20 times a second. */
+    void (*step)(void *service);
+
+    /* A reload has left its section as it was. This copy takes the place of the old one. */
+    void (*reloaded)(void *service, struct section *section);
+
+    /* End its jobs and free it. With `for_good`, the section is gone or has left its state folder.
+     * False if something that had to be stored was not. */
+    bool (*stop)(void *service, bool for_good);
+};
+
+/* Keeps the fleet's replicator running, for a section with `redis`. */
+extern const struct service_type replication_service;
+
+/* Makes the filter, loads and rebuilds it, and keeps its keys across a reboot. */
+extern const struct service_type filter_service;
+
+#endif
