@@ -2,18 +2,27 @@
 no network but loopback. Whatever is installed, mounted or started in it goes with it. Needs root.
 """
 
+import os
 import subprocess
 import uuid
 from pathlib import Path
 
 STRICT = "set -euo pipefail\n"
+ENVIRONMENT = {
+    "PATH": "/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+    "LANG": "C.UTF-8",
+    **{name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")},
+}
 
 # These run in a mount namespace, with a scratch folder as $0.
 LAY_OUT = """
     mount -t tmpfs tmpfs "$0" && cd "$0" && mkdir changes work root
     mount -t overlay overlay -o lowerdir=/,upperdir=changes,workdir=work root
 """
+# The reports of tests/sanitize/run.sh must outlive the host.
 STAY = """
+    [ -z "$SANITIZER_REPORTS" ] || mount -o bind,X-mount.mkdir "$SANITIZER_REPORTS" \\
+        "root$SANITIZER_REPORTS"
     mount -t proc proc root/proc
     mount --rbind /dev root/dev
     for folder in dev/shm run; do mount -t tmpfs tmpfs root/$folder; done
@@ -60,9 +69,8 @@ class Host:
         namespaces = ["--mount", "--net", "--pid", "--ipc", "--uts", "--root", "--wd"]
         result = subprocess.run(
             ["nsenter", f"--target={self.init}", *namespaces, "bash", "-c", STRICT + script],
-            env={"PATH": "/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "LANG": "C.UTF-8"},
             stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True,
-            timeout=900,
+            env=ENVIRONMENT, timeout=900,
         )
         assert status in (None, result.returncode), f"{script}\n{result.stdout}"
         return result.stdout

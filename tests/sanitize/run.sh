@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Usage: tests/sanitize/run.sh [address|thread [TEST...]]
 #
-# Run the library's suites under ASan with UBSan and under TSan, and the tool's under the first.
+# Run the library's suites under ASan with UBSan and under TSan, and those of the tool and of
+# `serve` under the first.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 # shellcheck source=tests/sanitize/variant.sh
@@ -12,16 +13,20 @@ cd "$(dirname "$0")/../.."
 reports=$(mktemp -d)
 trap 'rm -rf "$reports"' EXIT
 chmod 1777 "$reports"
+export SANITIZER_REPORTS=$reports
 export ASAN_OPTIONS=log_path=$reports/report:abort_on_error=1
 export UBSAN_OPTIONS=$ASAN_OPTIONS:print_stacktrace=1
 export TSAN_OPTIONS=$ASAN_OPTIONS:halt_on_error=1
 
-# run_tests FOLDER LEFT_OUT TEST...: by default, every suite of the library but those left out.
+# library_tests FOLDER LEFT_OUT: the names of the library's tests, but for those that match.
+library_tests() {
+    meson test -C "$1" --no-rebuild --list --suite library | sed -n 's|.* / ||p' | grep -vxE "$2"
+}
+
+# run_tests FOLDER TEST...
 run_tests() {
-    local tests=("${@:3}") status=0
-    ((${#tests[@]})) || mapfile -t tests < <(meson test -C "$1" --no-rebuild --list --suite library |
-        sed -n 's|.* / ||p' | grep -vxE "$2")
-    meson test -C "$1" --no-rebuild --print-errorlogs "${tests[@]}" || status=1
+    local status=0
+    meson test -C "$1" --no-rebuild --print-errorlogs "${@:2}" || status=1
     if compgen -G "$reports/*" >/dev/null; then
         cat "$reports"/* >&2
         status=1
@@ -30,7 +35,7 @@ run_tests() {
 }
 
 address() {
-    local build=$variants/address
+    local build=$variants/address tests=("$@")
     CC=clang configure_variant "$build" -Db_sanitize=address,undefined -Db_lundef=false \
         -Dc_args=-fno-sanitize-recover=all
     build_variant "$build" tests/library-tests tools/shmbloom tools/dev.d/demo/shmbloom-demo
@@ -38,17 +43,18 @@ address() {
     export PYTEST_ADDOPTS="--ignore=$PWD/tests/tool/test_install.py"
     # That one preloads libfaketime, with which a program under ASan hangs.
     PYTEST_ADDOPTS+=" -k 'not test_a_silent_source_times_out_by_default'"
-    run_tests "$build" 'rate|stress' "$@"
-    (($#)) || run_tests "$build" '' tool
+    (($#)) || mapfile -t tests < <(printf '%s\n' tool operations; library_tests "$build" 'rate|stress')
+    run_tests "$build" "${tests[@]}"
 }
 
 thread() {
-    local build=$variants/thread
+    local build=$variants/thread tests=("$@")
     CC=clang configure_variant "$build" -Db_sanitize=thread -Db_lundef=false
     build_variant "$build" tests/library-tests
     # The vector probes read a whole line without atomics. The suites that are left out are slow
     # here, and have one thread in each process, where TSan can find nothing.
-    SHMBLOOM_PROBE=portable run_tests "$build" 'failing|growing|model|rate|stress|window' "$@"
+    (($#)) || mapfile -t tests < <(library_tests "$build" 'failing|growing|model|rate|stress|window')
+    SHMBLOOM_PROBE=portable run_tests "$build" "${tests[@]}"
 }
 
 case ${1:-} in
