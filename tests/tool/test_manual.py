@@ -48,3 +48,13 @@ def test_guarantees_name_tests_that_exist():
     named = re.findall(r"`((?:[a-z0-9]+_){3,}[a-z0-9]+)`", page)
     assert len(named) > 20
     assert [test for test in named if not re.search(rf"(START_TEST\(|def ){test}\b", sources)] == []
+
+
+def test_the_first_table_of_performance_quotes_the_measured_rows():
+    page = (ROOT / "docs/performance.md").read_text()
+    rows = re.findall(r"^\| \[.*\]\(#(\w+)\) \|.*?\|(.*)", page.split("\n## ")[0], re.MULTILINE)
+    assert len(rows) > 5
+    for group, cells in rows:
+        quoted = set(re.findall(r" (\d[\d,.]*) ", cells))
+        lines = page.split(f"### `{group}`")[1].split("###")[0].splitlines()
+        assert quoted and any(quoted <= set(re.findall(r"(\S+) ±", line)) for line in lines), cells

@@ -53,10 +53,10 @@ install_from_conda_forge() {
     done
     ((${#missing[@]})) || return 0
     if ! command -v micromamba >/dev/null; then
-        local advice="installing ${missing[*]} takes micromamba. Follow \"Micromamba Installation\"
-in the Mamba project's manual, and put the program on your PATH."
+        local advice="installing ${missing[*]} takes micromamba. Put it on your PATH, as
+https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html describes."
         [[ -z ${CI:-} ]] || fail "$advice"
-        echo "tools/dev: $advice Until then, the tests that need it are skipped." >&2
+        printf 'tools/dev: %s\nUntil then, the tests that need it are skipped.\n' "$advice" >&2
         return
     fi
     echo "Installing in $folder/: ${missing[*]}"
