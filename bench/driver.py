@@ -9,10 +9,16 @@ from pathlib import Path
 from model import OURS, Context, Failure, Keys, Result
 
 
+def read_line(child: subprocess.Popen[str]) -> str:
+    assert child.stdout, "it was started without a pipe"
+    return child.stdout.readline()
+
+
 class Process:
     """Answers each command with a line of numbers; driver/main.c lists the commands."""
 
     def __init__(self, *command: str | Path) -> None:
+        self.name = Path(command[0]).name
         self.child = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
         )
@@ -27,8 +33,8 @@ class Process:
 
     def __call__(self, *words: object) -> list[float]:
         print(*words, sep="\t", file=self.child.stdin, flush=True)
-        if not (line := self.child.stdout.readline()):
-            raise Failure(f"{Path(self.child.args[0]).name} has stopped")
+        if not (line := read_line(self.child)):
+            raise Failure(f"{self.name} has stopped")
         return [float(word) for word in line.split()]
 
 

@@ -5,7 +5,7 @@ import os
 import statistics
 import subprocess
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -140,7 +140,7 @@ class Context:
             subprocess.run([self.tool, "drop", name], capture_output=True)
 
     def interleave(
-        self, contenders: dict[str, Callable[[], float]], rounds: int = 0, warm_up: bool = True
+        self, contenders: Mapping[str, Callable[[], float]], rounds: int = 0, warm_up: bool = True
     ) -> list[Result]:
         """Take samples in turns, after a round to warm up, so that noise falls on all alike."""
         results = [Result(name) for name in contenders]

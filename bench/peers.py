@@ -29,24 +29,25 @@ def fetch_boost(build_dir: Path) -> None:
         if driver("has", "boost")[0] or not shutil.which("micromamba"):
             return
     print(f"Installing Boost's headers in {build_dir / 'boost'}", file=sys.stderr)
-    for command in (
+    commands: list[list[str | Path]] = [
         ["micromamba", "create", "--yes", "--quiet", "--no-deps", "--prefix", build_dir / "boost",
          "--override-channels", "--channel", "conda-forge", "libboost-headers>=1.90"],
         ["meson", "setup", "--reconfigure", build_dir, Path(__file__).resolve().parents[1]],
         ["meson", "compile", "-C", build_dir, "shmbloom-bench"],
-    ):
+    ]
+    for command in commands:
         done = subprocess.run(command, capture_output=True, text=True)
         if done.returncode:
             print(f"Going on without Boost:\n{done.stdout}{done.stderr}", file=sys.stderr)
             return
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Guava(Entrant):
     """Runs in a JVM, to which the driver's keys go through a file."""
 
-    jvm: Process | None = None
-    keys_path: Path | None = None
+    jvm: Process
+    keys_path: Path
 
     def call(self, command: str, *arguments: object) -> list[float]:
         return self.jvm(command, self.name, *arguments)

@@ -20,7 +20,8 @@ comes how many times as fast shmbloom is: below 1, the peer wins. A target is in
 
 def load_case(fields: dict[str, Any]) -> Case:
     own = {name: value for name, value in fields.items() if name != "group"}
-    return Case(**own | {"results": [Result(**result) for result in fields["results"]]})
+    own["results"] = [Result(**result) for result in fields["results"]]
+    return Case(**own)
 
 
 def by_column(case: Case) -> dict[str, Result]:
@@ -92,7 +93,7 @@ def markdown(figures: dict[str, Any], groups: dict[str, list[Case]]) -> Iterator
     yield f"It met {sum(met)} of {len(met)} targets."
     yield from ["", LEGEND]
     for group, cases in groups.items():
-        about = importlib.import_module(f"groups.{group}").__doc__.split("\n\n")[0]
+        about = str(importlib.import_module(f"groups.{group}").__doc__).split("\n\n")[0]
         yield from ["", f"### `{group}`", "", about, "", *table(cases)]
 
 

@@ -78,7 +78,8 @@ def fillings(
     for _ in range(1 if once else rounds):
         if not loads:
             entrant.fill(capacity, 0)
-        fixed_ns, parts = entrant.begin(capacity) if loads else 0, []
+        fixed_ns = entrant.begin(capacity) if loads else 0
+        parts: list[float] = []
         for first, keys in slices(count, rounds if once else 1):
             if parts:
                 yield

@@ -65,7 +65,10 @@ class Race:
         self.entrants = [driver.ours(process, name, self.keys)]
         self.skipped: list[Result] = []
         for peer in peers.filters(context, self.keys, process, stack, plan.textbook):
-            (self.entrants if isinstance(peer, Entrant) else self.skipped).append(peer)
+            if isinstance(peer, Entrant):
+                self.entrants.append(peer)
+            else:
+                self.skipped.append(peer)
         self.padded = [e for e in self.entrants if e.label in TEXTBOOK and self.keys.count > LARGE]
         self.stored = UNPADDED_KEYS if self.padded else self.keys.count
 
@@ -88,7 +91,7 @@ class Race:
         self.limits[0].begin(count)  # they share the array
         for limit in self.limits:
             limit.bits_per_key = limit.size_bytes() * 8 / count
-        targets = {BOOST: 2} if count >= LARGE else {}
+        targets = {BOOST: 2.0} if count >= LARGE else {}
         return self.case("rebuild", turns.fastest(timed, samples), targets, "")
 
     def check(self, work: str, mix: str) -> Case:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
-from driver import Process
+from driver import Process, read_line
 from model import OURS, Case, Context, Failure, Result
 
 NAME = "fleet"
@@ -92,7 +92,7 @@ def visibility(context: Context, adder: Process, watcher: Process) -> Iterator[C
         print("watch", key, 1, sep="\t", file=watcher.child.stdin, flush=True)
         time.sleep(rng.uniform(0, 0.002))  # or adds would fall in step with the replicator
         [added] = adder("add", key, 1)
-        return (float(watcher.child.stdout.readline()) - added) / 1e6
+        return (float(read_line(watcher.child)) - added) / 1e6
 
     count = 100 if context.quick else 500
     rounds = [[delay_ms() for _ in range(count)] for _ in range(context.rounds)]

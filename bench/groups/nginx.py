@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from driver import read_line
 from model import Case, Context, Result
 
 sys.path.append(str(Path(__file__).resolve().parents[2] / "tests/nginx"))
@@ -129,7 +130,7 @@ def stall(keys: Filter, site: Nginx, capacity: int, pages: str) -> Case:
         url = f"http://127.0.0.1:{site.port}{path}"
         wrk = start_wrk(SERVER_CPU, "wrk_slowest.lua", "-c1", "-d1m", url, "--", str(keys.count))
         try:
-            wrk.stdout.readline()
+            read_line(wrk)
             time.sleep(0.2)  # the worker touches the old layer, which it must then unmap
             keys.rebuild(capacity)
             time.sleep(0.2)  # and it faults the new one in

@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from driver import read_line
 from model import Case, Context
 
 SCRIPT = Path(__file__).parent.parent / "php" / "lookups.php"
@@ -66,7 +67,7 @@ def php_command(context: Context, keys: int) -> list[str]:
 
 def ask(php: subprocess.Popen[str], contender: str) -> float:
     print(contender, file=php.stdin, flush=True)
-    return float(php.stdout.readline())
+    return float(read_line(php))
 
 
 def cases_at(context: Context, keys: int) -> Iterator[Case]:
@@ -81,7 +82,7 @@ def cases_at(context: Context, keys: int) -> Iterator[Case]:
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True,
         ) as php,
     ):
-        error_rate = float(php.stdout.readline())
+        error_rate = float(read_line(php))
         info = json.loads(subprocess.check_output([context.tool, "info", name, "--json"]))
         timed = context.interleave({each: partial(ask, php, each) for each in contenders})
 
