@@ -13,6 +13,13 @@ probe_sources = []  # compiled once for each instruction set
 foreach layer : library_layers
   subdir(layer)
 endforeach
+custom_target('library-layers',
+  command: [check_layers, meson.current_source_dir(), library_layers],
+  output: 'layers.checked',
+  capture: true,
+  build_always_stale: true,
+  build_by_default: true,
+)
 
 # Packing two scalars into a vector costs the checks more instructions than it saves.
 library_args = cc.get_supported_arguments('-fno-tree-slp-vectorize')

@@ -6,61 +6,11 @@
  * the rebuilder sees the entry and the time. A killed adder leaves some of its key's bits, which
  * harm no one. */
 #include "handle/ask.h"
+#include "handle/maintain.h"
 #include "handle/probe.h"
-#include "handle/tend.h"
 #include "segment/witness.h"
 
 #include <errno.h>
-
-HOT_INLINE void set_pair(struct spot spot, unsigned pair)
-{
-    atomic_fetch_or(&spot.line[line_word_index(spot.pattern, pair)],
-                    line_word_bits(spot.pattern, pair));
-}
-
-/* Set the line's other words and then the last that was seen incomplete, and say whether that
- * fetch-or completed it. Writing words that are complete costs less than branching on each. */
-HOT_INLINE bool finish_line(struct spot spot, unsigned missing)
-{
-    unsigned last = 31 - (unsigned)__builtin_clz(missing);
-    for (unsigned step = 1; step < LINE_PAIRS; step++)
-        set_pair(spot, (last + step) % LINE_PAIRS);
-    fault_point("add.last_word");
-    uint64_t bits = line_word_bits(spot.pattern, last);
-    return (atomic_fetch_or(&spot.line[line_word_index(spot.pattern, last)], bits) & bits) != bits;
-}
-
-/* Racing adders all leave the same word for last, and write it only once every other is complete.
- * So the key turns complete at one fetch-or, and only its caller hears true. */
-HOT_INLINE bool insert(const struct layer *layer, uint64_t hash)
-{
-    if (unlikely(layer->spec.counting))
-        return counters_raise(layer, hash);
-    struct spot last = spot_in(layer, 0, hash);
-    unsigned last_missing = line_missing(last.line, last.pattern);
-    uint64_t from = last.pattern;
-    for (uint64_t part = 1; unlikely(part < layer->spec.lines_per_key); part++) {
-        fault_point("add.next_line");
-        struct spot spot = spot_in(layer, part, from);
-        unsigned missing = line_missing(spot.line, spot.pattern);
-        from = spot.pattern;
-        if (!missing)
-            continue;
-        /* A later line is incomplete, so the earlier one does not hold the last word. */
-        for (unsigned pair = 0; last_missing && pair < LINE_PAIRS; pair++)
-            set_pair(last, pair);
-        last = spot;
-        last_missing = missing;
-    }
-    /* [complete] What was seen complete must be so before the deciding fetch-or. */
-    atomic_thread_fence(memory_order_acquire);
-    return last_missing && finish_line(last, last_missing);
-}
-
-bool PROBE(insert)(const struct layer *layer, uint64_t hash)
-{
-    return insert(layer, hash);
-}
 
 /* Offsets are never reused. A salt would not do: a restored layer has that of its original. */
 HOT_INLINE uint64_t layer_id(const struct view *view, uint32_t index)
@@ -112,11 +62,11 @@ HOT_INLINE void attempt(const struct view *view, struct journal_run *run, struct
     journal_append(&view->segment->journal, run, hash, in_hand, progress->origin);
     fault_point("add.journalled");
     clock_raise(&first->head->touched_ms, run->stamp_ms);
-    bool completed = insert(first, hash);
+    bool completed = layer_insert(first, hash);
     fault_point("add.written");
     progress->is_new &= completed;
     progress->wrote_id = layer_id(view, 0);
-    gain->keys += completed | first->spec.counting;
+    gain->keys += completed | layer_counts_repeats(first);
     gain->repeats += completed & repeat;
     gain->new_hash = progress->is_new ? hash : gain->new_hash;
 }
@@ -145,9 +95,9 @@ HOT_INLINE struct view *enter(struct shmbloom *filter, bool threads, struct writ
 {
     struct view *view = view_enter_to_write(filter, threads);
     int64_t stamp_ms = clock_now_ms();
-    if (unlikely(stamp_ms >= view->tend_at_ms)) {
+    if (unlikely(stamp_ms >= view->maintain_at_ms)) {
         view_leave(threads);
-        tend(filter);
+        maintain_if_due(filter);
         view = view_enter_to_write(filter, threads);
         stamp_ms = clock_now_ms();
     }
@@ -168,7 +118,7 @@ HOT_INLINE int add_one(struct shmbloom *filter, struct shmbloom_key key, struct 
         if (likely(!error)) {
             uint64_t hash = hash_key(view->hasher, key.data, key.len);
             struct gain gain = {0};
-            spot_prefetch(spot_in(&view->layers[0], 0, hash));
+            location_prefetch(locate(&view->layers[0], 0, hash));
             /* If the layer is still first, only a replicator may have missed the add. */
             if (unlikely(layer_id(view, 0) == progress.wrote_id))
                 journal_append(&view->segment->journal, &writer->run, hash, 1, 0);
@@ -179,7 +129,7 @@ HOT_INLINE int add_one(struct shmbloom *filter, struct shmbloom_key key, struct 
         }
         view_leave(threads);
         if (unlikely(may_be_full))
-            tend(filter);
+            maintain_if_due(filter);
         if (likely(done))
             return error ? error : progress.is_new;
     }
@@ -207,10 +157,10 @@ static __attribute__((flatten)) void add_batch(const struct view *view, struct j
     for (size_t i = 0; i < batch->count; i++) {
         hashes[i] = hash_key(view->hasher, batch->keys[i].data, batch->keys[i].len);
         for (uint32_t index = 0; index < view->layer_count; index++)
-            spot_prefetch(spot_in(&view->layers[index], 0, hashes[i]));
+            location_prefetch(locate(&view->layers[index], 0, hashes[i]));
         for (uint64_t part = 1, from = hashes[i]; part < first->spec.lines_per_key; part++) {
-            from = spot_in(first, part - 1, from).pattern;
-            spot_prefetch(spot_in(first, part, from));
+            from = locate(first, part - 1, from).pattern;
+            location_prefetch(locate(first, part, from));
         }
     }
     struct gain gain = {0};
@@ -252,7 +202,7 @@ int PROBE(add_many)(struct shmbloom *filter, const struct shmbloom_key *keys, si
         bool may_be_full = count(view, writer, batch.gain);
         view_leave(threads);
         if (may_be_full)
-            tend(filter);
+            maintain_if_due(filter);
 
         done += batch.done;
         if (batch.done < batch.count) {
@@ -277,7 +227,7 @@ __attribute__((flatten)) int PROBE(apply)(struct shmbloom *filter, const struct 
         error = view->segment == segment ? view->open_error : SHMBLOOM_E_REPLACED;
         size_t end = error ? done : done + batch_size(view, total - done);
         for (size_t i = done; i < end; i++)
-            spot_prefetch(spot_in(&view->layers[0], 0, hashes[i]));
+            location_prefetch(locate(&view->layers[0], 0, hashes[i]));
         for (; done < end; done++) {
             struct progress progress = {.origin = JOURNAL_NOT_LOCAL};
             attempt(view, &writer->run, (struct shmbloom_key){"", 0}, hashes[done], end - done,
@@ -288,7 +238,7 @@ __attribute__((flatten)) int PROBE(apply)(struct shmbloom *filter, const struct 
         bool may_be_full = count(view, writer, gain);
         view_leave(threads);
         if (may_be_full)
-            tend(filter);
+            maintain_if_due(filter);
     }
     return error;
 }

@@ -3,8 +3,7 @@
 #define SHMBLOOM_ASK_H
 
 #include "handle/view.h"
-#include "kind/window.h"
-#include "layout/counters.h"
+#include "layout/hot.h"
 
 /* The key's hash for a layer that may have been restored with another seed. */
 HOT_INLINE uint64_t ask_hash(const struct view *view, const struct layer *layer,
@@ -18,19 +17,16 @@ HOT_INLINE uint64_t ask_hash(const struct view *view, const struct layer *layer,
 /* Readers apply expiry themselves, so it does not wait for a rotation. */
 HOT_INLINE bool ask_has_expired(const struct view *view, const struct layer *layer)
 {
-    return view->window_ms &&
-           window_has_expired(view->window_ms, atomic_load(&layer->head->touched_ms));
+    return view->lifetime_ms &&
+           kind_has_expired(view->lifetime_ms, atomic_load(&layer->head->touched_ms));
 }
 
-/* The clock is read only for a key that a slice holds. */
+/* The clock is read only for a key that an expiring layer holds. */
 HOT_INLINE bool ask_layer(const struct view *view, const struct layer *layer,
                           struct shmbloom_key key, uint64_t hash)
 {
-    hash = ask_hash(view, layer, key, hash);
-    if (unlikely(layer->spec.counting))
-        return counters_hold(layer, hash);
-    bool holds = spot_layer_holds(layer, hash);
-    return view->window_ms ? holds && !ask_has_expired(view, layer) : holds;
+    bool holds = layer_holds(layer, ask_hash(view, layer, key, hash));
+    return view->lifetime_ms ? holds && !ask_has_expired(view, layer) : holds;
 }
 
 #endif

@@ -1,7 +1,7 @@
 /* Checks. They write no shared memory, so a killed checker leaves nothing behind. */
 #include "handle/ask.h"
 #include "handle/probe.h"
-#include "handle/stream.h"
+#include "layout/stream.h"
 
 #include <string.h>
 
@@ -53,7 +53,7 @@ __attribute__((flatten)) enum shmbloom_answer PROBE(check_layers)(struct shmbloo
                                                                   const void *key, size_t len)
 {
     return conclude(filter, key, len,
-                    any_layer_holds(view_pin(filter, false), (struct shmbloom_key){key, len}));
+                    any_layer_holds(view_acquire(filter, false), (struct shmbloom_key){key, len}));
 }
 
 __attribute__((flatten)) OUT_OF_LINE enum shmbloom_answer
@@ -61,7 +61,7 @@ PROBE(check_layer)(struct shmbloom *filter, const void *key, size_t len)
 {
     const struct shortcut *shortcut = &filter->shortcut;
     return conclude(filter, key, len,
-                    spot_layer_holds(&shortcut->layer, hash_key(shortcut->hasher, key, len)));
+                    bits_hold(&shortcut->layer, hash_key(shortcut->hasher, key, len)));
 }
 
 __attribute__((flatten)) enum shmbloom_answer PROBE(check_line)(struct shmbloom *filter,
@@ -70,8 +70,8 @@ __attribute__((flatten)) enum shmbloom_answer PROBE(check_line)(struct shmbloom 
     const struct shortcut *shortcut = &filter->shortcut;
     if (unlikely(len > HASH_SHORT_BYTES))
         return PROBE(check_layer)(filter, key, len);
-    struct spot spot = spot_in(&shortcut->layer, 0, hash_short(key, len, shortcut->hasher.seed));
-    return conclude(filter, key, len, line_holds(spot.line, spot.pattern));
+    struct location at = locate(&shortcut->layer, 0, hash_short(key, len, shortcut->hasher.seed));
+    return conclude(filter, key, len, line_holds(at.line, at.pattern));
 }
 
 /* Follow the keys that have passed a layer's first part through its others. */

@@ -8,8 +8,8 @@
 
 static int amend(struct segment *segment, const struct state *seen, struct shmbloom_options options)
 {
-    /* The size and rate of the other kinds are those of the layers that they have. */
-    if (!segment->settings.window_ms) {
+    /* Only a filter that replaces its layers by itself can come to have another size or rate. */
+    if (!kind_lifetime_ms(&segment->settings)) {
         options.capacity = 0;
         options.error_rate = 0;
     }

@@ -1,6 +1,5 @@
 /* Describing a filter. */
 #include "handle/view.h"
-#include "kind/window.h"
 #include "segment/sample.h"
 
 #include <errno.h>
@@ -9,7 +8,7 @@ static const char *cause_of_overfill(const struct segment *segment, const struct
 {
     if (!(state->flags & STATE_GROWS))
         return "this kind of filter does not grow";
-    switch (atomic_load(&segment->header->tend_error)) {
+    switch (atomic_load(&segment->header->maintain_error)) {
     case -EBUSY:
         return "it cannot grow while another process is changing its layers";
     case -ENOSPC:
@@ -28,14 +27,15 @@ static double either(double rate, double other)
     return rate + (1 - rate) * other;
 }
 
-/* The layers up to the first of level 0 belong together; so do all the slices of a window. */
 static int describe_layers(struct shmbloom_info *info, const struct segment *segment,
                            const struct state *state)
 {
     double own_rate = 0;
     bool overfull = false;
-    bool kept = false;
-    info->capacity = info->window_ms ? state->capacity : 0;
+    uint32_t generation = kind_of(&segment->settings, state)->generation(state);
+    int64_t lifetime_ms = kind_lifetime_ms(&segment->settings);
+    /* Layers that expire share the filter's capacity, and others each add their own. */
+    info->capacity = lifetime_ms ? state->capacity : 0;
     for (uint32_t i = 0; i < state->layer_count; i++) {
         const struct layer_spec *spec = &state->layers[i];
         struct sample sample;
@@ -43,11 +43,12 @@ static int describe_layers(struct shmbloom_info *info, const struct segment *seg
         if (error)
             return error;
         const struct layer_usage *usage = &sample.usage;
-        bool expired = window_has_expired(segment->settings.window_ms, usage->touched_ms);
+        bool kept = i >= generation;
+        bool expired = kind_has_expired(lifetime_ms, usage->touched_ms);
         info->layers[i] = (struct shmbloom_layer_info){
             .capacity = spec->capacity,
             .count = usage->keys,
-            .bytes = format_layer_bytes(spec),
+            .bytes = layer_bytes(spec),
             .idle_ms = clock_age_ms(usage->touched_ms),
             .fill = sample.fill,
             .estimated_error_rate = sample.rate,
@@ -55,18 +56,17 @@ static int describe_layers(struct shmbloom_info *info, const struct segment *seg
             .kept = kept,
             .expired = expired,
         };
-        info->filter_bytes += format_layer_bytes(spec);
+        info->filter_bytes += layer_bytes(spec);
         info->estimated_error_rate = either(info->estimated_error_rate, expired ? 0 : sample.rate);
         if (!kept && !expired) {
             /* A repeat counts where it was first added, for as long as that layer does. */
-            bool oldest = i + 1 == state->layer_count || (!info->window_ms && spec->level == 0);
+            bool oldest = i + 1 == generation;
             info->count +=
                 usage->keys - (oldest || usage->repeats > usage->keys ? 0 : usage->repeats);
-            info->capacity += info->window_ms ? 0 : spec->capacity;
+            info->capacity += lifetime_ms ? 0 : spec->capacity;
             own_rate = either(own_rate, sample.rate);
             overfull |= usage->keys > spec->full_count;
         }
-        kept |= !info->window_ms && spec->level == 0;
     }
     /* Both, since a source's duplicates raise the count and chance raises the estimate. */
     info->over_capacity = overfull && own_rate > state->error_rate;
@@ -74,19 +74,8 @@ static int describe_layers(struct shmbloom_info *info, const struct segment *seg
     return 0;
 }
 
-static const char *kind_name(const struct settings *settings, const struct state *state)
-{
-    if (settings->flags & SETTINGS_WINDOW)
-        return "window";
-    if (settings->flags & SETTINGS_COUNTING)
-        return "counting";
-    return state->flags & STATE_GROWS ? "growing" : "fixed";
-}
-
 static uint64_t removes_ignored_ms(const struct state *state)
 {
-    if (!state->layers[0].counting)
-        return 0;
     if (!(state->flags & STATE_LOADED) || state->removes_from_ms == INT64_MAX)
         return UINT64_MAX;
     int64_t now_ms = clock_now_ms();
@@ -120,9 +109,8 @@ static void describe_counts(struct shmbloom_info *info, const struct header *hea
     info->last_attempt_problem = attempt_problem(info->last_attempt_error, info->rebuilding);
 }
 
-/* A row that is deleted during a scan is in the source and, rightly, no longer in a counting
- * filter.
- */
+/* A filter that removes keys may miss some although every writer adds: a row that is deleted during
+ * a scan is in the source and, rightly, no longer in the filter. */
 static void describe_missed(struct shmbloom_info *info, const struct segment *segment,
                             const struct state *state)
 {
@@ -130,7 +118,8 @@ static void describe_missed(struct shmbloom_info *info, const struct segment *se
     uint64_t keys = atomic_load(&missed->keys);
     bool looked = state->rebuilds && atomic_load(&missed->rebuild) == state->rebuilds;
     info->missed_keys = looked && keys <= INT64_MAX ? (int64_t)keys : -1;
-    info->misses_a_writer = info->missed_keys > 0 && !state->layers[0].counting &&
+    info->misses_a_writer = info->missed_keys > 0 &&
+                            !kind_of(&segment->settings, state)->counts_adds &&
                             !journal_is_unused(&segment->journal);
 }
 
@@ -159,8 +148,9 @@ static int describe(struct shmbloom_info *info, const struct segment *segment, u
     if (error)
         return error;
     int64_t floor_ms = journal_floor_ms(&segment->journal);
+    const struct kind *kind = kind_of(&segment->settings, &state);
     *info = (struct shmbloom_info){
-        .kind = kind_name(&segment->settings, &state),
+        .kind = kind->name,
         .state = state_name(view_check_error(segment->header, &state, *word)),
         .replicated = *word & WORD_REPLICATED,
         .epoch = state.epoch,
@@ -180,9 +170,9 @@ static int describe(struct shmbloom_info *info, const struct segment *segment, u
         .last_rebuild.carried_adds = state.last.carried_adds,
         .layer_count = state.layer_count,
         .max_bytes = state.max_bytes,
-        .spare_bytes = format_has_spare(&state) ? format_layer_bytes(&state.spare) : 0,
+        .spare_bytes = format_has_spare(&state) ? layer_bytes(&state.spare) : 0,
         .window_ms = (uint64_t)segment->settings.window_ms,
-        .removes_ignored_ms = removes_ignored_ms(&state),
+        .removes_ignored_ms = kind->counts_adds ? removes_ignored_ms(&state) : 0,
         .slices = (uint32_t)segment->settings.slices,
         .no_refresh = segment->settings.flags & SETTINGS_NO_REFRESH,
         .grown = state.layers[0].level > 0,

@@ -1,3 +1,5 @@
-library_sources += files('configure.c', 'handle.c', 'info.c', 'integer.c', 'list.c', 'pin.c',
-  'probe.c', 'remove.c', 'switch.c', 'tally.c', 'tend.c', 'view.c', 'wait.c')
-probe_sources += files('add.c', 'check.c', 'fill.c', 'stream.c')
+library_sources += files(
+  'configure.c', 'handle.c', 'info.c', 'integer.c', 'list.c', 'maintain.c', 'pin.c', 'probe.c',
+  'remove.c', 'switch.c', 'tally.c', 'view.c', 'wait.c',
+)
+probe_sources += files('add.c', 'check.c')

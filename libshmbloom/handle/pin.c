@@ -18,7 +18,7 @@ static int try_pin(struct pin *pin, bool even_unloaded)
         return SHMBLOOM_E_NOT_LOADED;
     fault_point("pin.state_read");
     error = file_pin(pin->segment->file, state->layers[state->layer_count - 1].offset,
-                     state->layers[0].offset + format_layer_bytes(&state->layers[0]));
+                     state->layers[0].offset + layer_bytes(&state->layers[0]));
     /* [pin] Pairs with punch_unpinned(), which looks for pins after the word has moved. */
     if (error || state_is_unchanged(&pin->segment->header->state_word, word))
         return error;
@@ -53,7 +53,7 @@ int pin_verify(const struct pin *pin)
     int error = 0;
     for (uint32_t i = 0; !error && i < pin->state.layer_count; i++)
         error = layer_verify(pin->segment->file->fd, &pin->state.layers[i]);
-    return error == SHMBLOOM_E_DAMAGED ? -EAGAIN : error;
+    return error == SHMBLOOM_E_DAMAGED ? SHMBLOOM_E_LOCK_LOST : error;
 }
 
 void pin_release(struct pin *pin)

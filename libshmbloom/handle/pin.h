@@ -17,7 +17,7 @@ struct pin {
 int pin_take(struct pin *pin, struct shmbloom *filter);
 int pin_take_segment(struct pin *pin, struct segment *segment, bool even_unloaded);
 
-/* -EAGAIN if a layer has gone all the same: the program dropped the lock by closing the file. */
+/* SHMBLOOM_E_LOCK_LOST if a layer has gone all the same, because the program closed the file. */
 int pin_verify(const struct pin *pin);
 
 void pin_release(struct pin *pin);

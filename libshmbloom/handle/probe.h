@@ -1,11 +1,10 @@
-/* The code that touches bits. check.c, add.c, fill.c and stream.c are compiled once for each
- * instruction set, around that set's line.h, so that the probe is inlined and the logic is written
- * once. */
+/* The hot paths. check.c and add.c here, and bulk.c and stream.c in layout/, are compiled once for
+ * each instruction set, so that its bit code is inlined and the logic is written once. A probe is
+ * the table of one such set. */
 #ifndef SHMBLOOM_PROBE_H
 #define SHMBLOOM_PROBE_H
 
-#include "key/hash.h"
-#include "segment/layer.h"
+#include "layout/bulk.h"
 
 /* Keys whose lines are prefetched before the first of them is probed. */
 #define PROBE_BATCH_KEYS 256
@@ -21,22 +20,6 @@ typedef int probe_add_many_fn(struct shmbloom *filter, const struct shmbloom_key
 struct segment;
 typedef int probe_apply_fn(struct shmbloom *filter, const struct segment *segment,
                            const uint64_t *hashes, size_t count);
-
-/* Set a hash's bits in a published layer. True if this call completed them. */
-typedef bool probe_insert_fn(const struct layer *layer, uint64_t hash);
-
-typedef void probe_hash_many_fn(struct hasher hasher, const struct shmbloom_key *keys, size_t count,
-                                uint64_t *hashes);
-
-/* Keys or, if that is NULL, their hashes. */
-struct probe_source {
-    const struct shmbloom_key *keys;
-    const uint64_t *hashes;
-    struct hasher hasher;
-};
-
-/* Set bits with plain stores, in a layer that no one else can see. */
-typedef void probe_fill_fn(const struct layer *layer, struct probe_source source, size_t count);
 
 struct probe {
     probe_check_fn *check;
@@ -64,22 +47,10 @@ const struct probe *probe_best(void);
     probe_check_many_fn probe_check_many_##set;                                               \
     probe_add_fn probe_add_##set;                                                             \
     probe_add_many_fn probe_add_many_##set;                                                   \
-    probe_apply_fn probe_apply_##set;                                                         \
-    probe_insert_fn probe_insert_##set;                                                       \
-    probe_hash_many_fn probe_hash_many_##set;                                                 \
-    probe_fill_fn probe_fill_##set
+    probe_apply_fn probe_apply_##set
 
 PROBE_DECLARE(portable);
 PROBE_DECLARE(avx2);
 PROBE_DECLARE(avx512);
-
-/* The name of a function in the set that is being compiled. */
-#if defined(PROBE_AVX512)
-#define PROBE(name) probe_##name##_avx512
-#elif defined(PROBE_AVX2)
-#define PROBE(name) probe_##name##_avx2
-#else
-#define PROBE(name) probe_##name##_portable
-#endif
 
 #endif

@@ -26,7 +26,7 @@ static int remove_from(const struct view *view, struct shmbloom_key key)
 {
     if (view->add_error)
         return view->add_error;
-    if (!view->layers[0].spec.counting)
+    if (!view->kind->counts_adds)
         return SHMBLOOM_E_NOT_COUNTING;
     uint64_t hash = hash_key(view->hasher, key.data, key.len);
     fault_point("remove.entered");

@@ -1,6 +1,5 @@
 #include "handle/view.h"
 
-#include "kind/window.h"
 #include "segment/admin.h"
 
 #include <errno.h>
@@ -14,7 +13,7 @@ static void make_empty(struct view *view, int error)
 {
     memset(view, 0, offsetof(struct view, layers));
     view->word = &unmoving_word;
-    view->tend_at_ms = INT64_MAX;
+    view->maintain_at_ms = INT64_MAX;
     view->check_error = view->add_error = view->open_error = error;
 }
 
@@ -105,21 +104,6 @@ static int map_layers(struct view *view, const struct state *state, const struct
     return error;
 }
 
-/* When a window next needs a spare, a new slice, or an old one dropped. */
-static int64_t next_tending_ms(const struct view *view)
-{
-    if (!view->spare.head)
-        return 0;
-    int64_t at_ms = window_slice_end_ms(&view->segment->settings,
-                                        atomic_load(&view->layers[0].head->opened_ms));
-    for (uint32_t i = 1; i < view->layer_count; i++) {
-        int64_t expiry_ms =
-            window_expiry_ms(view->window_ms, atomic_load(&view->layers[i].head->touched_ms));
-        at_ms = expiry_ms < at_ms ? expiry_ms : at_ms;
-    }
-    return at_ms;
-}
-
 int view_check_error(const struct header *header, const struct state *state, uint64_t word)
 {
     if (word & WORD_DISABLED)
@@ -134,21 +118,25 @@ int view_check_error(const struct header *header, const struct state *state, uin
 /* Work out once what checks and adds would otherwise ask each time. */
 static void derive(struct view *view, const struct state *state)
 {
+    const struct settings *settings = &view->segment->settings;
     const struct layer_spec *first = &state->layers[0];
     bool loaded = state->flags & STATE_LOADED;
     view->check_error = view_check_error(view->segment->header, state, view->word_seen);
     view->add_error = view->word_seen & WORD_LEFT ? SHMBLOOM_E_LEFT_FLEET : 0;
     view->hasher = view->segment->hasher;
     view->writer.stripe = (unsigned)sched_getcpu() % COUNT_STRIPES;
-    view->window_ms = view->segment->settings.window_ms;
-    view->is_simple =
-        !view->check_error && view->layer_count == 1 && !first->counting && !view->window_ms;
+    view->kind = kind_of(settings, state);
+    view->lifetime_ms = kind_lifetime_ms(settings);
+    view->is_simple = !view->check_error && view->layer_count == 1 &&
+                      first->layout == LAYOUT_BITS && !view->lifetime_ms;
     view->takes_witnesses = state->rebuilds && state->last.keys && !state->released_before_ms;
     view->removes_from_ms = loaded ? state->removes_from_ms : INT64_MAX;
     if (view->segment->file->writable) {
         view->needs_sweep = admin_sweep_is_due(view->segment);
-        if (view->needs_sweep || view->window_ms)
-            view->tend_at_ms = view->needs_sweep ? 0 : next_tending_ms(view);
+        view->maintain_at_ms =
+            view->needs_sweep
+                ? 0
+                : view->kind->due_ms(settings, view->layers, view->layer_count, view->spare.head);
     }
     /* A power of two near a 2,000th of the layer, so that all stripes together overshoot little. */
     if (state->flags & STATE_GROWS)
@@ -201,7 +189,7 @@ static bool differ_only_in_tick(const struct view *a, const struct view *b)
 {
     return a->segment == b->segment && a->word == b->word && a->word_seen == b->word_seen &&
            a->check_error == b->check_error && a->writer.stripe == b->writer.stripe &&
-           a->tend_at_ms == b->tend_at_ms && a->needs_sweep == b->needs_sweep;
+           a->maintain_at_ms == b->maintain_at_ms && a->needs_sweep == b->needs_sweep;
 }
 
 /* Take from `old` the largest layer that `view` no longer lists. */
@@ -210,7 +198,7 @@ static void postpone_unmapping(struct shmbloom *filter, struct view *old, const 
     struct layer *largest = NULL;
     for (struct layer *layer = old->layers; layer < old->layers + old->layer_count; layer++)
         if (!find_mapped(view, old->segment, &layer->spec) &&
-            (!largest || format_layer_bytes(&layer->spec) > format_layer_bytes(&largest->spec)))
+            (!largest || layer_bytes(&layer->spec) > layer_bytes(&largest->spec)))
             largest = layer;
     if (!largest || view->segment != old->segment)
         return;

@@ -8,8 +8,9 @@
 
 #include "handle/probe.h"
 #include "handle/tally.h"
+#include "kind/kind.h"
+#include "layout/stream.h"
 #include "os/process.h"
-#include "segment/layer.h"
 #include "segment/state.h"
 
 #include <sys/single_threaded.h>
@@ -34,8 +35,9 @@ struct view {
     int open_error; /* if it is set, so are the other two, and there is nothing to use */
     uint32_t layer_count;
     struct segment *segment;
-    int64_t window_ms;  /* 0 for the other kinds */
-    int64_t tend_at_ms; /* an add from then on must call tend() first */
+    const struct kind *kind;
+    int64_t lifetime_ms;    /* of a layer after its latest add; 0 for ever */
+    int64_t maintain_at_ms; /* an add from then on must call maintain_if_due() first */
     int64_t removes_from_ms;
     uint64_t count_step;  /* see whether the first layer is full at each multiple; 0 for never */
     struct layer spare;   /* unmapped if there is none */
@@ -98,27 +100,15 @@ static inline bool view_outlasts_a_tick(int64_t deadline_ms)
     return clock_now_ms() + 1000 + CLOCK_LAG_MS < deadline_ms;
 }
 
-/* A view's word and the value that it had, for a loop to keep in registers. */
-struct watch {
-    const _Atomic uint64_t *word;
-    uint64_t seen;
-};
-
 HOT_INLINE struct watch view_watch(const struct view *view)
 {
     return (struct watch){view->word, view->word_seen};
 }
 
-/* Load the word before probing, too: a stale view would fault punched pages back in. */
-HOT_INLINE bool view_watch_is_unmoved(struct watch watch)
-{
-    return atomic_load_explicit(watch.word, memory_order_relaxed) == watch.seen;
-}
-
 HOT_INLINE bool view_is_fresh(const struct view *view, time_t now)
 {
     return atomic_load_explicit(&view->tick, memory_order_relaxed) == now &&
-           view_watch_is_unmoved(view_watch(view));
+           watch_is_unmoved(view_watch(view));
 }
 
 /* Whether what was read or written through the view counts. */
@@ -133,7 +123,7 @@ HOT_INLINE bool view_has_threads(void)
     return !__libc_single_threaded;
 }
 
-HOT_INLINE struct view *view_pin(struct shmbloom *filter, bool threads)
+HOT_INLINE struct view *view_acquire(struct shmbloom *filter, bool threads)
 {
     if (threads)
         urcu_bp_read_lock();
@@ -146,16 +136,16 @@ HOT_INLINE void view_leave(bool threads)
         urcu_bp_read_unlock();
 }
 
-/* Pin a view that was fresh at some moment during the call. */
+/* Acquire a view that was fresh at some moment during the call. */
 HOT_INLINE struct view *view_enter(struct shmbloom *filter, bool threads)
 {
     time_t now = time(NULL);
-    struct view *view = view_pin(filter, threads);
+    struct view *view = view_acquire(filter, threads);
     if (likely(view_is_fresh(view, now)))
         return view;
     view_leave(threads);
     view_refresh(filter, false);
-    return view_pin(filter, threads);
+    return view_acquire(filter, threads);
 }
 
 /* A write that would fail looks for the filter again first, rather than wait for the tick. */
@@ -166,7 +156,7 @@ HOT_INLINE struct view *view_enter_to_write(struct shmbloom *filter, bool thread
         return view;
     view_leave(threads);
     view_refresh(filter, true);
-    return view_pin(filter, threads);
+    return view_acquire(filter, threads);
 }
 
 #endif

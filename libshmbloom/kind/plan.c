@@ -1,6 +1,5 @@
 /* Sizing a filter without making it. */
 #include "kind/recipe.h"
-#include "layout/sizing.h"
 #include "os/space.h"
 
 #include <errno.h>
@@ -16,11 +15,12 @@ int shmbloom_plan(const struct shmbloom_options *options, struct shmbloom_plan *
     if (!plan || !can_plan(options))
         return -EINVAL;
     struct recipe recipe = recipe_from(options);
-    struct layer_spec spec = recipe_planned_layer(&recipe.settings, &recipe.state);
-    /* A window spans one more slice than it is cut into, and keeps a spare. */
-    uint64_t layers = recipe.settings.slices ? recipe.settings.slices + 2 : 1;
-    uint64_t allocated_bytes = space_needed(format_layer_bytes(&spec));
-    uint64_t segment_bytes = recipe_overhead_bytes(&recipe.settings) + layers * allocated_bytes;
+    struct layer_plan layers =
+        kind_of(&recipe.settings, &recipe.state)->plan(&recipe.settings, &recipe.state);
+    struct layer_spec spec = layers.usual;
+    uint64_t allocated_bytes = space_needed(layer_bytes(&spec));
+    uint64_t segment_bytes =
+        recipe_overhead_bytes(&recipe.settings) + layers.count * allocated_bytes;
     double keys = (double)options->capacity;
     double bits = ceil(-keys * log(recipe.state.error_rate) / (M_LN2 * M_LN2));
     struct space space = space_measure(-1);
@@ -29,10 +29,10 @@ int shmbloom_plan(const struct shmbloom_options *options, struct shmbloom_plan *
         .textbook_bits = (uint64_t)bits,
         .textbook_hashes = (uint32_t)fmax(1, round(bits / keys * M_LN2)),
         .lines_per_key = (uint32_t)spec.lines_per_key,
-        .filter_bytes = layers * format_layer_bytes(&spec),
+        .filter_bytes = layers.count * layer_bytes(&spec),
         .segment_bytes = segment_bytes,
         .peak_bytes = segment_bytes + allocated_bytes,
-        .spare_bytes = SPACE_SPARE_BYTES,
+        .spare_bytes = SPACE_RESERVE_BYTES,
         .shm_total_bytes = space.total_bytes,
         .shm_free_bytes = space.free_bytes,
         .limited_by_cgroup = space.is_of_cgroup,
@@ -46,9 +46,6 @@ double shmbloom_plan_rate(const struct shmbloom_options *options, uint64_t keys)
     if (!can_plan(options))
         return 1;
     struct recipe recipe = recipe_from(options);
-    struct layer_spec spec = recipe_first_layer(&recipe.settings, &recipe.state);
-    uint64_t slices = recipe.settings.slices;
-    if (!slices)
-        return sizing_rate(&spec, keys);
-    return 1 - pow(1 - sizing_rate(&spec, keys / slices), (double)slices + 1);
+    return kind_of(&recipe.settings, &recipe.state)
+        ->planned_rate(&recipe.settings, &recipe.state, keys);
 }

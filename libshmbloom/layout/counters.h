@@ -1,12 +1,12 @@
-/* A counting layer: the same spots and patterns, but each of a line's eight words is sixteen 4-bit
- * counters, and a key has one in each: in word w, the one that bits 4w to 4w + 3 of its pattern
- * pick.
+/* A counting layer: the same locations and patterns, but each of a line's eight words is sixteen
+ * 4-bit counters, and a key has one in each: in word w, the one that bits 4w to 4w + 3 of its
+ * pattern pick.
  *
  * A counter that reaches 15 sticks, since from then on no one knows how many keys it stands for. */
 #ifndef SHMBLOOM_COUNTERS_H
 #define SHMBLOOM_COUNTERS_H
 
-#include "layout/spot.h"
+#include "layout/locate.h"
 #include "shmbloom_fault.h"
 
 #define COUNTER_STUCK 15
@@ -123,62 +123,49 @@ HOT_INLINE unsigned counter_change(struct counter counter, int by)
     }
 }
 
-/* Add sixteen counters to sixteen, each up to where it sticks. */
-static inline void counters_add_word(_Atomic uint64_t *word, uint64_t addend)
-{
-    const uint64_t tops = UINT64_C(0x8888888888888888);
-    uint64_t seen = atomic_load(word);
-    while (addend) {
-        uint64_t low_sums = (seen & ~tops) + (addend & ~tops);
-        uint64_t carries = ((seen & addend) | ((seen | addend) & low_sums)) & tops;
-        uint64_t sums = (low_sums ^ ((seen ^ addend) & tops)) | (carries >> 3) * COUNTER_STUCK;
-        if (atomic_compare_exchange_weak(word, &seen, sums))
-            return;
-    }
-}
-
 HOT_INLINE bool counters_hold(const struct layer *layer, uint64_t hash)
 {
-    struct spot spot = spot_in(layer, 0, hash);
+    struct location at = locate(layer, 0, hash);
     for (uint64_t part = 1; part < layer->spec.lines_per_key; part++) {
-        if (counters_at_zero(spot.line, spot.pattern))
+        if (counters_at_zero(at.line, at.pattern))
             return false;
-        spot = spot_in(layer, part, spot.pattern);
+        at = locate(layer, part, at.pattern);
     }
-    return !counters_at_zero(spot.line, spot.pattern);
+    return !counters_at_zero(at.line, at.pattern);
 }
 
 /* Count a key, present or not. As with bits, the last counter that was seen at zero is left for
  * last, and only the caller that raises it from zero hears true. */
 static inline bool counters_raise(const struct layer *layer, uint64_t hash)
 {
-    struct spot spots[MAX_LINES_PER_KEY];
+    struct location locations[MAX_LINES_PER_KEY];
     uint64_t parts = layer->spec.lines_per_key;
     unsigned zeros = 0;
-    for (uint64_t part = 0; part < parts; hash = spots[part++].pattern) {
-        spots[part] = spot_in(layer, part, hash);
-        zeros |= counters_at_zero(spots[part].line, spots[part].pattern) << part * LINE_WORDS;
+    for (uint64_t part = 0; part < parts; hash = locations[part++].pattern) {
+        locations[part] = locate(layer, part, hash);
+        zeros |= counters_at_zero(locations[part].line, locations[part].pattern)
+                 << part * LINE_WORDS;
     }
     unsigned count = (unsigned)parts * LINE_WORDS;
     unsigned last = 31 - (unsigned)__builtin_clz(zeros | 1);
     unsigned before = 0;
     for (unsigned step = 1; step <= count; step++) {
         unsigned index = last + step < count ? last + step : last + step - count;
-        struct spot spot = spots[index / LINE_WORDS];
+        struct location at = locations[index / LINE_WORDS];
         if (step == count)
             fault_point("add.last_word");
-        before = counter_change(counter_at(spot.line, spot.pattern, index % LINE_WORDS), 1);
+        before = counter_change(counter_at(at.line, at.pattern, index % LINE_WORDS), 1);
     }
     return zeros && before == 0;
 }
 
 static inline void counters_lower(const struct layer *layer, uint64_t hash)
 {
-    struct spot spot = {.pattern = hash};
+    struct location at = {.pattern = hash};
     for (uint64_t part = 0; part < layer->spec.lines_per_key; part++) {
-        spot = spot_in(layer, part, spot.pattern);
+        at = locate(layer, part, at.pattern);
         for (unsigned word = 0; word < LINE_WORDS; word++) {
-            counter_change(counter_at(spot.line, spot.pattern, word), -1);
+            counter_change(counter_at(at.line, at.pattern, word), -1);
             fault_point("remove.lowering");
         }
     }

@@ -1,1 +1,2 @@
-library_sources += files('sizing.c')
+library_sources += files('bits.c', 'counters.c', 'sizing.c')
+probe_sources += files('bulk.c', 'stream.c')

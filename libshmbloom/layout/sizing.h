@@ -1,19 +1,24 @@
-/* The error rate of the layout, and the size that a rate needs. Pure functions. */
+/* The error rate of the layouts that give a key one line in each part, and the size that a rate
+ * needs. Pure functions. */
 #ifndef SHMBLOOM_SIZING_H
 #define SHMBLOOM_SIZING_H
 
-#include "segment/format.h"
+#include "layout/geometry.h"
 
-/* The geometry of a layer whose expected rate, when it is full, is `rate`. */
-struct layer_spec sizing_layer(uint64_t capacity, double rate, bool counting);
+/* A check asks a line for four pairs of cells, which are bits or counters. These are the chances
+ * that one key of the line leaves alone a given cell, and both cells of a given pair. */
+struct line_model {
+    enum layout_id layout;
+    double misses_one;
+    double misses_both;
+};
 
-/* The expected rate of a layer that holds `keys` keys. */
-double sizing_rate(const struct layer_spec *spec, uint64_t keys);
+/* As in struct layout. */
+struct layer_spec sizing_layer(const struct line_model *model, uint64_t capacity, double rate);
+double sizing_rate(const struct line_model *model, const struct layer_spec *spec, uint64_t keys);
+bool sizing_is_valid(const struct layer_spec *spec);
 
 /* Whether 64-bit hashes of so many keys collide rarely enough for the rate. */
 bool sizing_is_attainable(uint64_t capacity, double rate);
-
-/* `asked` rounded up or, if that is 0, the default for the capacity (0 if unknown). */
-uint64_t sizing_journal_slots(uint64_t asked, uint64_t capacity);
 
 #endif

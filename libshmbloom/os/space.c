@@ -3,7 +3,6 @@
 #include "os/cgroup.h"
 #include "os/error.h"
 #include "os/file.h"
-#include "segment/format.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -96,10 +95,10 @@ static void try_huge_pages(int fd, uint64_t offset, uint64_t bytes)
     munmap(start, bytes);
 }
 
-int space_allocate(int fd, uint64_t offset, uint64_t bytes, uint64_t spare_bytes)
+int space_allocate(int fd, uint64_t offset, uint64_t bytes, uint64_t reserve_bytes)
 {
     bytes = space_needed(bytes);
-    if (space_measure(fd).free_bytes < bytes + spare_bytes)
+    if (space_measure(fd).free_bytes < bytes + reserve_bytes)
         return -ENOSPC;
     if (!space_allows_size(offset + bytes))
         return SHMBLOOM_E_FILE_SIZE_LIMIT;
@@ -118,7 +117,7 @@ int space_allocate(int fd, uint64_t offset, uint64_t bytes, uint64_t spare_bytes
 int space_copy(int from_fd, uint64_t from, int to_fd, uint64_t to, uint64_t bytes, bool moves)
 {
     uint64_t most = space_measure(to_fd).free_bytes > 2 * COPY_STEP_BYTES ? COPY_STEP_BYTES
-                                                                          : SPACE_SPARE_BYTES / 2;
+                                                                          : SPACE_RESERVE_BYTES / 2;
     for (uint64_t done = 0; done < bytes; done += most) {
         uint64_t step = bytes - done < most ? bytes - done : most;
         int error = space_allocate(to_fd, to + done, step, 0);

@@ -7,8 +7,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define SPACE_SPARE_BYTES (UINT64_C(1) << 20)
+#define SPACE_RESERVE_BYTES (UINT64_C(1) << 20)
 #define SPACE_HUGE_PAGE_BYTES (UINT64_C(2) << 20)
+
+static inline uint64_t round_up(uint64_t value, uint64_t step)
+{
+    return (value + step - 1) / step * step;
+}
 
 struct space {
     uint64_t total_bytes;
@@ -26,8 +31,8 @@ uint64_t space_needed(uint64_t bytes);
 /* Whether this process may write a file up to `end`. Past that the kernel would send SIGXFSZ. */
 bool space_allows_size(uint64_t end);
 
-/* Allocate a range, extending the file. -ENOSPC unless `spare_bytes` would stay free. */
-int space_allocate(int fd, uint64_t offset, uint64_t bytes, uint64_t spare_bytes);
+/* Allocate a range, extending the file. -ENOSPC unless `reserve_bytes` would stay free. */
+int space_allocate(int fd, uint64_t offset, uint64_t bytes, uint64_t reserve_bytes);
 
 /* Copy a range to one that it allocates. With `moves` each piece is punched once it is copied, so
  * that little more room is needed than the one range takes. */

@@ -17,9 +17,14 @@
 
 #define DEFAULT_MODE 0600
 
+static struct layer_plan plan_of(const struct recipe *recipe)
+{
+    return kind_of(&recipe->settings, &recipe->state)->plan(&recipe->settings, &recipe->state);
+}
+
 static struct layer_spec first_layer(const struct recipe *recipe, bool loaded)
 {
-    return loaded ? recipe_planned_layer(&recipe->settings, &recipe->state)
+    return loaded ? plan_of(recipe).usual
                   : recipe_starter_layer(&recipe->settings, &recipe->state, 0);
 }
 
@@ -27,7 +32,7 @@ uint64_t create_bytes(const struct shmbloom_options *options)
 {
     struct recipe recipe = recipe_from(options);
     struct layer_spec spec = first_layer(&recipe, !options->unloaded);
-    return recipe_overhead_bytes(&recipe.settings) + space_needed(format_layer_bytes(&spec));
+    return recipe_overhead_bytes(&recipe.settings) + space_needed(layer_bytes(&spec));
 }
 
 static int choose_secrets(struct settings *settings, const struct shmbloom_options *options)
@@ -68,20 +73,21 @@ static int build(int fd, const struct shmbloom_options *options, const struct la
         recipe.settings.archive_slots = 0;
     int error = choose_secrets(&recipe.settings, options);
     if (!error)
-        error = space_allocate(fd, 0, HEADER_BYTES, SPACE_SPARE_BYTES);
+        error = space_allocate(fd, 0, HEADER_BYTES, SPACE_RESERVE_BYTES);
     if (!error)
         error =
             space_allocate(fd, JOURNAL_OFFSET, format_journal_bytes(recipe.settings.journal_slots),
-                           SPACE_SPARE_BYTES);
+                           SPACE_RESERVE_BYTES);
     if (!error && recipe.settings.archive_slots &&
         ftruncate(fd, (off_t)format_layers_offset(&recipe.settings)) != 0)
         error = error_from_errno();
     struct layer_spec spec = model ? *model : first_layer(&recipe, !options->unloaded);
     /* Replicas start alike, so that they merge without gaining layers. */
-    if ((options->replica_flags & SHMBLOOM_CREATE_REPLICATED) && !model && !options->window_ms)
+    if ((options->replica_flags & SHMBLOOM_CREATE_REPLICATED) && !model &&
+        !kind_lifetime_ms(&recipe.settings))
         spec.salt = hash_long("", 0, recipe.settings.seed) | 1;
     if (!error)
-        error = layer_create(&layer, fd, spec, SPACE_SPARE_BYTES);
+        error = layer_create(&layer, fd, spec, SPACE_RESERVE_BYTES);
     if (error)
         return error;
     recipe.state.flags |= options->unloaded ? 0 : STATE_LOADED;
@@ -128,22 +134,22 @@ int create_segment(const struct path *path, const struct shmbloom_options *optio
 int shmbloom_create(const char *name, const struct shmbloom_options *options)
 {
     struct path path;
-    struct shmbloom_plan plan;
     if (file_path(&path, name) != 0 || !options || recipe_validate(options) != 0)
         return -EINVAL;
     if (options->unloaded)
         return create_segment(&path, options, NULL);
-    /* It is refused only if even traffic would not fit. */
-    struct shmbloom_options even = *options;
-    even.no_refresh = options->window_ms;
-    if (shmbloom_plan(&even, &plan) != 0)
+    if (!options->capacity)
         return -EINVAL;
-    if (!plan.attainable)
+    struct recipe recipe = recipe_from(options);
+    struct layer_plan plan = plan_of(&recipe);
+    if (!recipe_is_attainable(&recipe.settings, &recipe.state))
         return SHMBLOOM_E_RATE_UNATTAINABLE;
-    if (options->max_bytes && options->max_bytes < plan.filter_bytes)
+    if (options->max_bytes && options->max_bytes < plan.count * layer_bytes(&plan.least))
         return SHMBLOOM_E_MAX_BYTES;
-    /* A window allocates its other slices later, and should not find out then. */
-    if (plan.segment_bytes + plan.spare_bytes > plan.shm_free_bytes && drop_vacate(&path) == 0)
+    /* All but the first layer are allocated later, and the filter should not find out then. */
+    uint64_t bytes = recipe_overhead_bytes(&recipe.settings) +
+                     plan.count * space_needed(layer_bytes(&plan.least)) + SPACE_RESERVE_BYTES;
+    if (bytes > space_measure(-1).free_bytes && drop_vacate(&path) == 0)
         return -ENOSPC;
     return create_segment(&path, options, NULL);
 }

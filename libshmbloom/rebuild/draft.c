@@ -1,8 +1,8 @@
 #include "rebuild/draft.h"
 
 #include "handle/probe.h"
-#include "kind/recipe.h"
-#include "layout/spot.h"
+#include "kind/growing.h"
+#include "layout/hot.h"
 #include "os/process.h"
 #include "os/space.h"
 
@@ -14,10 +14,10 @@
 static int create_pinned(struct draft *draft, struct layer *layer, struct layer_spec spec)
 {
     struct file *file = draft->admin->segment->file;
-    int error = layer_create(layer, file->fd, spec, SPACE_SPARE_BYTES);
+    int error = layer_create(layer, file->fd, spec, SPACE_RESERVE_BYTES);
     if (error)
         return error;
-    error = file_pin(file, layer->spec.offset, layer->spec.offset + format_layer_bytes(&spec));
+    error = file_pin(file, layer->spec.offset, layer->spec.offset + layer_bytes(&spec));
     if (error)
         layer_unmap(layer);
     draft->pins += !error;
@@ -51,7 +51,7 @@ void draft_remove_layer(struct draft *draft, uint32_t index)
 bool draft_holds(const struct draft *draft, uint64_t hash)
 {
     for (uint32_t i = 0; i < draft->layer_count; i++)
-        if (spot_layer_holds(&draft->layers[i], hash))
+        if (layer_holds(&draft->layers[i], hash))
             return true;
     return false;
 }
@@ -79,7 +79,7 @@ static uint64_t draft_bytes(const struct draft *draft)
 {
     uint64_t bytes = 0;
     for (uint32_t i = 0; i < draft->layer_count; i++)
-        bytes += format_layer_bytes(&draft->layers[i].spec);
+        bytes += layer_bytes(&draft->layers[i].spec);
     return bytes;
 }
 
@@ -87,11 +87,11 @@ void draft_grow(struct draft *draft, uint64_t keys)
 {
     const struct settings *settings = &draft->admin->segment->settings;
     const struct layer_spec *full = &draft->layers[draft->layer_count - 1].spec;
-    struct layer_spec spec = recipe_grown_layer(settings, &draft->next, full);
+    struct layer_spec spec = growing_layer_after(settings, &draft->next, full);
     if (spec.capacity < keys)
-        spec = recipe_fresh_layer(settings, &draft->next, full->level, keys);
+        spec = growing_fresh_layer(settings, &draft->next, full->level, keys);
     uint64_t max_bytes = draft->next.max_bytes;
-    if ((max_bytes && draft_bytes(draft) + format_layer_bytes(&spec) > max_bytes) ||
+    if ((max_bytes && draft_bytes(draft) + layer_bytes(&spec) > max_bytes) ||
         draft_add_layer(draft, spec) != 0)
         draft->room = UINT64_MAX;
 }

@@ -24,7 +24,7 @@ struct draft {
     uint64_t pending[DRAFT_PENDING_HASHES];
 };
 
-/* Append an empty layer. A paused turn at the admin lock is resumed for that long. */
+/* Append an empty layer. If the admin lock was given up, it is taken again for that long. */
 int draft_add_layer(struct draft *draft, struct layer_spec spec);
 
 /* Take a layer out again. It is punched when the draft has been freed. */
@@ -35,8 +35,8 @@ void draft_grow(struct draft *draft, uint64_t keys);
 
 bool draft_holds(const struct draft *draft, uint64_t hash);
 
-/* SHMBLOOM_E_LOCK_LOST if a layer has been punched: a program that closes the file drops the pins.
- */
+/* SHMBLOOM_E_LOCK_LOST if a layer has been punched, as it may be once the program has closed the
+ * file, which drops the pins. */
 int draft_verify(const struct draft *draft);
 
 /* With the admin lock, which must not be paused again: move the layers behind any that the filter

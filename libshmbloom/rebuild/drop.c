@@ -72,8 +72,8 @@ static int drop_named(const struct path *path, bool only_dropped)
     segment_release(segment);
     if (error)
         return error;
-    bool spared = only_dropped && !(admin.state.flags & STATE_DROPPED);
-    error = spared ? -EEXIST : drop_locked(&admin, false);
+    bool is_in_use = only_dropped && !(admin.state.flags & STATE_DROPPED);
+    error = is_in_use ? -EEXIST : drop_locked(&admin, false);
     admin_unlock(&admin);
     return error;
 }

@@ -2,6 +2,7 @@
 
 #include "handle/probe.h"
 #include "handle/view.h"
+#include "kind/growing.h"
 #include "kind/recipe.h"
 #include "os/space.h"
 #include "rebuild/create.h"
@@ -21,7 +22,7 @@ static int create_missing(struct shmbloom_rebuild *rebuild, const struct shmbloo
     rebuild->created = !error;
     if (error == -ENOSPC) {
         struct space space = space_measure(-1);
-        rebuild->report.needed_bytes = create_bytes(&unloaded) + SPACE_SPARE_BYTES;
+        rebuild->report.needed_bytes = create_bytes(&unloaded) + SPACE_RESERVE_BYTES;
         rebuild->report.free_bytes = space.free_bytes;
         rebuild->report.limited_by_cgroup = space.is_of_cgroup;
     }
@@ -62,6 +63,7 @@ static int prepare(struct shmbloom_rebuild *rebuild, const struct shmbloom_rebui
         return error;
     /* Another rebuild may have loaded the filter between its creation and our lock. */
     rebuild->created &= state->rebuilds == 0;
+    rebuild->kind = kind_of(&rebuild->admin.segment->settings, state);
     rebuild->cancel = options->cancel;
     rebuild->offline = options->offline;
     rebuild->report.previous_keys = state->last.keys;
@@ -118,7 +120,7 @@ static void describe_layers(struct shmbloom_rebuild_report *report, const struct
     report->capacity = report->filter_bytes = 0;
     for (uint32_t i = 0; i < new_layers; i++) {
         report->capacity += state->layers[i].capacity;
-        report->filter_bytes += format_layer_bytes(&state->layers[i]);
+        report->filter_bytes += layer_bytes(&state->layers[i]);
     }
 }
 
@@ -258,7 +260,7 @@ void shmbloom_rebuild_abort(struct shmbloom_rebuild *rebuild)
 
 static bool has_kept_layers(const struct state *state)
 {
-    return format_generation(state, 0) < state->layer_count;
+    return growing_generation(state) < state->layer_count;
 }
 
 static int begin_audit(struct shmbloom_rebuild *rebuild, bool find_missed)
@@ -284,8 +286,8 @@ int shmbloom_rebuild_begin(struct shmbloom_rebuild **out, struct shmbloom *filte
     if (!options)
         options = &defaults;
     int error = rebuild_start(&rebuild, filter, options, true);
-    /* No source knows when a window's keys were added. */
-    if (!error && rebuild->admin.segment->settings.window_ms)
+    /* No source knows when its keys were added. */
+    if (!error && rebuild->kind->keeps_ages)
         error = SHMBLOOM_E_IS_WINDOW;
     if (!error)
         error = begin_audit(rebuild, options->find_missed);
@@ -346,7 +348,7 @@ static bool would_pile_up(const struct shmbloom_rebuild *rebuild)
     if (!has_kept_layers(state))
         return false;
     swap_foresee(&kept, &rebuild->admin, rebuild->source.carry);
-    uint64_t newest_kept_before = state->layers[format_generation(state, 0)].offset;
+    uint64_t newest_kept_before = state->layers[growing_generation(state)].offset;
     return kept.layer_count && kept.layers[0].offset > newest_kept_before &&
            kept.layers[kept.layer_count - 1].offset <= newest_kept_before;
 }

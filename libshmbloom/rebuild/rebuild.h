@@ -3,6 +3,7 @@
 #ifndef SHMBLOOM_REBUILD_H
 #define SHMBLOOM_REBUILD_H
 
+#include "kind/kind.h"
 #include "os/access.h"
 #include "rebuild/audit.h"
 #include "rebuild/draft.h"
@@ -10,6 +11,7 @@
 
 struct shmbloom_rebuild {
     struct admin admin;
+    const struct kind *kind;
     struct source source;
     struct access access;
     struct shmbloom_rebuild_report report;
@@ -22,8 +24,8 @@ struct shmbloom_rebuild {
     bool expects_source; /* the archive should prepare for another source like this one */
     int feed_error;
     int64_t began_ms;
-    int64_t
-        unjournalled_ms; /* its adds up to this time count as ones that the journal lost; or 0 */
+    /* 0, or a time up to which its adds count as ones that the journal has lost. */
+    int64_t unjournalled_ms;
     struct audit audit;
     struct draft draft;
 };

@@ -1,18 +1,13 @@
 #include "rebuild/room.h"
 
 #include "kind/recipe.h"
-#include "layout/sizing.h"
+#include "layout/layout.h"
 #include "os/space.h"
 
 #include <errno.h>
 
 /* A layer sized from its source has room for a quarter more keys, and for at least this many. */
 #define LEAST_HEADROOM_KEYS 1000
-
-/* Traffic that has just risen is judged by this part of a carry. It may be a short burst, so no
- * more than so many times the whole carry's adds are expected of it. */
-#define RECENT_PARTS 64
-#define MOST_RISE 16
 
 static int fd_of(const struct shmbloom_rebuild *rebuild)
 {
@@ -32,7 +27,7 @@ static void count_if_settled(void *context, uint64_t hash, int64_t stamp_ms)
 }
 
 /* Entries may repeat a key, but those since the last cut-off are no more different keys than the
- * layers hold. Those of a counting filter may have been removed since, and come back all the same.
+ * layers hold. Where adds are counted, every entry takes room, even if its key was removed since.
  */
 static uint64_t keys_added_since(const struct shmbloom_rebuild *rebuild, int64_t from_ms)
 {
@@ -41,7 +36,7 @@ static uint64_t keys_added_since(const struct shmbloom_rebuild *rebuild, int64_t
     uint64_t all =
         journal_replay(&rebuild->admin.segment->journal, from_ms, count_if_settled, &entries)
             .entries;
-    if (!all || state->layers[0].counting)
+    if (!all || rebuild->kind->counts_adds)
         return all;
     uint64_t held = 0;
     for (uint32_t i = 0; i < state->layer_count; i++)
@@ -63,18 +58,15 @@ static uint64_t keys_of_last(const struct shmbloom_rebuild *rebuild, int64_t spa
     return keys_added_since(rebuild, from_ms > replay_from_ms ? from_ms : replay_from_ms);
 }
 
-/* A counting filter cannot grow, so it must not be surprised by a rise that has already begun.
- * Before its first rebuild, what looks like one is the replay of a log. */
+/* Before the first rebuild, what looks like a rise in traffic is the replay of a log. */
 static uint64_t keys_of_next_carry(const struct shmbloom_rebuild *rebuild)
 {
     int64_t carry_ms = rebuild->source.carry_ms;
     uint64_t steady = keys_of_last(rebuild, carry_ms);
-    if (!rebuild->admin.state.layers[0].counting || !rebuild->admin.state.rebuilds)
+    if (!rebuild->kind->next_carry_keys || !rebuild->admin.state.rebuilds)
         return steady;
-    uint64_t rising = RECENT_PARTS * keys_of_last(rebuild, carry_ms / RECENT_PARTS);
-    if (rising > MOST_RISE * steady)
-        return MOST_RISE * steady;
-    return rising > steady ? rising : steady;
+    return rebuild->kind->next_carry_keys(
+        (struct traffic){steady, keys_of_last(rebuild, carry_ms / TRAFFIC_RECENT_PARTS)});
 }
 
 /* Room for the replay, and for another carry of such traffic: a growing filter then need not grow
@@ -89,11 +81,11 @@ static uint64_t bytes_of(const struct state *list)
 {
     uint64_t bytes = 0;
     for (uint32_t i = 0; i < list->layer_count; i++)
-        bytes += space_needed(format_layer_bytes(&list->layers[i]));
+        bytes += space_needed(layer_bytes(&list->layers[i]));
     return bytes;
 }
 
-/* Swap in a starter layer and mark the filter unloaded, which releases the old layers. */
+/* Swap in a starter layer and make the filter unloaded, which releases the old layers. */
 static int go_offline(struct shmbloom_rebuild *rebuild, uint64_t needed_bytes)
 {
     struct admin *admin = &rebuild->admin;
@@ -104,7 +96,7 @@ static int go_offline(struct shmbloom_rebuild *rebuild, uint64_t needed_bytes)
         recipe_starter_layer(&admin->segment->settings, &admin->state, room_replayed_keys(rebuild));
     swap_foresee(&kept, admin, swap.carry);
     if (rebuild->report.free_bytes + bytes_of(&admin->state) - bytes_of(&kept) <
-        needed_bytes + space_needed(format_layer_bytes(&spec)))
+        needed_bytes + space_needed(layer_bytes(&spec)))
         return -ENOSPC;
     int error = layer_create(&starter, fd_of(rebuild), spec, 0);
     if (error)
@@ -125,7 +117,7 @@ int room_for_bytes(struct shmbloom_rebuild *rebuild, uint64_t bytes)
 {
     struct shmbloom_rebuild_report *report = &rebuild->report;
     struct space space = space_measure(fd_of(rebuild));
-    report->needed_bytes = space_needed(bytes) + SPACE_SPARE_BYTES;
+    report->needed_bytes = space_needed(bytes) + SPACE_RESERVE_BYTES;
     report->free_bytes = space.free_bytes;
     report->limited_by_cgroup = space.is_of_cgroup;
     if (report->free_bytes >= report->needed_bytes)
@@ -145,12 +137,11 @@ static double kept_rate(const struct shmbloom_rebuild *rebuild)
         carry.cutoff_ms = rebuild->admin.state.history.settled_ms;
     swap_foresee(&kept, &rebuild->admin, carry);
     for (uint32_t i = 0; i < kept.layer_count; i++)
-        rate += sizing_rate(&kept.layers[i], layer_peek(fd_of(rebuild), &kept.layers[i]).keys);
+        rate += layout_rate(&kept.layers[i], layer_peek(fd_of(rebuild), &kept.layers[i]).keys);
     return rate;
 }
 
-/* Add a layer for `wanted` keys or, if the filter's limit does not allow that, for at least
- * `least`. */
+/* Add a layer for `wanted` keys or, if `max_bytes` does not allow that, for at least `least`. */
 static int add_first_layer(struct shmbloom_rebuild *rebuild, uint64_t wanted, uint64_t least)
 {
     const struct settings *settings = &rebuild->admin.segment->settings;
@@ -160,18 +151,18 @@ static int add_first_layer(struct shmbloom_rebuild *rebuild, uint64_t wanted, ui
     if (!recipe_is_attainable(settings, &sized))
         return SHMBLOOM_E_RATE_UNATTAINABLE;
     struct layer_spec spec = recipe_layer_over(settings, &sized, kept_rate(rebuild));
-    if (format_layer_bytes(&spec) > max_bytes)
+    if (layer_bytes(&spec) > max_bytes)
         spec = recipe_first_layer(settings, &sized);
-    while (format_layer_bytes(&spec) > max_bytes && sized.capacity > least) {
+    while (layer_bytes(&spec) > max_bytes && sized.capacity > least) {
         uint64_t fewer = sized.capacity - 1 - sized.capacity / 32;
         sized.capacity = fewer > least ? fewer : least;
         spec = recipe_first_layer(settings, &sized);
     }
     rebuild->report.capacity = sized.capacity;
-    rebuild->report.needed_bytes = format_layer_bytes(&spec);
-    if (format_layer_bytes(&spec) > max_bytes)
+    rebuild->report.needed_bytes = layer_bytes(&spec);
+    if (layer_bytes(&spec) > max_bytes)
         return SHMBLOOM_E_MAX_BYTES;
-    int error = room_for_bytes(rebuild, format_layer_bytes(&spec));
+    int error = room_for_bytes(rebuild, layer_bytes(&spec));
     if (!error)
         error = draft_add_layer(&rebuild->draft, spec);
     fault_point("rebuild.allocated");
@@ -181,7 +172,7 @@ static int add_first_layer(struct shmbloom_rebuild *rebuild, uint64_t wanted, ui
 int room_for_capacity(struct shmbloom_rebuild *rebuild)
 {
     uint64_t asked = rebuild->draft.next.capacity;
-    uint64_t traffic = rebuild->admin.state.layers[0].counting ? room_for_traffic(rebuild) : 0;
+    uint64_t traffic = rebuild->kind->counts_adds ? room_for_traffic(rebuild) : 0;
     uint64_t expected = traffic ? rebuild->report.previous_keys + traffic : 0;
     return add_first_layer(rebuild, expected > asked ? expected : asked, asked);
 }

@@ -1,6 +1,7 @@
 #include "rebuild/swap.h"
 
 #include "handle/probe.h"
+#include "kind/growing.h"
 
 #include <errno.h>
 #include <string.h>
@@ -50,10 +51,10 @@ static void append_kept(struct state *list, const struct admin *admin, uint32_t 
     append_busy(list, admin, from, swap->carry.cutoff_ms);
 }
 
-/* Ask this of the whole list: the generation's oldest layer, which marks its end, may be idle. */
+/* Ask this of the whole list: the generation's oldest layer, where it ends, may be idle. */
 static uint64_t generation_offset(const struct state *state)
 {
-    return state->layers[format_generation(state, 0) - 1].offset;
+    return state->layers[growing_generation(state) - 1].offset;
 }
 
 static int64_t present_floor_ms(const struct admin *admin, struct carry carry)

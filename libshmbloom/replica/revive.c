@@ -44,10 +44,10 @@ static int copy_segment(struct copying copying, const struct segment *segment,
                         const struct state *state)
 {
     int error = format_has_spare(state)
-                    ? copy_range(copying, state->spare.offset, format_layer_bytes(&state->spare))
+                    ? copy_range(copying, state->spare.offset, layer_bytes(&state->spare))
                     : 0;
     for (uint32_t i = 0; !error && i < state->layer_count; i++)
-        error = copy_range(copying, state->layers[i].offset, format_layer_bytes(&state->layers[i]));
+        error = copy_range(copying, state->layers[i].offset, layer_bytes(&state->layers[i]));
     if (!error)
         error = copy_range(copying, JOURNAL_OFFSET,
                            format_journal_bytes(segment->settings.journal_slots));
@@ -79,7 +79,7 @@ static int try_revive(const struct segment *segment)
         .from = segment->file->fd,
         .to = create_unnamed(&(struct access){status.st_uid, status.st_gid, status.st_mode & 0666}),
         .moves = space_measure(segment->file->fd).free_bytes <
-                 (uint64_t)status.st_blocks * 512 + SPACE_SPARE_BYTES,
+                 (uint64_t)status.st_blocks * 512 + SPACE_RESERVE_BYTES,
     };
     if (copying.to < 0)
         return copying.to;

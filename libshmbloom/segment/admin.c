@@ -11,7 +11,7 @@
 bool admin_holds_lock(const struct admin *admin)
 {
     return admin->generation == process_generation() && !admin->is_paused &&
-           atomic_load(&admin->segment->header->lock_turn) == admin->turn;
+           atomic_load(&admin->segment->header->lock_count) == admin->lock_count;
 }
 
 /* True if part of the range was pinned.
@@ -37,8 +37,7 @@ static bool punch_unpinned(const struct file *file, uint64_t from, uint64_t to)
 /* Punch from the layer's end up to `*end`, and move that down to the layer's start. */
 static bool punch_after(const struct file *file, const struct layer_spec *spec, uint64_t *end)
 {
-    bool met_a_pin =
-        punch_unpinned(file, spec->offset + space_needed(format_layer_bytes(spec)), *end);
+    bool met_a_pin = punch_unpinned(file, spec->offset + space_needed(layer_bytes(spec)), *end);
     *end = spec->offset;
     return met_a_pin;
 }
@@ -78,7 +77,7 @@ bool admin_sweep_is_due(const struct segment *segment)
     return atomic_load(&segment->header->needs_sweep) && !file_find_pin(segment->file, &from, &to);
 }
 
-static int begin_turn(struct admin *admin)
+static int take_admin_lock(struct admin *admin)
 {
     struct segment *segment = admin->segment;
     int error = file_try_lock(segment->file, LOCK_ADMIN);
@@ -101,7 +100,7 @@ static int begin_turn(struct admin *admin)
     }
     admin->state = state;
     admin->is_paused = false;
-    admin->turn = atomic_fetch_add(&segment->header->lock_turn, 1) + 1;
+    admin->lock_count = atomic_fetch_add(&segment->header->lock_count, 1) + 1;
     admin_sweep(admin);
     return 0;
 }
@@ -111,7 +110,7 @@ int admin_lock(struct admin *admin, struct segment *segment, enum lock lock)
     *admin = (struct admin){
         .segment = segment, .generation = process_generation(), .is_long = lock == LOCK_REBUILD};
     int error = admin->is_long ? file_try_lock(segment->file, LOCK_REBUILD) : 0;
-    if (!error && (error = begin_turn(admin)) && admin->is_long)
+    if (!error && (error = take_admin_lock(admin)) && admin->is_long)
         file_unlock(segment->file, LOCK_REBUILD);
     admin->segment = error ? NULL : segment_retain(segment);
     return error;
@@ -136,7 +135,7 @@ int admin_resume(struct admin *admin)
     int error = file_renew_lock(admin->segment->file, LOCK_REBUILD);
     if (error)
         return error == -EBUSY ? SHMBLOOM_E_LOCK_LOST : error;
-    error = begin_turn(admin);
+    error = take_admin_lock(admin);
     return !error && admin->state.rebuilds != rebuilds ? SHMBLOOM_E_LOCK_LOST : error;
 }
 

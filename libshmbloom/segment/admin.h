@@ -1,10 +1,10 @@
-/* A turn at the admin lock. Its holder alone appends, publishes and punches.
+/* Holding the admin lock. Its holder alone appends, publishes and punches.
  *
  * Taking the lock and giving it up both punch every range that the current state does not list and
  * no one has pinned, so whatever a killed or failed holder left behind needs no other clean-up.
  *
- * Long work also takes the rebuild lock, which keeps other long work out. It pauses its turn while
- * it reads a source, so that workers can still grow the filter. */
+ * Long work also takes the rebuild lock, which keeps other long work out. It gives up the admin
+ * lock while it reads a source, so that workers can still grow the filter. */
 #ifndef SHMBLOOM_ADMIN_H
 #define SHMBLOOM_ADMIN_H
 
@@ -12,8 +12,8 @@
 
 struct admin {
     struct segment *segment;
-    struct state state; /* the current one */
-    uint64_t turn;
+    struct state state;  /* the current one */
+    uint64_t lock_count; /* the header's, as of taking the lock */
     uint64_t generation;
     bool is_long;
     bool is_paused;
@@ -24,8 +24,7 @@ struct admin {
  * @return 0, -EBUSY, or an error of state_read(). The state may be a dropped one. */
 int admin_lock(struct admin *admin, struct segment *segment, enum lock lock);
 
-/* Give up the admin lock, and keep the rebuild lock. A layer that is being filled must be pinned.
- */
+/* Give up the admin lock, and keep the rebuild lock. Pin any unlisted layer first. */
 void admin_pause(struct admin *admin);
 
 /* Take the admin lock again if it was given up, and read the state anew.

@@ -90,7 +90,7 @@ static bool has_room(const struct journal *journal)
     uint64_t bytes = format_journal_bytes(archive_slots(journal));
     return space_measure(journal->file->fd).free_bytes >= 2 * other_bytes(journal, bytes) + bytes +
                                                               format_journal_bytes(MEASURE_SLOTS) +
-                                                              SPACE_SPARE_BYTES;
+                                                              SPACE_RESERVE_BYTES;
 }
 
 static bool is_wanted(const struct journal *journal, const struct wants *wants, uint64_t position,
@@ -105,7 +105,7 @@ static int64_t latest_stamp(const struct step *step)
 {
     uint64_t latest = 0;
     for (size_t i = 0; i < ARCHIVE_STEP_SLOTS; i++)
-        latest = step->entries[i].mark > latest ? step->entries[i].mark : latest;
+        latest = step->entries[i].tag > latest ? step->entries[i].tag : latest;
     return journal_stamp_of(latest);
 }
 
@@ -133,8 +133,8 @@ size_t archive_read(const struct journal *journal, uint64_t position, struct jou
         return 0;
     /* Closed positions are never zero, and so tell from a hole even in a lap that is numbered 0. */
     size_t count = 0;
-    while (count < most && entries[count].mark &&
-           (entries[count].mark & JOURNAL_LAP_MASK) == journal_lap_at(journal, position + count))
+    while (count < most && entries[count].tag &&
+           (entries[count].tag & JOURNAL_LAP_MASK) == journal_lap_at(journal, position + count))
         count++;
     return count;
 }
@@ -286,12 +286,12 @@ void archive_replay(const struct journal *journal, int64_t from_ms, journal_visi
         for (size_t i = 0; i < ARCHIVE_STEP_SLOTS; i++) {
             struct journal_entry entry = step.entries[i];
             /* One that is in the ring still was met there. Counters must not meet it twice. */
-            if (journal_stamp_of(entry.mark) < from_ms ||
-                atomic_load(&journal_slot_at(journal, step.position + i)->mark) == entry.mark)
+            if (journal_stamp_of(entry.tag) < from_ms ||
+                atomic_load(&journal_slot_at(journal, step.position + i)->tag) == entry.tag)
                 continue;
             replay->entries++;
             if (visit)
-                visit(context, entry.hash, journal_stamp_of(entry.mark));
+                visit(context, entry.hash, journal_stamp_of(entry.tag));
         }
     }
     /* [archive-floor] Pairs with give_up_before(). */

@@ -22,6 +22,8 @@
 #ifndef SHMBLOOM_FORMAT_H
 #define SHMBLOOM_FORMAT_H
 
+#include "layout/geometry.h"
+#include "os/space.h"
 #include "shmbloom_replica.h"
 
 #include <assert.h>
@@ -31,10 +33,6 @@
 #define FORMAT_MAGIC "shmbloom"
 /* A segment is at version 1 if it has no archive, and at 2 if it has one. */
 #define FORMAT_VERSION 2
-
-#define LINE_BYTES 64
-#define LINE_WORDS 8
-#define MAX_LINES_PER_KEY 4
 
 /* Every part starts at a multiple of the largest base page that Linux uses. */
 #define PART_ALIGN_BYTES (UINT64_C(64) << 10)
@@ -78,19 +76,6 @@ struct settings {
     uint64_t archive_slots; /* ARCHIVE_SLOTS, or 0 if the journal's size is fixed */
     uint64_t reserved[6];
     uint64_t checksum; /* XXH3 of all the above */
-};
-
-struct layer_spec {
-    uint64_t offset;
-    uint64_t part_lines; /* a key has one line in each of lines_per_key equal parts */
-    uint64_t salt;       /* nonzero; random, unless the layer is a copy or is made to be merged */
-    uint64_t capacity;
-    uint64_t lines_per_key;
-    uint64_t
-        full_count;    /* its count once it has taken `capacity` keys, less their false positives */
-    uint64_t seed;     /* the segment's, unless the layer was restored from another filter */
-    uint32_t level;    /* how many layers it has grown out of; they follow it in the list */
-    uint32_t counting; /* 1 if its lines hold 4-bit counters rather than bits */
 };
 
 enum {
@@ -153,7 +138,7 @@ union journal_slot {
     __extension__ unsigned __int128 whole;
     struct {
         _Atomic uint64_t hash;
-        _Atomic uint64_t mark; /* the stamp, above JOURNAL_NOT_LOCAL and the lap */
+        _Atomic uint64_t tag; /* the stamp, above JOURNAL_NOT_LOCAL and the lap */
     };
 };
 
@@ -188,13 +173,14 @@ struct header {
     alignas(128) _Atomic uint64_t state_word;
     alignas(128) _Atomic uint64_t journal_head;    /* positions claimed so far */
     alignas(128) _Atomic int64_t journal_floor_ms; /* the latest stamp that was overwritten */
-    alignas(128) _Atomic uint64_t lock_turn;       /* times that the admin lock was taken */
+    alignas(128) _Atomic uint64_t lock_count;      /* times that the admin lock was taken */
     _Atomic int64_t last_attempt_error; /* of a rebuild; SHMBLOOM_E_UNFINISHED until it ends */
     _Atomic uint64_t needs_sweep; /* a range that no state lists was pinned at the last sweep */
     _Atomic int64_t merged_ms;    /* when keys last came in without passing through the journal */
     alignas(128) _Atomic uint64_t counts[COUNTED_THINGS];
-    alignas(128) _Atomic int64_t tend_retry_ms;  /* no worker tries for a new layer before this */
-    _Atomic int64_t tend_error;                  /* why the last try failed, or 0 */
+    alignas(128) _Atomic int64_t
+        maintain_retry_ms;                       /* no worker tries for a new layer before this */
+    _Atomic int64_t maintain_error;              /* why the last try failed, or 0 */
     alignas(128) _Atomic int64_t fresh_until_ms; /* these four are for a replicated filter */
     _Atomic uint64_t awaited;
     _Atomic uint64_t confirmed;
@@ -208,35 +194,28 @@ struct header {
 #define JOURNAL_STAMP_SHIFT 20
 #define JOURNAL_NOT_LOCAL (UINT64_C(1) << 19)
 #define JOURNAL_LAP_MASK (JOURNAL_NOT_LOCAL - 1)
-#define COUNT_STRIPES 8
-
-/* The start of a layer. Its lines follow. */
-struct layer_head {
-    uint64_t salt;              /* repeats the spec's, to show that the layer is still there */
-    _Atomic int64_t touched_ms; /* its creation, then the stamp of its latest add */
-    _Atomic int64_t opened_ms;  /* when it became the first layer */
-    struct {
-        alignas(LINE_BYTES) _Atomic uint64_t keys;
-        _Atomic uint64_t repeats; /* those of the keys that an older layer held already */
-        _Atomic uint64_t removes;
-    } counts[COUNT_STRIPES];
-};
 
 static_assert(sizeof(struct settings) == 128, "the format is fixed");
 static_assert(sizeof(struct state) == 2304, "the format is fixed");
 static_assert(sizeof(struct header) == HEADER_BYTES, "the format is fixed");
 static_assert(sizeof(union journal_slot) == 16, "the format is fixed");
-static_assert(sizeof(struct layer_head) == 576, "the format is fixed");
 static_assert(ATOMIC_LONG_LOCK_FREE == 2 && sizeof(long) == 8, "needs 64-bit lock-free atomics");
 
-static inline uint64_t round_up(uint64_t value, uint64_t step)
+static inline enum layout_id format_layout(const struct settings *settings)
 {
-    return (value + step - 1) / step * step;
+    return settings->flags & SETTINGS_COUNTING ? LAYOUT_COUNTERS : LAYOUT_BITS;
 }
 
-static inline uint64_t format_layer_bytes(const struct layer_spec *spec)
+/* Whether the flags name one kind, and only a window has the settings of one. */
+static inline bool format_kind_is_valid(const struct settings *settings)
 {
-    return sizeof(struct layer_head) + spec->part_lines * spec->lines_per_key * LINE_BYTES;
+    if (!(settings->flags & SETTINGS_WINDOW))
+        return !settings->window_ms && !settings->slices &&
+               !(settings->flags & SETTINGS_NO_REFRESH);
+    return !(settings->flags & SETTINGS_COUNTING) && settings->slices >= 1 &&
+           settings->slices <= SHMBLOOM_MAX_SLICES &&
+           settings->window_ms >= (int64_t)settings->slices * SHMBLOOM_MIN_SLICE_MS &&
+           settings->window_ms <= (int64_t)SHMBLOOM_MAX_WINDOW_MS;
 }
 
 static inline bool format_has_spare(const struct state *state)
@@ -260,16 +239,6 @@ static inline uint64_t format_archive_offset(const struct settings *settings)
 static inline uint64_t format_layers_offset(const struct settings *settings)
 {
     return format_archive_offset(settings) + format_journal_bytes(settings->archive_slots);
-}
-
-/* How many layers, from `first` on, were made by one rebuild or have grown out of those. Any that
- * follow them were kept. Not for a window. */
-static inline uint32_t format_generation(const struct state *state, uint32_t first)
-{
-    uint32_t last = first;
-    while (last + 1 < state->layer_count && state->layers[last].level > 0)
-        last++;
-    return last + 1 - first;
 }
 
 #endif

@@ -37,7 +37,7 @@ struct journal_replay journal_replay(const struct journal *journal, int64_t from
 
     for (uint64_t i = 0; i < used; i++) {
         /* If the slot changes between the two loads, the floor covers the entry that left. */
-        int64_t stamp_ms = journal_stamp_of(atomic_load(&journal->slots[i].mark));
+        int64_t stamp_ms = journal_stamp_of(atomic_load(&journal->slots[i].tag));
         if (stamp_ms < from_ms)
             continue;
         replay.entries++;
@@ -57,11 +57,11 @@ bool journal_take(const struct journal *journal, uint64_t position, struct journ
 {
     const union journal_slot *slot = journal_slot_at(journal, position);
     uint64_t lap = journal_lap_at(journal, position);
-    if ((atomic_load(&slot->mark) & JOURNAL_LAP_MASK) != lap)
+    if ((atomic_load(&slot->tag) & JOURNAL_LAP_MASK) != lap)
         journal_try_write(journal, position, 0, JOURNAL_NOT_LOCAL);
-    entry->mark = atomic_load(&slot->mark);
+    entry->tag = atomic_load(&slot->tag);
     entry->hash = atomic_load(&slot->hash);
-    return (entry->mark & JOURNAL_LAP_MASK) == lap && atomic_load(&slot->mark) == entry->mark;
+    return (entry->tag & JOURNAL_LAP_MASK) == lap && atomic_load(&slot->tag) == entry->tag;
 }
 
 /* Copy some of the positions from `position` on, and return how many: none if it is lost. */
@@ -87,7 +87,7 @@ int journal_tail(const struct journal *journal, uint64_t *position, uint64_t end
             return SHMBLOOM_E_OVERRUN;
         for (size_t i = 0; i < taken && count < room; i++, ++*position) {
             hashes[count] = entries[i].hash;
-            count += !(entries[i].mark & JOURNAL_NOT_LOCAL);
+            count += !(entries[i].tag & JOURNAL_NOT_LOCAL);
         }
     }
     return count;

@@ -37,9 +37,9 @@ struct journal_run {
     bool has_witness; /* a key of this stamp has been offered as one */
 };
 
-HOT_INLINE int64_t journal_stamp_of(uint64_t mark)
+HOT_INLINE int64_t journal_stamp_of(uint64_t tag)
 {
-    return (int64_t)(mark >> JOURNAL_STAMP_SHIFT);
+    return (int64_t)(tag >> JOURNAL_STAMP_SHIFT);
 }
 
 /* Give the run a stamp. A run lasts one step of the clock, so that it stays near the head. */
@@ -76,30 +76,30 @@ HOT_INLINE uint64_t journal_lap_at(const struct journal *journal, uint64_t posit
     return ((position >> journal->slot_bits) + 1) & JOURNAL_LAP_MASK;
 }
 
-/* `mark` lacks only the lap. */
+/* `tag` lacks only the lap. */
 HOT_INLINE bool journal_try_write(const struct journal *journal, uint64_t position, uint64_t hash,
-                                  uint64_t mark)
+                                  uint64_t tag)
 {
     uint64_t slot_count = UINT64_C(1) << journal->slot_bits;
     union journal_slot *slot = journal_slot_at(journal, position);
     uint64_t lap = journal_lap_at(journal, position);
-    uint64_t old_mark = atomic_load(&slot->mark);
+    uint64_t old_tag = atomic_load(&slot->tag);
     uint64_t old_hash = atomic_load(&slot->hash);
 
     /* Usually the slot is from the last lap. One from this lap was taken by a twin that fork()
      * gave the same run, or closed by journal_tail(). Any other was either skipped earlier or is
      * newer, as the head tells. */
-    uint64_t laps_behind = (lap - old_mark) & JOURNAL_LAP_MASK;
+    uint64_t laps_behind = (lap - old_tag) & JOURNAL_LAP_MASK;
     if (unlikely(laps_behind != 1) &&
         (laps_behind == 0 || atomic_load(&journal->header->journal_head) - position > slot_count))
         return false;
 
     /* [floor] Pairs with journal_replay(), which loads the floor after the slots. Raised any
      * later, a replay could miss the old entry, believe itself complete, and lose that key. */
-    clock_raise(&journal->header->journal_floor_ms, journal_stamp_of(old_mark));
+    clock_raise(&journal->header->journal_floor_ms, journal_stamp_of(old_tag));
     fault_point("journal.floor_raised");
-    union journal_slot before = {.hash = old_hash, .mark = old_mark};
-    union journal_slot after = {.hash = hash, .mark = mark | lap};
+    union journal_slot before = {.hash = old_hash, .tag = old_tag};
+    union journal_slot after = {.hash = hash, .tag = tag | lap};
     /* Not __atomic: GCC sends that to libatomic, whose locks are private to a process. */
     return __sync_bool_compare_and_swap(&slot->whole, before.whole, after.whole);
 }
@@ -109,11 +109,11 @@ HOT_INLINE bool journal_try_write(const struct journal *journal, uint64_t positi
 HOT_INLINE void journal_append(const struct journal *journal, struct journal_run *run,
                                uint64_t hash, uint64_t in_hand, uint64_t origin)
 {
-    uint64_t mark = (uint64_t)run->stamp_ms << JOURNAL_STAMP_SHIFT | origin;
+    uint64_t tag = (uint64_t)run->stamp_ms << JOURNAL_STAMP_SHIFT | origin;
     do {
         if (run->next == run->end)
             journal_claim(journal, run, in_hand);
-    } while (unlikely(!journal_try_write(journal, run->next++, hash, mark)));
+    } while (unlikely(!journal_try_write(journal, run->next++, hash, tag)));
 }
 
 struct journal_replay {
@@ -139,7 +139,7 @@ void journal_bypass(const struct journal *journal);
 /* An entry as a process has copied it. */
 struct journal_entry {
     uint64_t hash;
-    uint64_t mark;
+    uint64_t tag;
 };
 
 /* Copy a claimed position from the ring. False if the ring has overwritten it. */

@@ -15,7 +15,7 @@ int layer_map(struct layer *layer, int fd, const struct layer_spec *spec, bool w
     layer->spec = *spec;
     layer->multipliers[0] = UINT64_C(0x9e3779b97f4a7c15);
     layer->multipliers[1] = UINT64_C(0xd6e8feb86659fd93);
-    layer->head = space_map(fd, spec->offset, format_layer_bytes(spec), writable);
+    layer->head = space_map(fd, spec->offset, layer_bytes(spec), writable);
     return layer->head ? 0 : -ENOMEM;
 }
 
@@ -29,7 +29,7 @@ int layer_verify(int fd, const struct layer_spec *spec)
 void layer_unmap(struct layer *layer)
 {
     if (layer->head)
-        munmap(layer->head, format_layer_bytes(&layer->spec));
+        munmap(layer->head, layer_bytes(&layer->spec));
     layer->head = NULL;
 }
 
@@ -39,7 +39,7 @@ static int place(struct layer_spec *spec, int fd)
     struct stat status;
     if (fstat(fd, &status) != 0)
         return error_from_errno();
-    bool is_small = format_layer_bytes(spec) < SPACE_HUGE_PAGE_BYTES;
+    bool is_small = layer_bytes(spec) < SPACE_HUGE_PAGE_BYTES;
     spec->offset =
         round_up((uint64_t)status.st_size, is_small ? PART_ALIGN_BYTES : SPACE_HUGE_PAGE_BYTES);
     return 0;
@@ -51,19 +51,18 @@ int layer_move(struct layer *layer, int fd)
     layer_unmap(layer);
     int error = place(&spec, fd);
     if (!error)
-        error =
-            space_copy(fd, layer->spec.offset, fd, spec.offset, format_layer_bytes(&spec), true);
+        error = space_copy(fd, layer->spec.offset, fd, spec.offset, layer_bytes(&spec), true);
     return error ? error : layer_map(layer, fd, &spec, true);
 }
 
-int layer_create(struct layer *layer, int fd, struct layer_spec spec, uint64_t spare_bytes)
+int layer_create(struct layer *layer, int fd, struct layer_spec spec, uint64_t reserve_bytes)
 {
-    uint64_t bytes = format_layer_bytes(&spec);
+    uint64_t bytes = layer_bytes(&spec);
     int error = place(&spec, fd);
     if (!error && !spec.salt)
         error = random_nonzero(&spec.salt);
     if (!error)
-        error = space_allocate(fd, spec.offset, bytes, spare_bytes);
+        error = space_allocate(fd, spec.offset, bytes, reserve_bytes);
     if (!error)
         error = layer_map(layer, fd, &spec, true);
     if (error)

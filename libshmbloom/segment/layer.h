@@ -1,21 +1,12 @@
-/* A layer as one process has mapped it. */
+/* Making, mapping and reading the layers of a segment's file. */
 #ifndef SHMBLOOM_LAYER_H
 #define SHMBLOOM_LAYER_H
 
 #include "segment/format.h"
 
-struct layer {
-    struct layer_head *head;
-    struct layer_spec spec;
-    /* Always the same. As operands in memory they take no instruction and no register, which lets
-     * the processor overlap one more check's cache miss. */
-    uint64_t multipliers[2];
-};
-
-/* Append an empty layer of the geometry in `spec`, with its salt if it has one, and map it.
- * No state lists it yet,
- * so if the process dies, the next holder of the admin lock punches it. */
-int layer_create(struct layer *layer, int fd, struct layer_spec spec, uint64_t spare_bytes);
+/* Append an empty layer of the geometry in `spec`, with its salt if it has one, and map it. No
+ * state lists it yet, so if the process dies, the next holder of the admin lock punches it. */
+int layer_create(struct layer *layer, int fd, struct layer_spec spec, uint64_t reserve_bytes);
 
 /* Move a layer that no state lists to the end of the file. After an error it is gone. */
 int layer_move(struct layer *layer, int fd);
@@ -27,17 +18,6 @@ int layer_verify(int fd, const struct layer_spec *spec);
 
 /* Does nothing if the layer is not mapped. */
 void layer_unmap(struct layer *layer);
-
-static inline _Atomic uint64_t *layer_words(const struct layer *layer)
-{
-    return (_Atomic uint64_t *)(layer->head + 1);
-}
-
-/* Returns the stripe's count before. */
-static inline uint64_t layer_count_keys(const struct layer *layer, unsigned stripe, uint64_t keys)
-{
-    return atomic_fetch_add_explicit(&layer->head->counts[stripe].keys, keys, memory_order_relaxed);
-}
 
 /* What the head of a layer says. */
 struct layer_usage {

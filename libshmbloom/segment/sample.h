@@ -1,5 +1,4 @@
-/* Measuring a layer from its bits. It is read with pread(), which faults no punched page back in.
- */
+/* Measuring a layer from its lines. They are read with pread(), which allocates no page. */
 #ifndef SHMBLOOM_SAMPLE_H
 #define SHMBLOOM_SAMPLE_H
 
@@ -8,7 +7,7 @@
 struct sample {
     struct layer_usage usage;
     double fill; /* the share of bits that are set */
-    double rate; /* the chance that a stranger passes */
+    double rate; /* the chance that it passes a key which was never added */
 };
 
 int sample_layer(struct sample *sample, int fd, const struct layer_spec *spec);

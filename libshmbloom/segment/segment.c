@@ -1,6 +1,5 @@
 #include "segment/segment.h"
 
-#include "kind/window.h"
 #include "os/process.h"
 #include "os/space.h"
 
@@ -29,7 +28,7 @@ static int validate(const struct settings *settings, const struct stat *status)
         return SHMBLOOM_E_DAMAGED;
     if (settings->flags & ~(uint32_t)SETTINGS_KNOWN_FLAGS)
         return SHMBLOOM_E_NEWER_FORMAT;
-    if (!window_is_valid(settings))
+    if (!format_kind_is_valid(settings))
         return SHMBLOOM_E_DAMAGED;
     uint64_t slots = settings->journal_slots;
     if (slots < MIN_JOURNAL_SLOTS || slots > SHMBLOOM_MAX_JOURNAL_SLOTS || (slots & (slots - 1)))

@@ -1,13 +1,11 @@
 #include "segment/state.h"
 
+#include "layout/layout.h"
 #include "os/error.h"
 #include "segment/layer.h"
 
 #include <errno.h>
 #include <string.h>
-
-/* Above any real layer, and low enough that no size overflows. */
-#define MOST_PART_LINES (UINT64_C(1) << 40)
 
 union state_words {
     struct state state;
@@ -21,11 +19,9 @@ static uint64_t checksum_of(const struct state *state)
 
 bool state_spec_is_valid(const struct layer_spec *spec, const struct settings *settings)
 {
-    return spec->lines_per_key >= 1 && spec->lines_per_key <= MAX_LINES_PER_KEY &&
+    return spec->layout == format_layout(settings) && layout_of(spec->layout)->is_valid(spec) &&
            spec->capacity >= 1 && spec->capacity <= SHMBLOOM_MAX_CAPACITY && spec->salt != 0 &&
-           spec->part_lines >= 1 && spec->part_lines <= MOST_PART_LINES &&
-           spec->level < SHMBLOOM_MAX_LAYERS &&
-           spec->counting == !!(settings->flags & SETTINGS_COUNTING);
+           spec->level < SHMBLOOM_MAX_LAYERS;
 }
 
 /* The part of the file that is not yet accounted for, and the bytes that are. */
@@ -39,10 +35,10 @@ static int verify_place(const struct segment *segment, const struct layer_spec *
 {
     if (!state_spec_is_valid(spec, &segment->settings) || spec->offset % PART_ALIGN_BYTES != 0 ||
         spec->offset < format_layers_offset(&segment->settings) || spec->offset >= extent->end ||
-        format_layer_bytes(spec) > extent->end - spec->offset)
+        layer_bytes(spec) > extent->end - spec->offset)
         return SHMBLOOM_E_DAMAGED;
     extent->end = spec->offset;
-    extent->bytes += format_layer_bytes(spec);
+    extent->bytes += layer_bytes(spec);
     return layer_verify(segment->file->fd, spec);
 }
 
@@ -113,7 +109,7 @@ int state_read(const struct segment *segment, struct state *state, uint64_t *wor
 void state_open_spare(struct header *header, uint64_t seen, struct layer_head *spare)
 {
     clock_raise(&spare->opened_ms, clock_now_ms());
-    fault_point("tend.opening");
+    fault_point("maintain.opening");
     atomic_compare_exchange_strong(&header->state_word, &seen, seen ^ WORD_TURN);
 }
 

@@ -11,15 +11,15 @@
 
 void witness_offer(struct header *header, uint64_t hash, int64_t stamp_ms)
 {
-    union journal_slot after = {.hash = hash, .mark = (uint64_t)stamp_ms << JOURNAL_STAMP_SHIFT};
+    union journal_slot after = {.hash = hash, .tag = (uint64_t)stamp_ms << JOURNAL_STAMP_SHIFT};
     for (unsigned level = 0; level < WITNESS_LEVELS; level++) {
         unsigned period_bits = FIRST_PERIOD_BITS + 2 * level;
         int64_t period = stamp_ms >> period_bits;
         union journal_slot *slot = &header->witnesses[level][period % WITNESSES_PER_LEVEL];
         union journal_slot before = {.hash = atomic_load(&slot->hash),
-                                     .mark = atomic_load(&slot->mark)};
+                                     .tag = atomic_load(&slot->tag)};
         /* If this period has its witness, so have the longer ones that contain it. */
-        if (before.mark && journal_stamp_of(before.mark) >> period_bits >= period)
+        if (before.tag && journal_stamp_of(before.tag) >> period_bits >= period)
             return;
         __sync_bool_compare_and_swap(&slot->whole, before.whole, after.whole);
     }
@@ -45,9 +45,9 @@ void witnesses_read(struct witnesses *witnesses, const struct header *header)
     for (unsigned level = 0; level < WITNESS_LEVELS; level++)
         for (unsigned i = 0; i < WITNESSES_PER_LEVEL; i++) {
             const union journal_slot *slot = &header->witnesses[level][i];
-            uint64_t mark = atomic_load(&slot->mark);
-            struct witness witness = {journal_stamp_of(mark), atomic_load(&slot->hash)};
-            if (mark && atomic_load(&slot->mark) == mark && witness.stamp_ms <= clock_now_ms())
+            uint64_t tag = atomic_load(&slot->tag);
+            struct witness witness = {journal_stamp_of(tag), atomic_load(&slot->hash)};
+            if (tag && atomic_load(&slot->tag) == tag && witness.stamp_ms <= clock_now_ms())
                 insert_in_order(witnesses, witness);
         }
 }

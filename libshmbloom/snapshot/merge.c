@@ -3,13 +3,17 @@
 #include "handle/pin.h"
 #include "handle/view.h"
 #include "kind/recipe.h"
-#include "kind/window.h"
-#include "layout/counters.h"
+#include "layout/layout.h"
 #include "os/space.h"
 #include "segment/sample.h"
 
 #include <errno.h>
 #include <math.h>
+
+static bool keeps_ages(const struct segment *segment)
+{
+    return kind_of(&segment->settings, NULL)->keeps_ages;
+}
 
 static bool is_alike(const struct layer_spec *a, const struct layer_spec *b)
 {
@@ -25,27 +29,14 @@ const struct layer_spec *merge_find_alike(const struct state *state, const struc
     return NULL;
 }
 
-static void combine_words(const struct layer *to, const struct layer *from)
-{
-    _Atomic uint64_t *words = layer_words(to);
-    uint64_t count = (format_layer_bytes(&to->spec) - sizeof *to->head) / sizeof *words;
-    for (uint64_t i = 0; i < count; i++) {
-        uint64_t theirs = atomic_load_explicit(&layer_words(from)[i], memory_order_relaxed);
-        if (to->spec.counting)
-            counters_add_word(&words[i], theirs);
-        else if (theirs & ~atomic_load_explicit(&words[i], memory_order_relaxed))
-            atomic_fetch_or(&words[i], theirs);
-    }
-}
-
 /* The two may share keys, so count the other's only as far as the bits bear them out. */
 static uint64_t keys_gained(int fd, const struct layer_spec *spec, uint64_t their_keys)
 {
     struct sample sample;
-    if (spec->counting || sample_layer(&sample, fd, spec) != 0)
+    if (sample_layer(&sample, fd, spec) != 0)
         return their_keys;
-    double by_bits = -log1p(-sample.fill) * 64 * (double)spec->part_lines;
-    double gained = fmax(0, 1.01 * by_bits + 8 - (double)sample.usage.keys);
+    double most = layout_of(spec->layout)->most_keys(spec, sample.fill);
+    double gained = fmax(0, most - (double)sample.usage.keys);
     return gained < (double)their_keys ? (uint64_t)gained : their_keys;
 }
 
@@ -57,11 +48,10 @@ static int combine(const struct admin *admin, const struct layer *to, int their_
     if (error)
         return error;
     struct layer_usage usage = layer_usage(from.head);
-    /* In a window, the keys keep their age. */
     clock_raise(&to->head->touched_ms,
-                admin->segment->settings.window_ms ? usage.touched_ms : clock_now_ms());
+                keeps_ages(admin->segment) ? usage.touched_ms : clock_now_ms());
     journal_bypass(&admin->segment->journal);
-    combine_words(to, &from);
+    layout_of(to->spec.layout)->merge(to, &from);
     fault_point("merge.combined");
     layer_count_keys(to, 0, keys_gained(admin->segment->file->fd, &to->spec, usage.keys));
     layer_unmap(&from);
@@ -76,14 +66,14 @@ static int merge_layer(const struct admin *admin, struct state *next, int their_
     const struct layer_spec *ours = merge_find_alike(next, &theirs);
     struct layer_spec copy = theirs;
     struct layer to;
-    bool window = admin->segment->settings.window_ms;
-    copy.level += !window && copy.level == 0; /* or our own layers would pass for kept ones */
+    /* At level 0 it would end the generation, and our own layers would pass for kept ones. */
+    copy.level += !keeps_ages(admin->segment) && copy.level == 0;
     int error =
-        ours ? layer_map(&to, fd, ours, true) : layer_create(&to, fd, copy, SPACE_SPARE_BYTES);
+        ours ? layer_map(&to, fd, ours, true) : layer_create(&to, fd, copy, SPACE_RESERVE_BYTES);
     if (error)
         return error;
     if (!ours) {
-        if (window)
+        if (keeps_ages(admin->segment))
             to.head->touched_ms = to.head->opened_ms = layer_peek(their_fd, &theirs).opened_ms;
         state_push(next, &to.spec);
     }
@@ -94,7 +84,7 @@ static int merge_layer(const struct admin *admin, struct state *next, int their_
 
 bool merge_is_empty(const struct layer *layer)
 {
-    uint64_t left = (format_layer_bytes(&layer->spec) - sizeof *layer->head) / sizeof(uint64_t);
+    uint64_t left = layer_line_count(&layer->spec) * LINE_WORDS;
     while (left && !atomic_load_explicit(&layer_words(layer)[left - 1], memory_order_relaxed))
         left--;
     return !left;
@@ -105,9 +95,9 @@ static bool holds_nothing(const struct segment *segment, const struct layer_spec
     struct layer layer;
     if (layer_map(&layer, segment->file->fd, spec, false) != 0)
         return false;
-    bool nothing =
-        window_has_expired(segment->settings.window_ms, atomic_load(&layer.head->touched_ms)) ||
-        merge_is_empty(&layer);
+    bool nothing = kind_has_expired(kind_lifetime_ms(&segment->settings),
+                                    atomic_load(&layer.head->touched_ms)) ||
+                   merge_is_empty(&layer);
     layer_unmap(&layer);
     return nothing;
 }
@@ -115,7 +105,7 @@ static bool holds_nothing(const struct segment *segment, const struct layer_spec
 /* Each merge of a window opens a slice, and those would use up the layers. */
 static void omit_empty_slices(struct state *state, const struct segment *segment, uint32_t from)
 {
-    if (!segment->settings.window_ms)
+    if (!keeps_ages(segment))
         return;
     uint32_t count = from;
     for (uint32_t i = from; i < state->layer_count; i++)
@@ -138,7 +128,7 @@ static struct copies find_copies(const struct state *ours, const struct state *t
         if (!merge_find_alike(ours, &theirs->layers[i]))
             copies = (struct copies){
                 copies.count + 1,
-                copies.bytes + space_needed(format_layer_bytes(&theirs->layers[i])),
+                copies.bytes + space_needed(layer_bytes(&theirs->layers[i])),
                 theirs->layers[i].seed,
             };
     return copies;
@@ -151,7 +141,7 @@ static int push_fresh_layer(const struct admin *admin, struct state *next)
     int error = layer_create(
         &fresh, admin->segment->file->fd,
         recipe_layer_over_foreign(&admin->segment->settings, next, &next->layers[0], 0),
-        SPACE_SPARE_BYTES);
+        SPACE_RESERVE_BYTES);
     if (error)
         return error;
     state_push(next, &fresh.spec);
@@ -176,7 +166,7 @@ int merge_layers(struct admin *admin, int fd, const struct state *theirs,
         next.layer_count + copies.count + (copies.first_seed != seed) >= SHMBLOOM_MAX_LAYERS)
         return SHMBLOOM_E_TOO_MANY_LAYERS;
     if (copies.count &&
-        space_measure(admin->segment->file->fd).free_bytes < copies.bytes + SPACE_SPARE_BYTES)
+        space_measure(admin->segment->file->fd).free_bytes < copies.bytes + SPACE_RESERVE_BYTES)
         return -ENOSPC;
 
     for (uint32_t i = theirs->layer_count; !error && i-- > 0;)
@@ -201,11 +191,12 @@ static int check_alike(const struct admin *admin, const struct pin *other)
     if (ours->identity == theirs->identity)
         return -EINVAL;
     /* Copies add up their error rates, which is better than a replica that lacks keys. */
-    bool takes_any =
-        ours->window_ms || (atomic_load(&admin->segment->header->state_word) & WORD_REPLICATED);
+    bool takes_any = keeps_ages(admin->segment) ||
+                     (atomic_load(&admin->segment->header->state_word) & WORD_REPLICATED);
     struct copies copies = find_copies(&admin->state, &other->state);
     bool are_alike = ours->seed == theirs->seed && copies.first_seed == ours->seed &&
-                     ours->flags == theirs->flags && ours->window_ms == theirs->window_ms &&
+                     ours->flags == theirs->flags &&
+                     kind_lifetime_ms(ours) == kind_lifetime_ms(theirs) &&
                      (copies.count < other->state.layer_count || takes_any);
     return are_alike ? 0 : SHMBLOOM_E_NOT_ALIKE;
 }

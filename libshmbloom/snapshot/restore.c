@@ -4,7 +4,6 @@
  * own layers instead where a replay would renew a window's keys, or where the swap would only keep
  * the filter's layers beside their own copies. */
 #include "kind/recipe.h"
-#include "kind/window.h"
 #include "os/space.h"
 #include "rebuild/room.h"
 #include "snapshot/merge.h"
@@ -30,6 +29,12 @@ static struct shmbloom_options filter_options(const struct snapshot_head *head,
     options.mode = asked->mode;
     options.disabled = asked->disabled;
     options.fold_case |= asked->fold_case;
+    /* Slices keep their times, so they suit a window of any length. */
+    if (options.window_ms && asked->window_ms) {
+        options.window_ms = asked->window_ms;
+        options.slices = asked->slices;
+        options.no_refresh = asked->no_refresh;
+    }
     if (asked->max_bytes)
         options.max_bytes = asked->max_bytes;
     if (asked->journal_slots || exists)
@@ -72,7 +77,13 @@ static int start(struct restore *restore, struct shmbloom *filter,
     const struct settings *settings = &restore->rebuild->admin.segment->settings;
     if (restore->is_own && settings->identity != identity)
         return SHMBLOOM_E_REPLACED;
-    return settings->flags == head->settings_flags ? 0 : SHMBLOOM_E_CONFLICT;
+    uint32_t differing = settings->flags ^ head->settings_flags;
+    return differing & ~(uint32_t)SETTINGS_NO_REFRESH ? SHMBLOOM_E_CONFLICT : 0;
+}
+
+static int64_t lifetime_ms(const struct restore *restore)
+{
+    return kind_lifetime_ms(&restore->rebuild->admin.segment->settings);
 }
 
 static void choose_what_to_carry(struct restore *restore,
@@ -86,7 +97,7 @@ static void choose_what_to_carry(struct restore *restore,
     restore->saved_ms = restore->is_own ? head->taken_ms : clock_from_wall_ms(head->saved_ms);
     rebuild->report.snapshot_age_ms = clock_age_ms(restore->saved_ms);
     /* The caller may know better than another host's clock. */
-    if (!head->window_ms && restore->saved_ms < rebuild->source.time_ms)
+    if (!rebuild->kind->keeps_ages && restore->saved_ms < rebuild->source.time_ms)
         restore->saved_ms = rebuild->source.time_ms;
     restore->saved_ms += CLOCK_LAG_MS;
 
@@ -109,9 +120,9 @@ static void choose_what_to_carry(struct restore *restore,
     /* Counters must not be given again the adds that the snapshot has counted. */
     if (restore->is_own && (head->notes & SNAPSHOT_IS_EXACT))
         carry->cutoff_ms = carry->replay_from_ms = head->taken_ms;
-    /* A window owes nothing to adds that have expired. */
-    int64_t expired_ms = clock_now_ms() - head->window_ms - CLOCK_LAG_MS;
-    if (head->window_ms && carry->cutoff_ms < expired_ms)
+    /* Nothing is owed to adds that have expired. */
+    int64_t expired_ms = clock_now_ms() - lifetime_ms(restore) - CLOCK_LAG_MS;
+    if (lifetime_ms(restore) && carry->cutoff_ms < expired_ms)
         carry->cutoff_ms = carry->replay_from_ms = expired_ms;
 }
 
@@ -121,8 +132,9 @@ static void restore_head(struct layer_head *to, const struct restore *restore,
                          const struct snapshot_layer *saved)
 {
     int64_t touched_ms = restore->saved_ms - saved->touched_age_ms;
-    to->touched_ms =
-        restore->head.window_ms || touched_ms > CLOCK_START_MS ? touched_ms : CLOCK_START_MS;
+    to->touched_ms = restore->rebuild->kind->keeps_ages || touched_ms > CLOCK_START_MS
+                         ? touched_ms
+                         : CLOCK_START_MS;
     to->opened_ms = restore->saved_ms - saved->opened_age_ms;
     to->counts[0].keys = saved->keys;
     to->counts[0].repeats = saved->repeats;
@@ -135,7 +147,7 @@ static int read_layers(struct restore *restore)
     struct draft *draft = &rebuild->draft;
     uint64_t bytes = 0;
     for (uint32_t i = 0; i < head->layer_count; i++)
-        bytes += space_needed(format_layer_bytes(&head->layers[i].spec));
+        bytes += space_needed(layer_bytes(&head->layers[i].spec));
     int error = room_for_bytes(rebuild, bytes);
     admin_pause(&rebuild->admin);
 
@@ -160,8 +172,8 @@ static int read_layers(struct restore *restore)
 static void omit_useless_slices(struct restore *restore)
 {
     struct draft *draft = &restore->rebuild->draft;
-    for (uint32_t i = draft->layer_count; restore->head.window_ms && i-- > 0;)
-        if (window_has_expired(restore->head.window_ms, draft->layers[i].head->touched_ms) ||
+    for (uint32_t i = draft->layer_count; lifetime_ms(restore) && i-- > 0;)
+        if (kind_has_expired(lifetime_ms(restore), draft->layers[i].head->touched_ms) ||
             merge_is_empty(&draft->layers[i]))
             draft_remove_layer(draft, i);
 }
@@ -175,14 +187,15 @@ static int add_first_layer(struct restore *restore)
     const struct settings *settings = &rebuild->admin.segment->settings;
     const struct layer *top = draft->layer_count ? &draft->layers[draft->layer_count - 1] : NULL;
     bool has_own_seed = top && top->spec.seed == settings->seed;
-    if (has_own_seed && !settings->window_ms) {
+    if (has_own_seed && !rebuild->kind->keeps_ages) {
         room_for_replay(rebuild);
         return 0;
     }
     uint64_t keys = room_replayed_keys(rebuild);
-    if (has_own_seed && (draft->layer_count == SHMBLOOM_MAX_LAYERS ||
-                         (clock_now_ms() < window_slice_end_ms(settings, top->head->opened_ms) &&
-                          top->head->counts[0].keys + keys <= top->spec.full_count)))
+    if (has_own_seed &&
+        (draft->layer_count == SHMBLOOM_MAX_LAYERS ||
+         (clock_now_ms() < rebuild->kind->closes_ms(settings, top->head->opened_ms) &&
+          top->head->counts[0].keys + keys <= top->spec.full_count)))
         return 0;
     return draft_add_layer(
         draft, recipe_layer_over_foreign(settings, &draft->next,
@@ -196,7 +209,7 @@ static bool is_better_merged(const struct restore *restore)
     const struct state *state = &admin->state;
     if (!(state->flags & STATE_LOADED) || rebuild->source.is_whole_truth)
         return false;
-    if (restore->head.window_ms)
+    if (rebuild->kind->keeps_ages)
         return !journal_is_unused(&admin->segment->journal) || state->history.restored_ms ||
                atomic_load(&admin->segment->header->merged_ms);
     return !swap_journal_reaches(admin, rebuild->source.carry) &&
@@ -209,7 +222,7 @@ static bool has_counted_it_all(const struct restore *restore)
     const struct admin *admin = &restore->rebuild->admin;
     const struct draft *draft = &restore->rebuild->draft;
     uint64_t removes = 0;
-    if (!restore->is_own || !admin->state.layers[0].counting ||
+    if (!restore->is_own || !restore->rebuild->kind->counts_adds ||
         admin->state.last.finished_ms >= restore->head.taken_ms)
         return false;
     for (uint32_t i = 0; i < admin->state.layer_count; i++)

@@ -121,7 +121,7 @@ static int write_snapshot(struct saving *saving)
  * An add either has its counts in place by the nudge, or meets it and journals itself again. */
 static int64_t draw_line(const struct segment *segment)
 {
-    if (!(segment->settings.flags & SETTINGS_COUNTING) || !segment->file->writable)
+    if (!kind_of(&segment->settings, NULL)->counts_adds || !segment->file->writable)
         return 0;
     int64_t line_ms = clock_next_ms();
     atomic_fetch_add(&segment->header->state_word, WORD_NUDGE);

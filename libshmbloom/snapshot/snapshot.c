@@ -2,7 +2,6 @@
 #include "snapshot/snapshot.h"
 
 #include "kind/recipe.h"
-#include "kind/window.h"
 #include "os/error.h"
 #include "segment/state.h"
 #include "shmbloom_fault.h"
@@ -12,7 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Returns the bytes read, which are fewer only at the end, or a negative errno. */
+/* Returns the bytes read, which are fewer only at the end, or an error. */
 static ssize_t read_up_to(const struct snapshot_input *input, void *to, size_t bytes)
 {
     size_t done = 0;
@@ -68,7 +67,7 @@ static int validate(const struct snapshot_head *head)
     struct shmbloom_options options = snapshot_options(head);
     bool valid = head->layer_count >= 1 && head->layer_count <= SHMBLOOM_MAX_LAYERS &&
                  head->saved_ms > 0 && head->capacity && head->error_rate > 0 &&
-                 window_is_valid(&recipe.settings) && recipe_validate(&options) == 0;
+                 format_kind_is_valid(&recipe.settings) && recipe_validate(&options) == 0;
     for (uint32_t i = 0; valid && i < head->layer_count; i++)
         valid = state_spec_is_valid(&head->layers[i].spec, &recipe.settings) &&
                 is_age(head->layers[i].touched_age_ms) && is_age(head->layers[i].opened_age_ms);

@@ -63,7 +63,7 @@ static inline uint64_t snapshot_head_checksum(const struct snapshot_head *head)
 
 static inline uint64_t snapshot_lines_bytes(const struct layer_spec *spec)
 {
-    return format_layer_bytes(spec) - sizeof(struct layer_head);
+    return layer_line_count(spec) * LINE_BYTES;
 }
 
 /* Where a snapshot is read from. */
@@ -73,7 +73,7 @@ struct snapshot_input {
     const volatile sig_atomic_t *cancel;
 };
 
-/* Each returns 0, the descriptor's errno, or an error of shmbloom_restore(). */
+/* Each returns 0, a system error, or an error of shmbloom_restore(). */
 int snapshot_read_head(struct snapshot_input *input, struct snapshot_head *head);
 int snapshot_read_lines(struct snapshot_input *input, const struct layer *layer);
 int snapshot_read_end(struct snapshot_input *input);

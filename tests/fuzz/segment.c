@@ -11,9 +11,9 @@
 /* The header's words that change without the lock. */
 static const size_t loose_words[] = {
     offsetof(struct header, state_word),         offsetof(struct header, journal_head),
-    offsetof(struct header, journal_floor_ms),   offsetof(struct header, lock_turn),
+    offsetof(struct header, journal_floor_ms),   offsetof(struct header, lock_count),
     offsetof(struct header, last_attempt_error), offsetof(struct header, counts),
-    offsetof(struct header, tend_retry_ms),      offsetof(struct header, tend_error),
+    offsetof(struct header, maintain_retry_ms),  offsetof(struct header, maintain_error),
     offsetof(struct header, fresh_until_ms),     offsetof(struct header, awaited),
     offsetof(struct header, confirmed),          offsetof(struct header, mailbox),
 };
@@ -99,7 +99,7 @@ static void put_layer(int fd, const struct layer_image *layer)
     head.counts[0].keys = layer->usage.keys;
     head.counts[0].repeats = layer->usage.repeats;
     if (layer->spec.offset)
-        put(fd, layer->spec.offset, format_layer_bytes(&layer->spec), &head, sizeof head);
+        put(fd, layer->spec.offset, layer_bytes(&layer->spec), &head, sizeof head);
 }
 
 static void seal(struct image *image, struct state *state, uint64_t word)

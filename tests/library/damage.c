@@ -139,7 +139,7 @@ START_TEST(garbage_in_the_journal_stops_no_add)
     const struct journal *journal = &loaded_filter()->segment->journal;
     uint64_t random = 0;
     for (uint64_t i = 0; i < UINT64_C(1) << journal->slot_bits; i++)
-        journal->slots[i].mark = next_random(&random);
+        journal->slots[i].tag = next_random(&random);
     journal->header->journal_head = UINT64_MAX - 100;
     add_keys(1000, 20000);
     ck_assert_int_eq(rebuild_from(-1, 0), 0);

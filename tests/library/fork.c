@@ -97,8 +97,6 @@ static int work_in_jail(void)
 
 START_TEST(worker_keeps_its_access_without_privileges_in_a_chroot)
 {
-    if (!have_root())
-        return;
     create_filter(1000);
     ck_assert_ptr_nonnull(mkdtemp(jail));
     pid_t worker = stopped_at("no point", work_in_jail);
@@ -226,7 +224,7 @@ SUITE(fork)
     tcase_add_test(tests, lock_outlasts_other_handles_of_its_process);
     tcase_add_test(tests, child_cannot_commit_or_spoil_its_parents_rebuild);
     tcase_add_test(tests, rebuild_that_lost_its_lock_does_not_publish);
-    tcase_add_test(tests, worker_keeps_its_access_without_privileges_in_a_chroot);
+    add_test_that_needs_root(tests, worker_keeps_its_access_without_privileges_in_a_chroot);
     tcase_add_test(tests, daemon_that_closed_every_descriptor_still_follows);
     tcase_add_test(tests, segment_never_takes_the_place_of_a_standard_stream);
     tcase_add_test(tests, threads_share_a_handle_through_rebuilds_and_forks);

@@ -77,10 +77,7 @@ START_TEST(every_probe_sets_the_same_bits)
 {
     static void (*const ways[])(void) = {put_singly, put_in_a_batch, put_by_filling};
     setenv("SHMBLOOM_PROBE", probes[_i], 1);
-    if (strcmp(shmbloom_probe_name(), probes[_i]) != 0) {
-        fprintf(stderr, "SKIPPED, as this processor cannot run it: the %s probe\n", probes[_i]);
-        return;
-    }
+    ck_assert_str_eq(shmbloom_probe_name(), probes[_i]);
     make_keys();
     for (int i = 0; i < COUNT_OF(goldens); i++)
         for (int way = 0; way < COUNT_OF(ways); way++) {
@@ -92,7 +89,7 @@ START_TEST(every_probe_sets_the_same_bits)
             const struct layer *layer = &atomic_load(&filter->view)->layers[0];
             ck_assert_uint_eq(layer->spec.lines_per_key, goldens[i].lines_per_key);
             uint64_t digest = hash_long((const void *)layer_words(layer),
-                                        format_layer_bytes(&layer->spec) - sizeof *layer->head, 0);
+                                        layer_bytes(&layer->spec) - sizeof *layer->head, 0);
             ck_assert_msg(digest == goldens[i].digest, "golden %d, way %d: 0x%016" PRIx64, i, way,
                           digest);
             require_all_found();
@@ -165,10 +162,25 @@ START_TEST(public_structs_keep_their_released_sizes)
 }
 END_TEST
 
+static int count_runnable_probes(void)
+{
+    int count = 0;
+    for (int i = 0; i < COUNT_OF(probes); i++) {
+        setenv("SHMBLOOM_PROBE", probes[i], 1);
+        if (strcmp(shmbloom_probe_name(), probes[i]) == 0)
+            count++;
+        else
+            report_left_out(probes[i], "this processor cannot run the probe");
+    }
+    unsetenv("SHMBLOOM_PROBE");
+    return count;
+}
+
 SUITE(golden)
 {
+    int runnable = count_runnable_probes();
     tcase_add_test(tests, public_structs_keep_their_released_sizes);
-    tcase_add_loop_test(tests, every_probe_sets_the_same_bits, 0, COUNT_OF(probes));
-    tcase_add_loop_test(tests, batch_of_any_size_answers_as_single_checks_do, 0, COUNT_OF(probes));
+    tcase_add_loop_test(tests, every_probe_sets_the_same_bits, 0, runnable);
+    tcase_add_loop_test(tests, batch_of_any_size_answers_as_single_checks_do, 0, runnable);
     tcase_add_test(tests, hash_is_xxh3);
 }

@@ -2,8 +2,8 @@
 #include "support.h"
 
 static const double rates[] = {0.5, 1e-2, 1e-4};
-static const char *const points[] = {"tend.locked", "tend.allocated", "state.slot_written",
-                                     "tend.opening"};
+static const char *const points[] = {"maintain.locked", "maintain.allocated", "state.slot_written",
+                                     "maintain.opening"};
 
 START_TEST(rate_holds_through_1000_fold_growth)
 {
@@ -65,8 +65,6 @@ START_TEST(filter_that_cannot_grow_takes_every_add_and_says_why)
 {
     static const char *const causes[] = {"does not grow", "max-bytes", "changing its layers",
                                          "no room"};
-    if (_i == 3 && !have_root())
-        return;
     if (_i == 3)
         use_small_shm("1500k");
     create_filter_with((struct shmbloom_options){
@@ -106,7 +104,7 @@ END_TEST
 START_TEST(rebuild_waits_for_a_growing_worker_rather_than_fail)
 {
     create_filter(1000);
-    pid_t grower = stopped_at("tend.allocated", add_past_capacity);
+    pid_t grower = stopped_at("maintain.allocated", add_past_capacity);
     pid_t rebuilder = stopped_at("admin.waiting", hold_the_lock);
     ck_assert_int_eq(resume(grower), 0);
     ck_assert_int_eq(resume(rebuilder), 0);

@@ -99,8 +99,6 @@ END_TEST
 START_TEST(archive_that_is_full_or_punched_costs_a_kept_layer_and_no_key)
 {
     bool is_full = _i;
-    if (is_full && !have_root())
-        return;
     if (is_full)
         use_small_shm("12m");
     open_filter(SHMBLOOM_MAY_BE_MISSING);

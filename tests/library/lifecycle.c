@@ -162,7 +162,7 @@ static int follow_as_group_member(void)
     return shmbloom_check_int(filter, 250) == SHMBLOOM_MAYBE ? 0 : 1;
 }
 
-static int open_as_stranger(void)
+static int open_as_other_user(void)
 {
     become_user(OTHER_USER, OTHER_USER);
     open_filter(SHMBLOOM_READ_ONLY | SHMBLOOM_MAY_BE_MISSING);
@@ -172,12 +172,10 @@ static int open_as_stranger(void)
 
 START_TEST(another_user_reads_a_0640_segment_through_a_rebuild)
 {
-    if (!have_root())
-        return;
     create_filter_with((struct shmbloom_options){1000, 1e-9, .group = "61002", .mode = 0640});
     add_keys(0, 100);
     ck_assert_int_eq(reap(spawn(read_as_group_member)), 0);
-    ck_assert_int_eq(reap(spawn(open_as_stranger)), EACCES);
+    ck_assert_int_eq(reap(spawn(open_as_other_user)), EACCES);
     pid_t reader = stopped_at("check.entered", follow_as_group_member);
     ck_assert_int_eq(rebuild_from(200, 300), 0);
     ck_assert_int_eq(resume(reader), 0);
@@ -194,8 +192,6 @@ static int drop_as_group_member(void)
 
 START_TEST(group_member_may_rebuild_but_not_drop)
 {
-    if (!have_root())
-        return;
     create_filter_with((struct shmbloom_options){1000, .group = "61002", .mode = 0660});
     ck_assert_int_eq(reap(spawn(drop_as_group_member)), STATUS_OF(SHMBLOOM_E_NOT_PERMITTED));
     ck_assert_uint_eq(count_answers(0, 10, SHMBLOOM_MAYBE), 10);
@@ -214,6 +210,6 @@ SUITE(lifecycle)
     tcase_add_test(tests, deleted_filter_is_noticed_within_a_tick);
     tcase_add_loop_test(tests, replaced_filter_is_followed_within_a_tick, 0, 2);
     tcase_add_loop_test(tests, mode_is_as_asked_whatever_the_umask, 0, 2);
-    tcase_add_test(tests, another_user_reads_a_0640_segment_through_a_rebuild);
-    tcase_add_test(tests, group_member_may_rebuild_but_not_drop);
+    add_test_that_needs_root(tests, another_user_reads_a_0640_segment_through_a_rebuild);
+    add_test_that_needs_root(tests, group_member_may_rebuild_but_not_drop);
 }

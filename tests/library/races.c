@@ -78,7 +78,7 @@ END_TEST
 
 START_TEST(stopped_rebuilder_holds_up_no_worker_and_loses_no_add)
 {
-    fix_randomness((uint64_t)_i); /* the new layer is overfull, and strangers might pass it */
+    fix_randomness((uint64_t)_i); /* the new layer is overfull, and other keys might pass it */
     create_exact(_i % 2);
     add_keys(0, 1000);
     pid_t rebuilder = stopped_at(rebuild_points[_i / 2], rebuild_from_other_keys);
@@ -436,7 +436,7 @@ static int rebuild_from_brought_keys(void)
 static void stop_a_grower(void)
 {
     add_first_keys();
-    lock_holder = stopped_at("tend.allocated", bring_keys);
+    lock_holder = stopped_at("maintain.allocated", bring_keys);
 }
 
 /* The next keys are archived, and those that are an hour old let go. */
@@ -518,11 +518,11 @@ static const struct operation {
     {COUNTING, add_first_keys, check_first_keys, false, {"check.entered"}},
     {GROWING, add_first_keys, bring_keys, true,
      {"journal.floor_raised", "add.journalled", "add.next_line", "add.last_word", "add.written",
-      "tend.locked", "tend.allocated", "state.slot_written", "tend.opening"}},
+      "maintain.locked", "maintain.allocated", "state.slot_written", "maintain.opening"}},
     {COUNTING, add_first_keys, bring_keys, true,
      {"journal.floor_raised", "add.journalled", "add.last_word", "add.written"}},
     {WINDOW, age_a_window, bring_keys, true,
-     {"tend.opening", "tend.locked", "state.slot_written", "tend.dropped", "tend.allocated",
+     {"maintain.opening", "maintain.locked", "state.slot_written", "maintain.dropped", "maintain.allocated",
       "add.journalled", "add.written"}},
     {COUNTING, add_key_twice, remove_key_once, false, {"remove.entered", "remove.lowering"}},
     {GROWING, add_first_keys, rebuild_from_brought_keys, true,

@@ -94,8 +94,6 @@ END_TEST
 
 START_TEST(segment_is_moved_if_there_is_no_room_for_two)
 {
-    if (!have_root())
-        return;
     use_small_shm("48m");
     create_filter(25000000);
     add_keys(0, 100000);

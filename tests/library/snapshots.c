@@ -265,8 +265,6 @@ START_TEST(saver_killed_or_out_of_space_leaves_the_old_file_and_no_other)
 {
     static const char *const points[] = {"save.copying", "save.written", "save.synced"};
     bool small_disk = _i == COUNT_OF(points);
-    if (small_disk && !have_root())
-        return;
     snprintf(file, sizeof file, "%s/snap", mkdtemp(folder));
     if (small_disk) {
         use_small_shm("64m");

@@ -15,19 +15,15 @@
 
 static const struct shmbloom_rebuild_options offline = {.filter.capacity = LARGE, .offline = true};
 
-static bool create_in_16_mib(uint64_t journal_slots)
+static void create_in_16_mib(uint64_t journal_slots)
 {
-    if (!have_root())
-        return false;
     use_small_shm("16m");
     create_filter_with((struct shmbloom_options){LARGE, .journal_slots = journal_slots});
-    return true;
 }
 
 START_TEST(no_room_is_an_error_that_changes_nothing)
 {
-    if (!create_in_16_mib(0))
-        return;
+    create_in_16_mib(0);
     add_keys(0, 1000);
     ck_assert_int_eq(shmbloom_create("other", &(struct shmbloom_options){LARGE}), -ENOSPC);
     ck_assert_int_eq(access(SHMBLOOM_PATH_PREFIX "other", F_OK), -1);
@@ -87,10 +83,8 @@ static void expect_at_the_brim(int result, int expected)
     ck_assert_int_eq(stray_bytes(), 0);
 }
 
-static bool reach_the_brim(struct shmbloom_options options)
+static void reach_the_brim(struct shmbloom_options options)
 {
-    if (!have_root())
-        return false;
     use_small_shm("64m");
     create_filter_with(options);
     add_keys(0, added = KEYS / 2);
@@ -100,7 +94,6 @@ static bool reach_the_brim(struct shmbloom_options options)
     ck_assert_int_eq(shmbloom_open(&other, "other", 0), 0);
     expect_at_the_brim(shmbloom_add_int(other, -1), 1);
     open_filter(0);
-    return true;
 }
 
 static void refuse_what_needs_room(const struct shmbloom_options *options)
@@ -139,8 +132,7 @@ START_TEST(every_command_on_every_kind_works_or_fails_cleanly_at_the_brim)
 {
     struct shmbloom_options options = kinds[_i / 2];
     options.capacity = capacities[_i % 2];
-    if (!reach_the_brim(options))
-        return;
+    reach_the_brim(options);
     refuse_what_needs_room(&options);
     expect_at_the_brim(shmbloom_merge(filter, other), 0);
     ck_assert_int_ne(shmbloom_check_int(filter, -1), SHMBLOOM_ABSENT);
@@ -195,8 +187,6 @@ static pid_t paused_across_a_swap(const char *point, work_fn *work)
 
 START_TEST(worker_paused_outside_a_probe_survives_a_swap_at_the_brim)
 {
-    if (!have_root())
-        return;
     pid_t worker = _i ? paused_across_a_swap("check.prefetched", check_and_add)
                       : paused_across_a_swap("no point", rest_and_then_work);
     fill_to_the_brim();
@@ -206,14 +196,12 @@ END_TEST
 
 START_TEST(worker_paused_in_mid_probe_survives_if_only_filters_fill_shm)
 {
-    if (!have_root())
-        return;
     pid_t worker = paused_across_a_swap(_i ? "add.journalled" : "check.entered", check_and_add);
     char filler[16] = "0";
     for (uint64_t capacity = LARGE, count = 0; capacity > 0; capacity /= 2)
         while (shmbloom_create(filler, &(struct shmbloom_options){capacity}) == 0)
             snprintf(filler, sizeof filler, "%u", (unsigned)++count);
-    ck_assert_uint_lt(space_measure(-1).free_bytes, 2 * SPACE_SPARE_BYTES);
+    ck_assert_uint_lt(space_measure(-1).free_bytes, 2 * SPACE_RESERVE_BYTES);
     ck_assert_int_eq(resume(worker), 0);
 }
 END_TEST
@@ -221,8 +209,6 @@ END_TEST
 /* The one exception. Its next instruction touches a punched page, and tmpfs has none to give. */
 START_TEST(worker_paused_in_mid_probe_dies_at_the_brim_rather_than_say_absent)
 {
-    if (!have_root())
-        return;
     pid_t worker = paused_across_a_swap("check.entered", check_and_add);
     fill_to_the_brim();
     ck_assert_int_eq(resume(worker), 128 + SIGBUS);
@@ -232,8 +218,7 @@ END_TEST
 
 START_TEST(offline_rebuild_makes_room_and_keeps_recent_adds)
 {
-    if (!create_in_16_mib(0))
-        return;
+    create_in_16_mib(0);
     add_keys(0, 1000);
     struct shmbloom_rebuild *rebuild;
     ck_assert_int_eq(shmbloom_rebuild_begin(&rebuild, filter, &offline, NULL), 0);
@@ -256,8 +241,7 @@ START_TEST(offline_rebuilder_killed_at_any_step_never_gives_absent)
 {
     const char *const points[] = {"swap.published", "swap.replayed", "swap.finished",
                                   "rebuild.filled"};
-    if (!create_in_16_mib(0))
-        return;
+    create_in_16_mib(0);
     add_keys(0, 1000);
     kill_at(points[_i], rebuild_offline);
     ck_assert_int_eq(shmbloom_status(filter, NULL), SHMBLOOM_E_NOT_LOADED);
@@ -268,8 +252,7 @@ END_TEST
 
 START_TEST(offline_rebuild_releases_no_add_that_it_must_keep)
 {
-    if (!create_in_16_mib(64))
-        return;
+    create_in_16_mib(64);
     add_keys(0, 1000);
     ck_assert_int_eq(rebuild_offline(), ENOSPC);
     ck_assert_uint_eq(count_answers(0, 1000, SHMBLOOM_MAYBE), 1000);

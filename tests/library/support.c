@@ -53,17 +53,30 @@ void support_end_test(void)
     remove(path);
 }
 
-bool have_root(void)
+static void write_to_proc(const char *file, const char *text)
 {
-    if (geteuid() == 0)
-        return true;
-    ck_assert_msg(!getenv("CI"), "this test needs root");
-    fprintf(stderr, "SKIPPED, as it needs root: %s\n", tcase_name());
-    return false;
+    FILE *stream = fopen(file, "w");
+    ck_assert_msg(stream && fputs(text, stream) >= 0 && fclose(stream) == 0, "cannot write %s",
+                  file);
+}
+
+/* It lets any user mount, and keeps the user's ids. */
+static void enter_user_namespace(void)
+{
+    char user[32];
+    char group[32];
+    snprintf(user, sizeof user, "%u %u 1", geteuid(), geteuid());
+    snprintf(group, sizeof group, "%u %u 1", getegid(), getegid());
+    ck_assert_msg(unshare(CLONE_NEWUSER) == 0, "this test needs root, or user namespaces");
+    write_to_proc("/proc/self/setgroups", "deny");
+    write_to_proc("/proc/self/uid_map", user);
+    write_to_proc("/proc/self/gid_map", group);
 }
 
 void use_small_shm(const char *size)
 {
+    if (geteuid() != 0)
+        enter_user_namespace();
     char options[32];
     snprintf(options, sizeof options, "size=%s", size);
     ck_assert_int_eq(unshare(CLONE_NEWNS), 0);

@@ -26,10 +26,13 @@ void support_end_test(void);
 void support_begin_run(void);
 void support_end_run(void);
 
-/* For `if (!have_root()) return;`. In CI it fails instead. */
-bool have_root(void);
+/* While a suite is being listed: say that a test will not run, and why. */
+void report_left_out(const char *test, const char *reason);
 
-/* Give this process a private /dev/shm of this size. Needs root. */
+/* For a test that acts as other users. Without root it is reported and left out; in CI it fails. */
+void add_test_that_needs_root(TCase *tests, const TTest *test);
+
+/* Give this process a private /dev/shm of this size. */
 void use_small_shm(const char *size);
 
 /* From here on, seeds and salts follow from this number. */
@@ -86,8 +89,7 @@ pid_t spawn(work_fn *work);
 /* Wait for a child, and return its exit status or 128 plus its signal. */
 int reap(pid_t pid);
 
-/* Run `work` in a child until it reaches the fault point, and stop it there. Fails if it does not.
- */
+/* Run `work` in a child, and stop it at the fault point. Fails if it does not get there. */
 pid_t stopped_at(const char *point, work_fn *work);
 
 /* Let a stopped child finish, and return as reap(). */

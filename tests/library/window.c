@@ -8,8 +8,8 @@
 #define DAY_MS (24 * HOUR_MS)
 #define SLICE_MS (DAY_MS / SHMBLOOM_DEFAULT_SLICES)
 
-static const char *const points[] = {"tend.opening", "tend.locked", "tend.dropped",
-                                     "tend.allocated"};
+static const char *const points[] = {"maintain.opening", "maintain.locked", "maintain.dropped",
+                                     "maintain.allocated"};
 
 static void create_window(uint64_t capacity, double rate, bool no_refresh)
 {

@@ -161,7 +161,7 @@ inline take()
     fi
 }
 
-/* One turn of the loop in archive_keep_up(), which has loaded the head into `claimed`. */
+/* One pass of the loop in archive_keep_up(), which has loaded the head into `claimed`. */
 #define DUE (claimed - RING_SLOTS / 2)
 inline copy_step()
 {

@@ -141,7 +141,7 @@ proctype ticker()
 
 #define RAISE(time, to) time = (time < (to) -> (to) : time)
 
-/* ---- Adding: journal.h and probe/add.c ---- */
+/* ---- Adding: journal.h and add.c ---- */
 
 #define SLOT ring[position % SLOTS]
 #define LAP (position / SLOTS + 1)
@@ -314,7 +314,7 @@ proctype other_adder()
 #endif
 }
 
-/* ---- Checking: state.c and probe/check.c ---- */
+/* ---- Checking: state.c and check.c ---- */
 
 inline state_read()
 {
@@ -362,7 +362,7 @@ again:
     assert(found || !loaded || !owed)
 }
 
-/* ---- Under the admin lock: admin.c, tend.c, draft.c, merge.c and swap.c ---- */
+/* ---- Under the admin lock: admin.c, maintain.c, draft.c, merge.c and swap.c ---- */
 
 #define IDLE_STATE STATE(word + 2)
 
@@ -532,7 +532,7 @@ inline swap_finish()
     sweep()
 }
 
-/* A worker's turn at the lock, which it may take whenever no rebuilder holds it. */
+/* A worker's time with the lock, which it may take whenever no rebuilder holds it. */
 inline may_grow()
 {
     if

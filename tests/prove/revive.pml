@@ -44,7 +44,7 @@ proctype observer()
     }
 }
 
-/* ---- view.c and probe/add.c ---- */
+/* ---- view.c and add.c ---- */
 
 #define MINE segments[mine]
 #define LAYER_ID (1 + 2 * MINE.identity + first)

@@ -2,10 +2,21 @@
 #ifndef SHMBLOOM_STREAM_H
 #define SHMBLOOM_STREAM_H
 
-#include "handle/probe.h"
-#include "handle/view.h"
+#include "layout/bulk.h"
 
 #define STREAM_MOST_KEYS 2048
+
+/* A word that moves before the layer is freed, and the value that it had. */
+struct watch {
+    const _Atomic uint64_t *word;
+    uint64_t seen;
+};
+
+/* Ask this before each probe, since reading a freed layer would allocate its pages again. */
+HOT_INLINE bool watch_is_unmoved(struct watch watch)
+{
+    return atomic_load_explicit(watch.word, memory_order_relaxed) == watch.seen;
+}
 
 struct stream {
     const struct layer *layer;
@@ -19,7 +30,7 @@ struct stream {
     uint64_t patterns[STREAM_MOST_KEYS];
 };
 
-/* `from` has a value for each key, as for spot_in(), or is NULL for the stream's hashes. The keys'
+/* `from` has a value for each key, as for locate(), or is NULL for the stream's hashes. The keys'
  * patterns are left in the stream, and may be `from` for the next part. False if the word has
  * moved. */
 bool PROBE(stream)(struct stream *stream, const uint64_t *from);

@@ -1,4 +1,4 @@
-/* One cache line of a layer, in each instruction set. The bits are the same in all.
+/* The layout of bits, in each instruction set. All of them set the same bits.
  *
  * A line is eight 64-bit words in four pairs: pair p is words p and p + 4. A 64-bit pattern picks
  * one word of each pair and one bit in each half of that word:
@@ -7,11 +7,11 @@
  *
  * A vector load is not one atomic access, and need not be: bits only turn on, each is read whole,
  * and callers fence after probing. The portable code uses C11 atomics alone. */
-#ifndef SHMBLOOM_LINE_H
-#define SHMBLOOM_LINE_H
+#ifndef SHMBLOOM_BITS_H
+#define SHMBLOOM_BITS_H
 
-#include "os/compiler.h"
-#include "segment/format.h"
+#include "layout/locate.h"
+#include "shmbloom_fault.h"
 
 #define LINE_PAIRS 4
 
@@ -163,4 +163,58 @@ HOT_INLINE void line_fill(_Atomic uint64_t *line, uint64_t pattern)
 }
 
 #endif
+
+HOT_INLINE bool bits_hold(const struct layer *layer, uint64_t hash)
+{
+    struct location at = locate(layer, 0, hash);
+    for (uint64_t part = 1; unlikely(part < layer->spec.lines_per_key); part++) {
+        if (!line_holds(at.line, at.pattern))
+            return false;
+        at = locate(layer, part, at.pattern);
+    }
+    return line_holds(at.line, at.pattern);
+}
+
+HOT_INLINE void line_set_pair(struct location at, unsigned pair)
+{
+    atomic_fetch_or(&at.line[line_word_index(at.pattern, pair)], line_word_bits(at.pattern, pair));
+}
+
+/* Set the line's other words and then the last that was seen incomplete, and say whether that
+ * fetch-or completed it. Writing words that are complete costs less than branching on each. */
+HOT_INLINE bool line_finish(struct location at, unsigned missing)
+{
+    unsigned last = 31 - (unsigned)__builtin_clz(missing);
+    for (unsigned step = 1; step < LINE_PAIRS; step++)
+        line_set_pair(at, (last + step) % LINE_PAIRS);
+    fault_point("add.last_word");
+    uint64_t bits = line_word_bits(at.pattern, last);
+    return (atomic_fetch_or(&at.line[line_word_index(at.pattern, last)], bits) & bits) != bits;
+}
+
+/* Racing adders all leave the same word for last, and write it only once every other is complete.
+ * So the key turns complete at one fetch-or, and only its caller hears true. */
+HOT_INLINE bool bits_insert(const struct layer *layer, uint64_t hash)
+{
+    struct location last = locate(layer, 0, hash);
+    unsigned last_missing = line_missing(last.line, last.pattern);
+    uint64_t from = last.pattern;
+    for (uint64_t part = 1; unlikely(part < layer->spec.lines_per_key); part++) {
+        fault_point("add.next_line");
+        struct location at = locate(layer, part, from);
+        unsigned missing = line_missing(at.line, at.pattern);
+        from = at.pattern;
+        if (!missing)
+            continue;
+        /* A later line is incomplete, so the earlier one does not hold the last word. */
+        for (unsigned pair = 0; last_missing && pair < LINE_PAIRS; pair++)
+            line_set_pair(last, pair);
+        last = at;
+        last_missing = missing;
+    }
+    /* [complete] What was seen complete must be so before the deciding fetch-or. */
+    atomic_thread_fence(memory_order_acquire);
+    return last_missing && line_finish(last, last_missing);
+}
+
 #endif

@@ -1,8 +1,9 @@
 /* The keys pass through in blocks: one is hashed while the one before is fetched and the one before
  * that is asked for or filled, all in one loop. Prefetches that come in a burst instead fill the
  * processor's queue of misses and stall it, which costs half as much time again. */
-#include "handle/stream.h"
+#include "layout/stream.h"
 
+#include "layout/bits.h"
 #include "layout/counters.h"
 
 #define BLOCK_KEYS ((size_t)64)
@@ -79,7 +80,7 @@ HOT_INLINE size_t advance_as(enum action action, struct pass *pass, struct step 
             line_fill(lines[i], pattern);
         else if (action == FILL_COUNTERS)
             counters_fill(lines[i], pattern);
-        else if (unlikely(!view_watch_is_unmoved(watch)))
+        else if (unlikely(!watch_is_unmoved(watch)))
             return MOVED;
         else if (action == ASK_BITS)
             holds[i] = line_holds(lines[i], pattern);
@@ -131,7 +132,7 @@ __attribute__((flatten)) bool PROBE(stream)(struct stream *stream, const uint64_
 {
     struct pass pass;
     pass.stream = stream;
-    if (stream->layer->spec.counting)
+    if (stream->layer->spec.layout == LAYOUT_COUNTERS)
         pass.action = stream->holds ? ASK_COUNTERS : FILL_COUNTERS;
     else
         pass.action = stream->holds ? ASK_BITS : FILL_BITS;
@@ -147,8 +148,8 @@ __attribute__((flatten)) bool PROBE(stream)(struct stream *stream, const uint64_
         if (!take_step(&pass, step))
             return false;
         if (entering)
-            spot_many(stream->layer, stream->part, from + pass.at, entering,
-                      lines_of(&pass, pass.at), stream->patterns + pass.at);
+            locate_many(stream->layer, stream->part, from + pass.at, entering,
+                        lines_of(&pass, pass.at), stream->patterns + pass.at);
         step = (struct step){0, entering, step.fetching};
         left -= entering;
     }

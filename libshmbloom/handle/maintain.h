@@ -5,12 +5,12 @@
  *
  * A worker killed here leaves an unlisted layer, which the next holder of the lock punches, or a
  * spare, which the next add opens. If neither step works, adds go on into the present layer. */
-#ifndef SHMBLOOM_TEND_H
-#define SHMBLOOM_TEND_H
+#ifndef SHMBLOOM_MAINTAIN_H
+#define SHMBLOOM_MAINTAIN_H
 
 #include "shmbloom.h"
 
 /* Do what is due. Never call this between view_enter() and view_leave(). */
-void tend(struct shmbloom *filter);
+void maintain_if_due(struct shmbloom *filter);
 
 #endif

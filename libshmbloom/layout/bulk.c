@@ -1,5 +1,12 @@
-/* Filling a layer that is not yet published. */
-#include "handle/stream.h"
+#include "layout/bulk.h"
+
+#include "layout/hot.h"
+#include "layout/stream.h"
+
+bool PROBE(insert)(const struct layer *layer, uint64_t hash)
+{
+    return layer_insert(layer, hash);
+}
 
 __attribute__((flatten)) void PROBE(hash_many)(struct hasher hasher,
                                                const struct shmbloom_key *keys, size_t count,

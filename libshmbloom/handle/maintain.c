@@ -1,8 +1,6 @@
-#include "handle/tend.h"
+#include "handle/maintain.h"
 
 #include "handle/view.h"
-#include "kind/recipe.h"
-#include "kind/window.h"
 #include "os/space.h"
 #include "segment/admin.h"
 
@@ -17,14 +15,15 @@
 /* Enough to sweep, prepare, open, and prepare again. */
 #define MOST_STEPS 4
 
-/* Only slices that are no longer first can go: no add that counts will touch them again. */
+/* Only layers that are no longer first can go: no add that counts will touch them again. */
 static int drop_expired(struct admin *admin, struct layer_usage *usages)
 {
     struct state next = admin->state;
     next.layer_count = 0;
     for (uint32_t i = 0; i < admin->state.layer_count; i++) {
         struct layer_usage usage = layer_peek(admin->segment->file->fd, &admin->state.layers[i]);
-        if (i > 0 && window_has_expired(admin->segment->settings.window_ms, usage.touched_ms))
+        if (i > 0 &&
+            kind_has_expired(kind_lifetime_ms(&admin->segment->settings), usage.touched_ms))
             continue;
         usages[next.layer_count] = usage;
         next.layers[next.layer_count++] = admin->state.layers[i];
@@ -32,7 +31,7 @@ static int drop_expired(struct admin *admin, struct layer_usage *usages)
     if (next.layer_count == admin->state.layer_count)
         return 0;
     int error = admin_publish(admin, &next);
-    fault_point("tend.dropped");
+    fault_point("maintain.dropped");
     admin_sweep(admin);
     return error;
 }
@@ -40,9 +39,9 @@ static int drop_expired(struct admin *admin, struct layer_usage *usages)
 static int publish_spare(struct admin *admin, struct layer_spec spec)
 {
     struct state next = admin->state;
-    uint64_t bytes = format_layer_bytes(&spec);
+    uint64_t bytes = layer_bytes(&spec);
     for (uint32_t i = 0; i < next.layer_count; i++)
-        bytes += format_layer_bytes(&next.layers[i]);
+        bytes += layer_bytes(&next.layers[i]);
     if (next.max_bytes && bytes > next.max_bytes)
         return SHMBLOOM_E_MAX_BYTES;
     /* One place stays free, for a rebuild or a clear. */
@@ -50,10 +49,10 @@ static int publish_spare(struct admin *admin, struct layer_spec spec)
         return SHMBLOOM_E_TOO_MANY_LAYERS;
 
     struct layer spare;
-    int error = layer_create(&spare, admin->segment->file->fd, spec, SPACE_SPARE_BYTES);
+    int error = layer_create(&spare, admin->segment->file->fd, spec, SPACE_RESERVE_BYTES);
     if (error)
         return error;
-    fault_point("tend.allocated");
+    fault_point("maintain.allocated");
     next.spare = spare.spec;
     next.spare_turn = atomic_load(&admin->segment->header->state_word) & WORD_TURN;
     layer_unmap(&spare);
@@ -69,15 +68,14 @@ static int prepare_locked(struct admin *admin, uint64_t first_offset)
     struct layer_usage usages[SHMBLOOM_MAX_LAYERS];
     if (state->flags & STATE_DROPPED)
         return -ENOENT;
-    int error = settings->window_ms ? drop_expired(admin, usages) : 0;
+    int error = drop_expired(admin, usages);
     if (error || format_has_spare(state) || state->layers[0].offset != first_offset)
         return error;
-    if (!settings->window_ms)
-        return publish_spare(admin, recipe_grown_layer(settings, state, &state->layers[0]));
-    error = publish_spare(admin, recipe_next_slice(settings, state, usages));
-    /* A window that cannot rotate never forgets, so a slice of the usual size is better than none.
-     */
-    return error ? publish_spare(admin, recipe_first_layer(settings, state)) : 0;
+    struct layer_spec choices[KIND_MOST_CHOICES];
+    unsigned count = kind_of(settings, state)->next_layer(settings, state, usages, choices);
+    for (unsigned i = 0; i < count && (error = publish_spare(admin, choices[i])); i++)
+        continue;
+    return error;
 }
 
 static int prepare(struct shmbloom *filter, uint64_t first_offset)
@@ -89,20 +87,20 @@ static int prepare(struct shmbloom *filter, uint64_t first_offset)
         return error;
     error = admin_lock(&admin, segment, LOCK_ADMIN);
     if (!error) {
-        fault_point("tend.locked");
+        fault_point("maintain.locked");
         error = prepare_locked(&admin, first_offset);
         admin_unlock(&admin);
     }
     int64_t pause_ms = error == -EBUSY ? 1 : RETRY_MS;
-    atomic_store(&segment->header->tend_retry_ms, error ? clock_now_ms() + pause_ms : 0);
-    atomic_store(&segment->header->tend_error, error);
+    atomic_store(&segment->header->maintain_retry_ms, error ? clock_now_ms() + pause_ms : 0);
+    atomic_store(&segment->header->maintain_error, error);
     segment_release(segment);
     return error;
 }
 
 static bool may_retry(const struct view *view, int64_t now_ms)
 {
-    int64_t retry_ms = atomic_load(&view->segment->header->tend_retry_ms);
+    int64_t retry_ms = atomic_load(&view->segment->header->maintain_retry_ms);
     return now_ms >= retry_ms || retry_ms > now_ms + 2 * RETRY_MS; /* or garbage */
 }
 
@@ -125,15 +123,15 @@ static enum step open_if_due(const struct view *view, bool ahead)
     struct layer_usage usage = layer_usage(first->head);
     int64_t now_ms = clock_now_ms();
     bool full = usage.keys > first->spec.full_count;
-    bool over =
-        view->window_ms && now_ms >= window_slice_end_ms(&view->segment->settings, usage.opened_ms);
+    bool over = now_ms >= view->kind->closes_ms(&view->segment->settings, usage.opened_ms);
     if (view->spare.head && (full || over)) {
         state_open_spare(view->segment->header, view->word_seen, view->spare.head);
         return OPENED;
     }
     bool nearly_full = (ahead || first->spec.level > 0) &&
                        (double)usage.keys > NEARLY_FULL * (double)first->spec.full_count;
-    bool wanted = (view->window_ms && now_ms >= view->tend_at_ms) ||
+    bool wanted = now_ms >= view->kind->due_ms(&view->segment->settings, view->layers,
+                                               view->layer_count, view->spare.head) ||
                   (!view->spare.head && (full || nearly_full));
     return wanted && (ahead || may_retry(view, now_ms)) ? PREPARE : NOTHING;
 }
@@ -149,8 +147,7 @@ static int take_steps(struct shmbloom *filter, bool ahead)
         uint64_t first_offset = step == PREPARE ? view->layers[0].spec.offset : 0;
         error = view->open_error;
         view_leave(threads);
-        /* Taking the lock sweeps, and no layer has the offset 0, so nothing is prepared for that.
-         */
+        /* Taking the lock sweeps. No layer has the offset 0, so a sweep prepares nothing. */
         if (step == PREPARE || step == SWEEP)
             error = prepare(filter, first_offset);
         if (step == SWEEP) {
@@ -161,7 +158,7 @@ static int take_steps(struct shmbloom *filter, bool ahead)
     return error;
 }
 
-void tend(struct shmbloom *filter)
+void maintain_if_due(struct shmbloom *filter)
 {
     take_steps(filter, false);
 }

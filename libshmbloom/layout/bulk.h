@@ -1,0 +1,43 @@
+/* What a rebuild needs of the bit code. It is compiled once for each instruction set. */
+#ifndef SHMBLOOM_BULK_H
+#define SHMBLOOM_BULK_H
+
+#include "key/hash.h"
+#include "layout/geometry.h"
+#include "shmbloom.h"
+
+/* The name of a function in the set that is being compiled. */
+#if defined(PROBE_AVX512)
+#define PROBE(name) probe_##name##_avx512
+#elif defined(PROBE_AVX2)
+#define PROBE(name) probe_##name##_avx2
+#else
+#define PROBE(name) probe_##name##_portable
+#endif
+
+/* Set a hash's bits in a published layer. True if this call completed them. */
+typedef bool probe_insert_fn(const struct layer *layer, uint64_t hash);
+
+typedef void probe_hash_many_fn(struct hasher hasher, const struct shmbloom_key *keys, size_t count,
+                                uint64_t *hashes);
+
+/* Keys or, if that is NULL, their hashes. */
+struct probe_source {
+    const struct shmbloom_key *keys;
+    const uint64_t *hashes;
+    struct hasher hasher;
+};
+
+/* Set bits with plain stores, in a layer that no one else can see. */
+typedef void probe_fill_fn(const struct layer *layer, struct probe_source source, size_t count);
+
+#define BULK_DECLARE(set)                     \
+    probe_insert_fn probe_insert_##set;       \
+    probe_hash_many_fn probe_hash_many_##set; \
+    probe_fill_fn probe_fill_##set
+
+BULK_DECLARE(portable);
+BULK_DECLARE(avx2);
+BULK_DECLARE(avx512);
+
+#endif
