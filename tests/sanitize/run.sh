@@ -39,6 +39,10 @@ address() {
     CC=clang configure_variant "$build" -Db_sanitize=address,undefined -Db_lundef=false \
         -Dc_args=-fno-sanitize-recover=all
     build_variant "$build" tests/library-tests tools/shmbloom tools/dev.d/demo/shmbloom-demo
+    # Python cannot load a library that needs ASan, so the tests' own workers get a plain one.
+    configure_variant "$variants/plain"
+    logged "$variants/plain/build.log" meson compile -C "$variants/plain" shmbloom:shared_library
+    cp --remove-destination {"$variants/plain","$build"}/libshmbloom/libshmbloom.so
     # Those link a program of their own, with no sanitizer, against the installed libraries.
     export PYTEST_ADDOPTS="--ignore=$PWD/tests/tool/test_install.py"
     # That one preloads libfaketime, with which a program under ASan hangs.
