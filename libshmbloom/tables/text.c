@@ -1,63 +1,111 @@
-/* The words for errors and answers, so that the tool and every binding use the same. */
-#include "shmbloom.h"
+/* The words for errors, their remedies and answers, so that the tool and every binding use the
+ * same. */
+#include "options/message.h"
 
 #include <errno.h>
 #include <string.h>
 
 #define ERRNO_LIMIT 4096
 
-static const struct {
+struct meaning {
     int error;
     const char *text;
-} meanings[] = {
+    const char *remedy;     /* a pattern for message_add_pattern() */
+    const char *php_remedy; /* where PHP needs other advice */
+};
+
+/* clang-format off */
+static const struct meaning meanings[] = {
     {0, "success"},
-    {-EACCES, "this user lacks permission to open the filter"},
-    {SHMBLOOM_E_BAD_SNAPSHOT, "the snapshot is cut short or damaged"},
-    {-EBUSY, "another rebuild, restore, merge, clear or drop of the filter is running"},
-    {SHMBLOOM_E_CANCELLED, "the rebuild was interrupted"},
-    {SHMBLOOM_E_RATE_UNATTAINABLE,
-     "so many keys collide in a 64-bit hash more often than the error rate allows"},
-    {SHMBLOOM_E_MAX_BYTES, "the filter would pass its limit on bytes"},
-    {-EEXIST, "a filter or another file has this name already"},
-    {SHMBLOOM_E_FILE_SIZE_LIMIT, "the segment would pass this process's limit on file size"},
-    {SHMBLOOM_E_REPLACED, "the filter was deleted or replaced during the rebuild"},
+    {-ENOENT, "there is no such filter",
+     "`shmbloom list` shows the filters. To make this one, use {rebuild}."},
+    {-EEXIST, "a filter or another file has this name already",
+     "Replace its keys with {rebuild}, or remove it first with {drop}."},
+    {-EACCES, "this user lacks permission to open the filter",
+     "Run as its owner, or see its group and mode: ls -l " SHMBLOOM_PATH_PREFIX "{NAME}",
+     "Give it the workers' group and mode 0660, and put this user in that group; or name it in "
+     "shmbloom.preload and reload PHP-FPM."},
+    {-EBUSY, "another rebuild, restore, merge, clear or drop of the filter is running",
+     "Wait for it to end. If it is killed, the lock is free at once."},
     {-EINVAL, "a name, flag or option is not valid"},
-    {SHMBLOOM_E_UNTRUSTED_OWNER,
-     "the filter belongs to an unrelated user, who could make real keys \"absent\""},
-    {SHMBLOOM_E_FUTURE_SOURCE, "the source's time is in the future"},
-    {SHMBLOOM_E_NOT_A_FILTER, "the file of this name is not a shmbloom filter"},
-    {SHMBLOOM_E_TOO_MANY_LAYERS, "the filter has too many layers"},
-    {SHMBLOOM_E_NOT_LOADED, "the filter is not loaded yet"},
-    {-ENOENT, "there is no such filter"},
-    {SHMBLOOM_E_NOT_A_SNAPSHOT, "the file is not a shmbloom snapshot"},
-    {SHMBLOOM_E_LOCK_LOST, "this process no longer holds the filter's rebuild lock"},
-    {SHMBLOOM_E_EMPTY_SOURCE, "the source has no keys"},
     {-ENOMEM, "this process is out of memory"},
-    {SHMBLOOM_E_OVERRUN, "the journal has overwritten adds that were not yet read"},
-    {SHMBLOOM_E_UNFINISHED, "the rebuild is running, or was killed"},
-    {-ENOSPC, "/dev/shm, or the memory limit, has too little free space"},
-    {SHMBLOOM_E_IS_WINDOW,
-     "a window cannot be rebuilt, since no source knows when its keys were added"},
-    {SHMBLOOM_E_CONFLICT,
-     "the filter exists with another kind, case folding, seed or journal size"},
-    {SHMBLOOM_E_NOT_COUNTING,
-     "only a counting filter removes keys; to drop them from this one, rebuild it"},
+    {-ENOSPC, "/dev/shm, or the memory limit, has too little free space",
+     "Enlarge /dev/shm or the limit (in Docker: --shm-size, --memory), or ask for a higher "
+     "{error_rate}."},
+    {-EROFS, "the filter is open read-only"},
+    {-ETIMEDOUT, "not every host has confirmed the adds in time",
+     "They are stored here, and are still sent. To see who is silent: shmbloom info {NAME}"},
+
+    {SHMBLOOM_E_NOT_LOADED, "the filter is not loaded yet",
+     "Load it with {rebuild}, or restore it. If serve does that, see: shmbloom doctor {NAME}"},
+    {SHMBLOOM_E_DISABLED, "the filter is disabled", "To make it answer again, use {enable}."},
+    {SHMBLOOM_E_STALE, "the filter is stale: this host may be behind the others",
+     "To see why: shmbloom doctor {NAME}"},
+    {SHMBLOOM_E_LEFT_FLEET, "this host has left the filter's fleet, and takes no adds",
+     "It joins again when `shmbloom serve` is restarted."},
+    {SHMBLOOM_E_NOT_A_FILTER, "the file of this name is not a shmbloom filter",
+     "Choose another name, or remove " SHMBLOOM_PATH_PREFIX "{NAME} if nothing needs it."},
+    {SHMBLOOM_E_DAMAGED, "the filter's segment is damaged",
+     "Remove it with {drop}, and then rebuild it."},
+    {SHMBLOOM_E_NEWER_FORMAT, "it has a newer format than this version of shmbloom reads",
+     "Upgrade shmbloom here."},
+    {SHMBLOOM_E_REPLACED, "the filter was deleted or replaced meanwhile",
+     "Do it again, since the work went with the old filter."},
+    {SHMBLOOM_E_UNTRUSTED_OWNER,
+     "the filter belongs to an unrelated user, who could make real keys \"absent\"",
+     "If that user is meant to own it, say so with {owner}. If not, remove it with {drop}."},
+    {SHMBLOOM_E_NO_SUCH_USER, "there is no such owner or group",
+     "Give {owner} and {group} names that `getent` knows, or numbers."},
     {SHMBLOOM_E_NOT_PERMITTED,
-     "this user may not remove the filter or set that owner, group or mode"},
-    {SHMBLOOM_E_LEFT_FLEET, "this host has left the filter's fleet, and takes no adds"},
-    {SHMBLOOM_E_NEWER_FORMAT, "it has a newer format than this version of shmbloom reads"},
-    {SHMBLOOM_E_SHORT_SOURCE, "the source has far fewer keys than the previous source"},
+     "this user may not remove the filter or set that owner, group or mode",
+     "Run as root, or as the owner with one of its own groups."},
+    {SHMBLOOM_E_CONFLICT, "the filter exists with another kind, case folding, seed or journal size",
+     "Leave out the kind, {fold_case}, {seed} and {journal_slots}, or start anew with {drop}."},
+    {SHMBLOOM_E_RATE_UNATTAINABLE,
+     "so many keys collide in a 64-bit hash more often than the error rate allows",
+     "Ask for a higher {error_rate}, or split the keys over several filters."},
+    {SHMBLOOM_E_MAX_BYTES, "the filter would pass its limit on bytes",
+     "Raise {max_bytes}. `shmbloom plan` shows what the filter needs."},
+    {SHMBLOOM_E_FILE_SIZE_LIMIT, "the segment would pass this process's limit on file size",
+     "Raise the limit: ulimit -f unlimited"},
+    {SHMBLOOM_E_TOO_MANY_LAYERS, "the filter has too many layers",
+     "Once the carry has passed, rebuild it from a source that is read just then; or set "
+     "{carry_ms} to 0."},
+    {SHMBLOOM_E_EMPTY_SOURCE, "the source has no keys",
+     "Check the source. If it is meant to be empty, set {allow_empty}."},
+    {SHMBLOOM_E_SHORT_SOURCE, "the source has far fewer keys than the previous source",
+     "Check the source. If it is meant to shrink, raise {max_shrink_percent}."},
+    {SHMBLOOM_E_OLD_SOURCE, "the source is too old to hold all of the filter's keys",
+     "Use a newer source. If this one is the whole truth as of now, set {carry_ms} to 0."},
+    {SHMBLOOM_E_FUTURE_SOURCE, "the source's time is in the future",
+     "Correct the clock, or give the source's real time with {source_time_ms}."},
+    {SHMBLOOM_E_CANCELLED, "the rebuild was interrupted"},
+    {SHMBLOOM_E_UNFINISHED, "the rebuild is running, or was killed"},
+    {SHMBLOOM_E_LOCK_LOST, "this process no longer holds the filter's rebuild lock"},
+    {SHMBLOOM_E_NOT_A_SNAPSHOT, "the file is not a shmbloom snapshot",
+     "Give a file that `shmbloom save` wrote. For a list of keys, use rebuild."},
+    {SHMBLOOM_E_BAD_SNAPSHOT, "the snapshot is cut short or damaged",
+     "Use an earlier snapshot, or rebuild the filter from its source."},
+    {SHMBLOOM_E_NOT_ALIKE, "the filters differ in kind, seed or layout, so they cannot be merged",
+     "Make one of them with `shmbloom create --like`, and do not rebuild or clear either."},
+    {SHMBLOOM_E_NOT_COUNTING, "only a counting filter removes keys",
+     "To drop them, rebuild it from a source that lacks them. A window drops its keys by itself."},
+    {SHMBLOOM_E_IS_WINDOW,
+     "a window cannot be rebuilt, since no source knows when its keys were added",
+     "To empty it, use {clear}."},
     {SHMBLOOM_E_IS_REPLICATED,
      "the filter is replicated, and its other hosts would keep their keys"},
-    {-EROFS, "the filter is open read-only"},
-    {SHMBLOOM_E_DISABLED, "the filter is disabled"},
-    {SHMBLOOM_E_NO_SUCH_USER, "there is no such owner or group"},
-    {SHMBLOOM_E_OLD_SOURCE, "the source is too old to hold all of the filter's keys"},
-    {SHMBLOOM_E_STALE, "the filter is stale: this host may be behind the others"},
-    {-ETIMEDOUT, "not every host has confirmed the adds in time"},
-    {SHMBLOOM_E_DAMAGED, "the filter's segment is damaged"},
-    {SHMBLOOM_E_NOT_ALIKE, "the filters differ in kind, seed or layout, so they cannot be merged"},
+    {SHMBLOOM_E_OVERRUN, "the journal has overwritten adds that were not yet read"},
 };
+/* clang-format on */
+
+static const struct meaning *meaning_of(int error)
+{
+    for (size_t i = 0; i < sizeof meanings / sizeof meanings[0]; i++)
+        if (meanings[i].error == error)
+            return &meanings[i];
+    return NULL;
+}
 
 int shmbloom_system_errno(int error)
 {
@@ -68,12 +116,29 @@ int shmbloom_system_errno(int error)
 
 const char *shmbloom_strerror(int error)
 {
-    for (size_t i = 0; i < sizeof meanings / sizeof meanings[0]; i++)
-        if (meanings[i].error == error)
-            return meanings[i].text;
+    const struct meaning *meaning = meaning_of(error);
+    if (meaning)
+        return meaning->text;
     const char *text =
         shmbloom_system_errno(error) ? strerrordesc_np(shmbloom_system_errno(error)) : NULL;
     return text ? text : "unknown error";
+}
+
+struct shmbloom_message shmbloom_remedy(int error, const char *name,
+                                        enum shmbloom_spelling spelling)
+{
+    struct shmbloom_message message = {""};
+    const struct meaning *meaning = meaning_of(error);
+    if (meaning && meaning->php_remedy && spelling == SHMBLOOM_SPELL_PHP)
+        message_add_pattern(&message, meaning->php_remedy, spelling, name);
+    else if (meaning && meaning->remedy)
+        message_add_pattern(&message, meaning->remedy, spelling, name);
+    return message;
+}
+
+const char *shmbloom_name_rule(void)
+{
+    return "1 to " TEXT_OF(SHMBLOOM_MAX_NAME) " of A-Z a-z 0-9 _ . - with neither . nor - first";
 }
 
 const char *shmbloom_answer_name(enum shmbloom_answer answer)

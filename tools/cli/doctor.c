@@ -211,7 +211,7 @@ static int examine(const char *name, void *context)
     visit->filters++;
     if (error) {
         finding(visit, "%s.\n  Fix: %s", shmbloom_strerror(error),
-                explain_remedy(name, error).text);
+                shmbloom_remedy(error, name, SHMBLOOM_SPELL_TOOL).text);
         return 0;
     }
     check_access(visit, &info);

@@ -1,4 +1,6 @@
 /* shmbloom info, and shmbloom list */
+#include "cli/info.h"
+
 #include "cli/commands.h"
 #include "common/human.h"
 #include "common/json.h"
@@ -14,113 +16,70 @@
 
 #define BAR_CELLS 24
 
-static double seconds(uint64_t ms)
+int info_fields(const char *name, enum shmbloom_listing listing, struct shmbloom_field **fields,
+                struct shmbloom_info *info)
 {
-    return (double)ms / 1000;
+    struct shmbloom *filter;
+    *fields = NULL;
+    int result = shmbloom_open(&filter, name, SHMBLOOM_READ_ONLY);
+    if (!result)
+        result = shmbloom_describe(filter, listing, fields, info);
+    shmbloom_close(filter);
+    return result;
 }
 
-/* clang-format off */
-static json_t *layers_json(const struct shmbloom_info *info)
+static json_t *field_json(const struct shmbloom_field *field)
 {
-    json_t *layers = json_array();
-    for (uint32_t i = 0; i < info->layer_count; i++) {
-        const struct shmbloom_layer_info *layer = &info->layers[i];
-        json_array_append_new(layers, json_pack("{sI sI sI si sf sf sf sb sb}",
-            "capacity", json_count(layer->capacity),
-            "count", json_count(layer->count),
-            "bytes", json_count(layer->bytes),
-            "lines_per_key", (int)layer->lines_per_key,
-            "fill", layer->fill,
-            "estimated_error_rate", layer->estimated_error_rate,
-            "idle_seconds", seconds(layer->idle_ms),
-            "kept", layer->kept,
-            "expired", layer->expired));
+    switch (field->type) {
+    case SHMBLOOM_FIELD_FLAG:
+        return json_boolean(field->value.integer);
+    case SHMBLOOM_FIELD_INTEGER:
+        return json_integer(field->value.integer);
+    case SHMBLOOM_FIELD_REAL:
+        return json_real(field->value.real);
+    case SHMBLOOM_FIELD_TEXT:
+        return json_string(shown(field->value.text).text);
+    case SHMBLOOM_FIELD_RECORD:
+        return json_object();
+    case SHMBLOOM_FIELD_LIST:
+        return json_array();
+    default:
+        return json_null();
     }
-    return layers;
 }
 
-static json_t *fleet_json(const char *name, const struct shmbloom_info *info)
+/* Put the fields into `root`. Returns 0 or -ENOMEM. */
+static int add_fields(json_t *root, const struct shmbloom_field *fields, int count)
 {
-    struct ledger *ledger = info->replicated ? ledger_fetch(name) : NULL;
-    json_t *fleet = ledger ? status_json(ledger) : json_null();
+    json_t *nodes = json_pack("[O]", root); /* by the index of their field */
+    int failed = !nodes;
+    for (int i = 1; !failed && i < count; i++) {
+        json_t *parent = json_array_get(nodes, fields[i].parent);
+        json_t *node = field_json(&fields[i]);
+        failed = json_array_append_new(nodes, node) ||
+                 (fields[i].name ? json_object_set(parent, fields[i].name, node)
+                                 : json_array_append(parent, node));
+    }
+    json_decref(nodes);
+    return failed ? -ENOMEM : 0;
+}
+
+/* Returns as shmbloom_describe(), but 0 for success. The caller frees `*out` in any case. */
+static int info_json(json_t **out, const char *name)
+{
+    struct shmbloom_field *fields;
+    struct shmbloom_info info;
+    *out = json_pack("{ss}", "name", name);
+    int count = info_fields(name, SHMBLOOM_LIST_JSON, &fields, &info);
+    int error = count < 0 ? count : add_fields(*out, fields, count);
+    shmbloom_fields_free(fields);
+    if (error)
+        return error;
+    struct ledger *ledger = info.replicated ? ledger_fetch(name) : NULL;
+    error = json_object_set_new(*out, "fleet", ledger ? status_json(ledger) : json_null());
     free(ledger);
-    return fleet;
+    return error ? -ENOMEM : 0;
 }
-
-static json_t *missed_examples_json(const char *name, const struct shmbloom_info *info)
-{
-    char examples[SHMBLOOM_MISSED_EXAMPLES][SHMBLOOM_MISSED_EXAMPLE_BYTES];
-    int count = info->missed_keys > 0 ? fetch_missed_examples(name, examples) : 0;
-    json_t *array = json_array();
-    for (int i = 0; i < count; i++)
-        json_array_append_new(array, json_string(shown(examples[i]).text));
-    return array;
-}
-
-static const char *serve_state(const struct shmbloom_info *info)
-{
-    return !info->is_served ? NULL : info->serve_is_alive ? "running" : "stopped";
-}
-
-static json_t *info_json(const char *name, const struct shmbloom_info *info)
-{
-    char mode[16];
-    snprintf(mode, sizeof mode, "%04o", info->mode);
-    json_t *reach = info->journal_reach_ms < 0
-        ? json_null() : json_real(seconds((uint64_t)info->journal_reach_ms));
-    json_t *last_rebuild = !info->rebuilds ? json_null() : json_pack("{sf sf sI sI so so}",
-        "age_seconds", seconds(info->last_rebuild.age_ms),
-        "took_seconds", seconds(info->last_rebuild.took_ms),
-        "keys", json_count(info->last_rebuild.keys),
-        "carried_adds", json_count(info->last_rebuild.carried_adds),
-        "missed_keys", info->missed_keys < 0 ? json_null() : json_integer(info->missed_keys),
-        "missed_examples", missed_examples_json(name, info));
-
-    json_t *window = !info->window_ms ? json_null() : json_pack("{sf si sb}",
-        "seconds", seconds(info->window_ms),
-        "slices", (int)info->slices,
-        "refresh", !info->no_refresh);
-
-    return json_pack("{ss ss ss sI sI sI sf sf sb ss? sI sI sI so so sb sb sI so sI sI ss sb sI so ss? s{sI sI sI} sI sI sb sb ss? so so}",
-        "name", name,
-        "kind", info->kind,
-        "state", info->state,
-        "epoch", json_count(info->epoch),
-        "capacity", json_count(info->capacity),
-        "count", json_count(info->count),
-        "error_rate", info->error_rate,
-        "estimated_error_rate", info->estimated_error_rate,
-        "over_capacity", info->over_capacity,
-        "over_capacity_cause", info->over_capacity_cause,
-        "filter_bytes", json_count(info->filter_bytes),
-        "segment_bytes", json_count(info->segment_bytes),
-        "spare_bytes", json_count(info->spare_bytes),
-        "max_bytes", info->max_bytes ? json_integer(json_count(info->max_bytes)) : json_null(),
-        "window", window,
-        "removes_ignored", info->removes_ignored_ms != 0,
-        "fold_case", info->fold_case,
-        "journal_slots", json_count(info->journal_slots),
-        "journal_reach_seconds", reach,
-        "uid", json_count(info->owner),
-        "gid", json_count(info->group),
-        "mode", mode,
-        "rebuilding", info->rebuilding,
-        "rebuilds", json_count(info->rebuilds),
-        "last_rebuild", last_rebuild,
-        "last_rebuild_error", info->last_attempt_problem,
-        "answers",
-            "absent", json_count(info->answers[SHMBLOOM_ABSENT]),
-            "maybe", json_count(info->answers[SHMBLOOM_MAYBE]),
-            "unknown", json_count(info->answers[SHMBLOOM_UNKNOWN]),
-        "reported_false_positives", json_count(info->false_positives),
-        "archive_bytes", json_count(info->archive_bytes),
-        "misses_a_writer", info->misses_a_writer,
-        "may_have_lost_adds", info->unsure_for_ms >= 0,
-        "serve", serve_state(info),
-        "fleet", fleet_json(name, info),
-        "layers", layers_json(info));
-}
-/* clang-format on */
 
 static void print_keys(const struct shmbloom_info *info)
 {
@@ -179,7 +138,7 @@ static void print_history(const char *name, const struct shmbloom_info *info)
         printf("  crash         adds up to %s ago may have been lost\n",
                human_duration((uint64_t)info->unsure_for_ms).text);
     if (info->is_served)
-        printf("  serve         %s\n", serve_state(info));
+        printf("  serve         %s\n", info->serve_is_alive ? "running" : "stopped");
     if (info->last_attempt_problem)
         printf("  last attempt  failed: %s\n", info->last_attempt_problem);
     for (const struct shmbloom_layer_info *layer = info->layers;
@@ -213,65 +172,76 @@ static void print_info(const char *name, const struct shmbloom_info *info)
 int command_info(const struct options *options)
 {
     struct shmbloom_info info;
-    int error = fetch_info(options->name, &info);
+    json_t *json = NULL;
+    int error = options->json ? info_json(&json, options->name) : fetch_info(options->name, &info);
     if (error) {
+        json_decref(json);
         explain(options->name, error);
         return EXIT_ERROR;
     }
     if (options->json)
-        return json_print(info_json(options->name, &info));
+        return json_print(json);
     print_info(options->name, &info);
     return EXIT_OK;
 }
 
-struct listing {
-    json_t *array; /* NULL for a table */
-    int name_width;
-};
+static int append_json(const char *name, void *array)
+{
+    json_t *entry;
+    int error = info_json(&entry, name);
+    if (error) {
+        json_decref(entry);
+        if (error == -ENOENT)
+            return 0;
+        entry = json_pack("{ss ss ss}", "name", name, "state", "error", "error",
+                          shmbloom_strerror(error));
+    }
+    return json_array_append_new(array, entry) == 0 ? 0 : -ENOMEM;
+}
 
 static int measure_name(const char *name, void *context)
 {
-    struct listing *listing = context;
-    if ((int)strlen(name) > listing->name_width)
-        listing->name_width = (int)strlen(name);
+    int *width = context;
+    if ((int)strlen(name) > *width)
+        *width = (int)strlen(name);
     return 0;
 }
 
 #define ROW_FORMAT "%-*s  %-8s  %15s  %15s  %8s  %9s  %9s\n"
 
-static int list_one(const char *name, void *context)
+static int print_row(const char *name, void *context)
 {
-    const struct listing *listing = context;
+    const int *name_width = context;
     struct shmbloom_info info;
     int error = fetch_info(name, &info);
-    if (error == -ENOENT)
-        return 0;
-    if (listing->array) {
-        json_t *entry = error ? json_pack("{ss ss ss}", "name", name, "state", "error", "error",
-                                          shmbloom_strerror(error))
-                              : info_json(name, &info);
-        return json_array_append_new(listing->array, entry) == 0 ? 0 : -ENOMEM;
-    }
-    if (error)
-        printf("%-*s  %-8s  %s\n", listing->name_width, name, "error", shmbloom_strerror(error));
-    else
-        printf(ROW_FORMAT, listing->name_width, name, info.state, human_count(info.count).text,
+    if (!error)
+        printf(ROW_FORMAT, *name_width, name, info.state, human_count(info.count).text,
                human_count(info.capacity).text, human_rate(info.error_rate).text,
                human_rate(info.estimated_error_rate).text, human_bytes(info.segment_bytes).text);
+    else if (error != -ENOENT)
+        printf("%-*s  %-8s  %s\n", *name_width, name, "error", shmbloom_strerror(error));
     return 0;
+}
+
+static int print_table(void)
+{
+    int name_width = (int)strlen("NAME");
+    int error = shmbloom_list(measure_name, &name_width);
+    if (error)
+        return error;
+    printf(ROW_FORMAT, name_width, "NAME", "STATE", "KEYS", "CAPACITY", "ASKED", "ESTIMATED",
+           "MEMORY");
+    return shmbloom_list(print_row, &name_width);
 }
 
 int command_list(const struct options *options)
 {
-    struct listing listing = {options->json ? json_array() : NULL, (int)strlen("NAME")};
-    if (!options->json && shmbloom_list(measure_name, &listing) == 0)
-        printf(ROW_FORMAT, listing.name_width, "NAME", "STATE", "KEYS", "CAPACITY", "ASKED",
-               "ESTIMATED", "MEMORY");
-    int error = shmbloom_list(list_one, &listing);
+    json_t *array = options->json ? json_array() : NULL;
+    int error = options->json ? shmbloom_list(append_json, array) : print_table();
     if (error) {
-        json_decref(listing.array);
+        json_decref(array);
         complain("cannot list /dev/shm: %s.", shmbloom_strerror(error));
         return EXIT_ERROR;
     }
-    return options->json ? json_print(listing.array) : EXIT_OK;
+    return options->json ? json_print(array) : EXIT_OK;
 }

@@ -2,13 +2,11 @@
 #ifndef TOOL_EXPLAIN_H
 #define TOOL_EXPLAIN_H
 
-#include <shmbloom.h>
+#include <shmbloom_tables.h>
 
 struct remedy {
-    char text[1024]; /* empty if there is none */
+    char text[1024];
 };
-
-struct remedy explain_remedy(const char *name, int error);
 
 /* Returns false. */
 bool explain(const char *name, int error);

@@ -92,7 +92,7 @@ struct rebuild_request schedule_request(const struct options *options)
     struct shmbloom_info info;
     /* A capacity that the filter has outgrown would have it grow, and be rebuilt, for ever. */
     if (fetch_info(options->name, &info) == 0 && strcmp(info.kind, "growing") == 0 &&
-        !options->fixed && (info.count > *capacity || info.grown))
+        options->rebuild.filter.kind != SHMBLOOM_FIXED && (info.count > *capacity || info.grown))
         *capacity = 0;
     return request;
 }

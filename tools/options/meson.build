@@ -1,1 +1,1 @@
-command_sources += files('options.c', 'reading.c')
+command_sources += files('filter.c', 'options.c', 'reading.c')

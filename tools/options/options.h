@@ -6,33 +6,35 @@
 #include "options/reading.h"
 
 #include <shmbloom_replica.h>
+#include <shmbloom_tables.h>
 
 /* What a command accepts. */
 enum takes {
-    TAKES_NAME = 1 << 0,
-    TAKES_KEYS = 1 << 1,    /* as arguments */
-    TAKES_INPUT = 1 << 2,   /* --from and the key reader's options */
-    TAKES_COMMAND = 1 << 3, /* -- COMMAND, or --from */
-    TAKES_SIZE = 1 << 4,
-    TAKES_CREATION = 1 << 5,
-    TAKES_REBUILD = 1 << 6,
-    TAKES_ADD = 1 << 7,
-    TAKES_CHECK = 1 << 8,
-    TAKES_JSON = 1 << 9,
-    TAKES_QUIET = 1 << 10,
-    TAKES_WINDOW = 1 << 11,
-    TAKES_SWAP = 1 << 12,
-    TAKES_LIKE = 1 << 13,
-    TAKES_USER = 1 << 14,
-    TAKES_SERVE = 1 << 15, /* only in the configuration */
-    MAY_TAKE_NAME = 1 << 16,
-    NEEDS_OPERAND = 1 << 17, /* one, in `keys`; with TAKES_KEYS, one or more */
-    NEEDS_CAPACITY = 1 << 18,
-    TAKES_TIMEOUT = 1 << 19,
-    TAKES_CONFIG = 1 << 20, /* with no source, that of the filter's section */
-    TAKES_ENABLE = 1 << 21,
-    TAKES_FORCE = 1 << 22,
-    TAKES_DRY_RUN = 1 << 23,
+    TAKES_SIZE = SHMBLOOM_GROUP_SIZE,
+    TAKES_WINDOW = SHMBLOOM_GROUP_WINDOW,
+    TAKES_CREATION = SHMBLOOM_GROUP_CREATION,
+    TAKES_SWAP = SHMBLOOM_GROUP_SWAP,
+    TAKES_REBUILD = SHMBLOOM_GROUP_SOURCE,
+    /* The lowest 8 bits are for the library's groups. */
+    TAKES_NAME = 1 << 8,
+    TAKES_KEYS = 1 << 9,     /* as arguments */
+    TAKES_INPUT = 1 << 10,   /* --from and the key reader's options */
+    TAKES_COMMAND = 1 << 11, /* -- COMMAND, or --from */
+    TAKES_ADD = 1 << 12,
+    TAKES_CHECK = 1 << 13,
+    TAKES_JSON = 1 << 14,
+    TAKES_QUIET = 1 << 15,
+    TAKES_LIKE = 1 << 16,
+    TAKES_USER = 1 << 17,
+    TAKES_SERVE = 1 << 18, /* only in the configuration */
+    MAY_TAKE_NAME = 1 << 19,
+    NEEDS_OPERAND = 1 << 20, /* one, in `keys`; with TAKES_KEYS, one or more */
+    NEEDS_CAPACITY = 1 << 21,
+    TAKES_TIMEOUT = 1 << 22,
+    TAKES_CONFIG = 1 << 23, /* with no source, that of the filter's section */
+    TAKES_ENABLE = 1 << 24,
+    TAKES_FORCE = 1 << 25,
+    TAKES_DRY_RUN = 1 << 26,
 };
 
 #define OPTIONS_MOST 96
@@ -70,9 +72,6 @@ struct options {
     const char *like;
     const char *user;
     const char *config;
-    bool growing;
-    bool fixed;
-    bool counting;
     bool if_missing;
     bool enable;
     bool force;
@@ -97,6 +96,7 @@ struct option {
     /* In place of `set`, for an option that may be repeated. `earlier` counts the values before
      * this one, and is below OPTION_MOST_REPEATS. When it is 0, the list starts afresh. */
     bool (*append)(struct options *options, size_t earlier, const char *text);
+    const struct shmbloom_option *in_library; /* if set, the library stores the value */
 };
 
 #define AT(field) .offset = offsetof(struct options, field)

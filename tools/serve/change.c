@@ -16,7 +16,8 @@ static const char *find_conflict(const struct options *options, const struct shm
     bool says_kind = has_source || (wanted->capacity && !options->serve.load);
     bool is_counting = strcmp(info->kind, "counting") == 0;
     if (verdict == SHMBLOOM_E_CONFLICT ||
-        (says_kind && (!wanted->window_ms != !info->window_ms || options->counting != is_counting ||
+        (says_kind && (!wanted->window_ms != !info->window_ms ||
+                       (options->rebuild.filter.kind == SHMBLOOM_COUNTING) != is_counting ||
                        wanted->fold_case != info->fold_case)))
         return "kind, case folding, seed or journal size";
     if (has_source || options->serve.load || info->window_ms)
@@ -75,7 +76,7 @@ bool change_is_none(const struct options *before, const struct options *after)
 bool change_is_of_shape(const struct options *before, const struct options *after)
 {
     return differ_in(before, after, true,
-                     " capacity error-rate growing fixed counting window slices no-refresh "
+                     " capacity error-rate kind growing fixed counting window slices no-refresh "
                      "fold-case seed journal ");
 }
 
@@ -108,6 +109,6 @@ void change_restore_defaults(const struct options *before, struct options *after
         wanted->max_bytes = UINT64_MAX;
     if (was->error_rate > 0 && wanted->error_rate == 0)
         wanted->error_rate = SHMBLOOM_DEFAULT_ERROR_RATE;
-    if (before->fixed && !wanted->kind && !wanted->window_ms)
+    if (before->rebuild.filter.kind == SHMBLOOM_FIXED && !wanted->kind && !wanted->window_ms)
         wanted->kind = SHMBLOOM_GROWING;
 }

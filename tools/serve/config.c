@@ -200,7 +200,7 @@ static bool finish_fleet(struct section *section)
         return !(fleet->user || fleet->password_file || fleet->ca_file || fleet->host ||
                  fleet->deadline_ms || fleet->evict_after_ms) ||
                complain("[%s] has keys for replication, but no redis.", section->name);
-    if (options->counting)
+    if (options->rebuild.filter.kind == SHMBLOOM_COUNTING)
         return complain("[%s] is a counting filter, which cannot be replicated: an add or a remove "
                         "that arrived twice would count twice, and could make a real key "
                         "\"absent\".",

@@ -1,0 +1,1 @@
+library_sources += files('message.c', 'table.c', 'value.c')
