@@ -3,6 +3,7 @@
 #include "ngx_http_shmbloom_filters.h"
 
 #include <ngx_event.h>
+#include <shmbloom_tables.h>
 
 #define WATCH_PERIOD_MS 500
 
@@ -52,10 +53,8 @@ struct shmbloom *ngx_http_shmbloom_open(ngx_conf_t *cf, ngx_array_t *filters, co
 {
     const char *text = (const char *)name->data; /* the parser ends each word with a NUL */
     if (!shmbloom_name_is_valid(text)) {
-        ngx_conf_log_error(NGX_LOG_EMERG, cf, 0,
-                           "shmbloom: \"%V\" is not a filter name: use 1 to %d letters, digits, "
-                           "\"_\", \".\" and \"-\", and start with neither \".\" nor \"-\"",
-                           name, SHMBLOOM_MAX_NAME);
+        ngx_conf_log_error(NGX_LOG_EMERG, cf, 0, "shmbloom: \"%V\" is not a filter name: use %s",
+                           name, shmbloom_name_rule());
         return NULL;
     }
     const struct filter *all = filters->elts;
@@ -70,19 +69,15 @@ struct shmbloom *ngx_http_shmbloom_open(ngx_conf_t *cf, ngx_array_t *filters, co
     return attach(cf, filter);
 }
 
-static const char *remedy_for(int status)
-{
-    if (status == -EACCES)
-        return "; let the workers' user read it, or reload";
-    return status == SHMBLOOM_E_STALE ? "; see `shmbloom doctor`" : "";
-}
-
 static void log_unusable(ngx_log_t *log, const char *name, int status)
 {
     bool deliberate = status == SHMBLOOM_E_NOT_LOADED || status == SHMBLOOM_E_DISABLED;
     ngx_uint_t level = deliberate ? NGX_LOG_WARN : NGX_LOG_ERR;
-    ngx_log_error(level, log, 0, "shmbloom: %s: %s; answering \"unknown\"%s", name,
-                  shmbloom_strerror(status), remedy_for(status));
+    struct shmbloom_message remedy = shmbloom_remedy(status, name, SHMBLOOM_SPELL_TOOL);
+    if (status == -EACCES) /* only nginx has this way out: its master opens the filter as root */
+        remedy = (struct shmbloom_message){"Let the workers' user read it, or reload."};
+    ngx_log_error(level, log, 0, "shmbloom: %s: %s; answering \"unknown\"%s%s", name,
+                  shmbloom_strerror(status), *remedy.text ? ". " : "", remedy.text);
 }
 
 static void log_change(ngx_log_t *log, struct filter *filter)

@@ -37,7 +37,10 @@ enum Kind: string
     case Counting = 'counting';
 }
 
-/** A call that could not be done. The code is an errno; these are the ones worth telling apart. */
+/**
+ * A call that could not be done. The message gives the cause and the remedy. The code is the
+ * library's error without its sign; the constants name those that a program may want to handle.
+ */
 class Exception extends \RuntimeException
 {
     /**
@@ -81,6 +84,30 @@ class Exception extends \RuntimeException
      * @cvalue -SHMBLOOM_E_LEFT_FLEET
      */
     public const LEFT_FLEET = UNKNOWN;
+
+    /**
+     * @var int
+     * @cvalue -SHMBLOOM_E_EMPTY_SOURCE
+     */
+    public const EMPTY_SOURCE = UNKNOWN;
+
+    /**
+     * @var int
+     * @cvalue -SHMBLOOM_E_SHORT_SOURCE
+     */
+    public const SHORT_SOURCE = UNKNOWN;
+
+    /**
+     * @var int
+     * @cvalue -SHMBLOOM_E_OLD_SOURCE
+     */
+    public const OLD_SOURCE = UNKNOWN;
+
+    /**
+     * @var int
+     * @cvalue -SHMBLOOM_E_CONFLICT
+     */
+    public const CONFLICT = UNKNOWN;
 }
 
 /**
@@ -115,11 +142,12 @@ final class Filter
      * @param bool            $foldCase      take A-Z for a-z, in every process
      * @param int|null        $seed          default: random
      * @param int|null        $journalSlots  recent adds remembered for a rebuild
-     * @param Kind|null       $kind          default: Growing, or Window with $windowSeconds
+     * @param Kind|string|null $kind         default: Growing, or Window with $windowSeconds
      * @param int|null        $maxBytes      add no layer that would take the layers past this
      * @param float|null      $windowSeconds how long a key lasts
      * @param int|null        $slices        a key is gone 1/$slices of the window later; default 2
      * @param bool            $noRefresh     adding a key that the window holds does not renew it
+     * @param mixed           $options       by name: any later option of `shmbloom create`
      * @throws Exception with the code EXISTS if the name is taken
      */
     public static function create(
@@ -132,11 +160,12 @@ final class Filter
         bool $foldCase = false,
         ?int $seed = null,
         ?int $journalSlots = null,
-        ?Kind $kind = null,
+        Kind|string|null $kind = null,
         ?int $maxBytes = null,
         ?float $windowSeconds = null,
         ?int $slices = null,
         bool $noRefresh = false,
+        mixed ...$options,
     ): Filter {}
 
     /**
@@ -221,6 +250,7 @@ final class Filter
      * @param bool       $allowEmpty       accept a source with no keys
      * @param bool       $offline          if memory is short, release the old keys first
      *                                     and answer Unknown until a rebuild succeeds
+     * @param mixed      $options          by name: any later option of the filter
      * @return array keys, previous_keys, carried_adds, capacity, error_rate, filter_bytes,
      *               kept_layers, missed_keys and took_seconds
      * @throws Exception with the code BUSY if another rebuild is running
@@ -240,8 +270,9 @@ final class Filter
         bool $foldCase = false,
         ?int $seed = null,
         ?int $journalSlots = null,
-        ?Kind $kind = null,
+        Kind|string|null $kind = null,
         ?int $maxBytes = null,
+        mixed ...$options,
     ): array {}
 
     /**

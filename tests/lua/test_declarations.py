@@ -1,4 +1,4 @@
-"""The FFI declarations are those of shmbloom.h. Nothing else would notice a difference."""
+"""The FFI declarations are those of the public headers. Nothing else would notice a difference."""
 
 import re
 import subprocess
@@ -23,13 +23,16 @@ def declarations(source):
 
 @pytest.fixture
 def header(source_dir):
-    return (source_dir / "libshmbloom/include/shmbloom.h").read_text()
+    folder = source_dir / "libshmbloom/include"
+    tables = (folder / "shmbloom_tables.h").read_text()
+    return tables.replace('#include "shmbloom.h"', (folder / "shmbloom.h").read_text())
 
 
 @pytest.fixture
 def declared(source_dir):
     library = (source_dir / "bindings/lua/resty/shmbloom/library.lua").read_text()
-    return declarations(re.search(r"DECLARATIONS = \[\[(.*?)\]\]", library, re.DOTALL)[1])
+    found = declarations(re.search(r"DECLARATIONS = \[\[(.*?)\]\]", library, re.DOTALL)[1])
+    return {text for text in found if not re.fullmatch(r"struct \w+ ;", text)}  # not the opaque
 
 
 def test_every_declaration_is_in_the_header(declared, header):
@@ -37,8 +40,8 @@ def test_every_declaration_is_in_the_header(declared, header):
 
 
 @pytest.mark.parametrize("old, new", [
-    ("bool over_capacity;", "bool over_capacity, added;"),
-    ("SHMBLOOM_MAX_LAYERS 32", "SHMBLOOM_MAX_LAYERS 64"),
+    ("uint32_t parent;", "uint32_t parent, added;"),
+    ("SHMBLOOM_INT_KEY_BYTES 24", "SHMBLOOM_INT_KEY_BYTES 32"),
     ("SHMBLOOM_READ_ONLY = 1", "SHMBLOOM_READ_ONLY = 4"),
     ("const char *name, unsigned flags", "const char *name, uint64_t flags"),
 ])

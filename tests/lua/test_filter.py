@@ -122,6 +122,10 @@ def test_compiled_batches_agree_with_single_checks(created, lua, size, key):
 
 
 def test_a_missing_filter_is_unknown_and_takes_no_adds(lua, name):
+    missing = (
+        f"{name}: there is no such filter. `shmbloom list` shows the filters. "
+        f"To make this one, use `shmbloom rebuild {name}`."
+    )
     assert lua("""
         print(filter:check("a"), filter:might_contain("a"))
         print(filter:check_many({ "a" })[1], filter:might_contain_many({ 1 })[1])
@@ -129,7 +133,7 @@ def test_a_missing_filter_is_unknown_and_takes_no_adds(lua, name):
         print(filter:add_many({ "a" }))
         print(filter:status())
         print(filter:info())
-    """) == [["unknown", "true"]] * 2 + [["nil", f"{name}: there is no such filter"]] * 4
+    """) == [["unknown", "true"]] * 2 + [["nil", missing]] * 4
 
 
 def test_a_read_only_filter_checks_but_does_not_add(created, lua, name):
@@ -177,7 +181,8 @@ def test_create_makes_each_kind(lua, tool, name, options, expected):
         local reader = shmbloom.open(name, {{ read_only = true }})
         print(shmbloom.create(name, {{ capacity = 1000, {options} }}) == filter)
         print(filter:check("a"), reader:check("a"))
-        print(shmbloom.create(name, {{ capacity = 1 }}))
+        local again, err = shmbloom.create(name, {{ capacity = 1 }})
+        print(again, err:match("^[^.]*"))
     """) == [
         ["true"], ["absent", "absent"],
         ["nil", f"{name}: a filter or another file has this name already"],
@@ -191,8 +196,10 @@ def test_create_makes_each_kind(lua, tool, name, options, expected):
     ("capacity = 1.5", "capacity must be"), ("size = 1", 'no option "size"'),
     ("kind = 'big'", "kind must be"), ("mode = 660", "mode must be"),
     ("error_rate = 1", "error_rate must be"), ("slices = 2^32 + 1", "slices must be"),
-    ("no_refresh = 1", "no_refresh must be"), ("kind = 'window'", "not valid"),
-    ("group = 'no-such-group'", "no such owner or group"), ("max_bytes = 1", "limit on bytes"),
+    ("no_refresh = 1", "no_refresh must be"), ("kind = 'window'", "needs window_ms"),
+    ("max_bytes = -1", "max_bytes must be"), ("mode = 400", "as a string"), ("[1] = 1", "no option"),
+    ("offline = true", 'no option "offline"'), ("window_ms = 150", "fewer slices"),
+    ("group = 'no-such-group'", "no such owner or group"), ("max_bytes = 1", "Raise max_bytes"),
 ])
 def test_create_names_what_is_wrong(lua, tool, name, options, cause):
     [[result, message]] = lua(f"print(shmbloom.create(name, {{ capacity = 10, {options} }}))")

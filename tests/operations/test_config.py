@@ -31,7 +31,7 @@ MISTAKES = [
     ("[f]\nsource = true\nsave-every = 1h\n", 1, "no snapshot"),
     ("[f]\ncapacity = 5\nsnapshot = none\n", 1, "state-dir = none"),
     ("[f]\nsource = true\nload = list.snap\n", 1, "does not go with"),
-    ("[f]\ncapacity = 5\nfixed = yes\ncounting = yes\n", 1, "only one of"),
+    ("[f]\ncapacity = 5\nfixed = yes\ncounting = yes\n", 4, "only one of"),
     ("[f]\ncapacity=5\nsnapshot=s\n[g]\ncapacity=5\nsnapshot=s\n", 4, "overwrite the snapshot"),
     ("[f]\nsource = " + "x" * 70000 + "\n", 2, "longer than 64 KiB"),
     ("[f]\ncapacity = 5\n".encode("utf-16"), 1, "UTF-8"),

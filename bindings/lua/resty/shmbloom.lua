@@ -25,10 +25,12 @@ local Filter = {}
 Filter.__index = Filter
 
 ---@param name string
----@param errno integer
+---@param code integer the library's error
 ---@return nil, string
-local function failure(name, errno)
-    return nil, name .. ": " .. ffi.string(library.shmbloom_strerror(errno))
+local function failure(name, code)
+    local remedy = library.shmbloom_remedy(code, name, "SHMBLOOM_SPELL_C")
+    local advice = remedy.text[0] ~= 0 and ". " .. ffi.string(remedy.text) or ""
+    return nil, name .. ": " .. ffi.string(library.shmbloom_strerror(code)) .. advice
 end
 
 ---@param handle ffi.cdata*
@@ -121,11 +123,11 @@ function Filter:wait(timeout_ms)
     elseif type(timeout_ms) ~= "number" or not is_signed(timeout_ms) or timeout_ms < 0 then
         return nil, "the timeout must be a whole number of milliseconds, 0 or more"
     end
-    local errno, err = wait(self.handle, timeout_ms)
+    local code, err = wait(self.handle, timeout_ms)
     if err then
         return nil, self.name .. ": " .. err
-    elseif errno < 0 then
-        return failure(self.name, errno)
+    elseif code < 0 then
+        return failure(self.name, code)
     end
     return true
 end
@@ -172,15 +174,15 @@ function Filter:add_many(array)
     if not packed then
         return nil, err
     end
-    local errno
+    local code
     if packed.all_integers then
-        errno = library.shmbloom_add_many_int(self.handle, packed.integers, packed.count,
+        code = library.shmbloom_add_many_int(self.handle, packed.integers, packed.count,
             packed.results)
     else
-        errno = library.shmbloom_add_many(self.handle, packed.keys, packed.count, packed.results)
+        code = library.shmbloom_add_many(self.handle, packed.keys, packed.count, packed.results)
     end
-    if errno < 0 then
-        return failure(self.name, errno)
+    if code < 0 then
+        return failure(self.name, code)
     end
     return batch.unpack(packed, IS_NEW)
 end
@@ -188,21 +190,20 @@ end
 ---True if the filter answers; otherwise nil, and why it says "unknown".
 ---@return true?, string? error
 function Filter:status()
-    local errno = library.shmbloom_status(self.handle, nil)
-    if errno < 0 then
-        return failure(self.name, errno)
+    local code = library.shmbloom_status(self.handle, nil)
+    if code < 0 then
+        return failure(self.name, code)
     end
     return true
 end
 
 ---@return table<string, any>?, string? error
 function Filter:info()
-    local struct = ffi.new("struct shmbloom_info")
-    local errno = library.shmbloom_info(self.handle, struct)
-    if errno < 0 then
-        return failure(self.name, errno)
+    local info, code = info_table(self.handle)
+    if not info then
+        return failure(self.name, code)
     end
-    return info_table(struct)
+    return info
 end
 
 ---@param name any
@@ -211,14 +212,14 @@ end
 local function open_anew(name, read_only)
     if type(name) ~= "string" or name:find("\0", 1, true)
         or not library.shmbloom_name_is_valid(name) then
-        return nil, ("%q is not a filter name: use 1 to 128 letters, digits, '_', '.' and '-', "
-            .. "and start with neither '.' nor '-'"):format(tostring(name))
+        return nil, ("%q is not a filter name: use %s"):format(tostring(name),
+            ffi.string(library.shmbloom_name_rule()))
     end
     local out = ffi.new("struct shmbloom *[1]")
     local flags = library.SHMBLOOM_MAY_BE_MISSING + (read_only and library.SHMBLOOM_READ_ONLY or 0)
-    local errno = library.shmbloom_open(out, name, flags)
-    if errno < 0 then
-        return failure(name, errno)
+    local code = library.shmbloom_open(out, name, flags)
+    if code < 0 then
+        return failure(name, code)
     end
     return setmetatable({ name = name, handle = ffi.gc(out[0], library.shmbloom_close) }, Filter)
 end
@@ -275,14 +276,14 @@ function shmbloom.create(name, options)
     if not filter then
         return nil, err
     end
-    local errno = library.shmbloom_create(name, struct)
+    local code = library.shmbloom_create(name, struct)
     -- Whoever made it, this process sees it now rather than within a second.
     library.shmbloom_refresh(filter.handle)
     if readers[name] then
         library.shmbloom_refresh(readers[name].handle)
     end
-    if errno < 0 then
-        return failure(name, errno)
+    if code < 0 then
+        return failure(name, code)
     end
     return filter
 end

@@ -6,19 +6,24 @@
 #include <math.h>
 
 #define DEFAULT_WAIT_SECONDS 5.0 /* as in the stub */
+#define LONGEST_WAIT_SECONDS 1e11
 
 FILTER_METHOD(create)
 {
-    struct options options;
-    if (!options_parse(&options, execute_data))
+    struct shmbloom_rebuild_options options;
+    if (!options_parse(&options, execute_data, SHMBLOOM_TAKEN_BY_CREATE))
         return;
     zend_string *name;
-    if (zend_parse_parameters(1, "S", &name) != SUCCESS)
+    if (zend_parse_parameter(0, 1, ZEND_CALL_ARG(execute_data, 1), "S", &name) != SUCCESS)
         return;
+    if (!options.filter.capacity) {
+        zend_argument_type_error(2, "must be of type int, null given");
+        return;
+    }
     struct handle *handle = handle_get(name);
     if (!handle)
         return;
-    int error = shmbloom_create(handle->name, &options.library.filter);
+    int error = shmbloom_create(handle->name, &options.filter);
     handle_refresh(handle);
     if (error)
         error_throw(handle->name, error);
@@ -74,7 +79,7 @@ FILTER_METHOD(wait)
     double seconds = DEFAULT_WAIT_SECONDS;
     if (zend_parse_parameters(ZEND_NUM_ARGS(), "|d", &seconds) != SUCCESS)
         return;
-    if (!(seconds >= 0 && seconds <= OPTIONS_LONGEST_SECONDS)) {
+    if (!(seconds >= 0 && seconds <= LONGEST_WAIT_SECONDS)) {
         zend_argument_value_error(1, "must be 0 or more seconds, and finite");
         return;
     }

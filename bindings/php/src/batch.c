@@ -6,7 +6,7 @@
 
 #define BATCH_KEYS 256
 
-/* Stores a result for each key, and returns 0 or a negative errno. */
+/* Stores a result for each key, and returns 0 or an error of the library. */
 typedef int operation(struct handle *handle, const struct shmbloom_key *keys, size_t count,
                       uint8_t *results);
 

@@ -4,14 +4,7 @@
 
 #include "extension.h"
 
-#define ERROR_NAME_RULE                                                                           \
-    "must be 1 to " ZEND_TOSTR(SHMBLOOM_MAX_NAME) " of A-Z a-z 0-9 _ . - and start with neither " \
-                                                  ". nor -"
-
-/* A sentence with a space before it, or "". */
-const char *error_remedy(int error);
-
-/* Throw ShmBloom\Exception for a negative errno. */
+/* Throw ShmBloom\Exception for an error of the library, with its negation as the code. */
 ZEND_COLD void error_throw(const char *name, int error);
 
 /* The same, with the figures that a rebuild had by then. */

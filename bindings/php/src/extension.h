@@ -8,7 +8,7 @@
 #endif
 
 #include <php.h>
-#include <shmbloom.h>
+#include <shmbloom_tables.h>
 
 #if PHP_VERSION_ID < 80100
 #error "shmbloom needs PHP 8.1 or later"

@@ -42,7 +42,7 @@ static void make_room(HashTable *handles)
 static zend_never_inline struct handle *attach(HashTable *handles, zend_string *name)
 {
     if (strlen(ZSTR_VAL(name)) != ZSTR_LEN(name) || !shmbloom_name_is_valid(ZSTR_VAL(name))) {
-        zend_argument_value_error(1, ERROR_NAME_RULE);
+        zend_argument_value_error(1, "must be %s", shmbloom_name_rule());
         return NULL;
     }
     make_room(handles);

@@ -1,7 +1,5 @@
 #include "notice.h"
 
-#include "error.h"
-
 #include <stdatomic.h>
 #include <sys/mman.h>
 
@@ -11,7 +9,7 @@
 struct slot {
     _Atomic zend_ulong name_hash; /* 0 while the slot is free */
     _Atomic uint64_t identity;    /* of the filter that last answered under the name */
-    _Atomic uint64_t causes;      /* a bit for each errno that has been logged */
+    _Atomic uint64_t causes;      /* a bit for each error that has been logged */
 };
 
 static struct slot private_slots[SLOTS]; /* if there is no shared memory to be had */
@@ -64,8 +62,10 @@ void notice_unknown(const char *name, struct shmbloom *filter)
         return;
 
     /* Not a PHP warning, which frameworks turn into an exception. */
-    zend_string *line = zend_strpprintf(0, "shmbloom: %s: %s, so checks answer \"unknown\".%s",
-                                        name, shmbloom_strerror(error), error_remedy(error));
+    struct shmbloom_message remedy = shmbloom_remedy(error, name, SHMBLOOM_SPELL_PHP);
+    zend_string *line =
+        zend_strpprintf(0, "shmbloom: %s: %s, so checks answer \"unknown\".%s%s", name,
+                        shmbloom_strerror(error), *remedy.text ? " " : "", remedy.text);
     php_log_err(ZSTR_VAL(line));
     zend_string_release(line);
 }

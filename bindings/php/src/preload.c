@@ -1,7 +1,5 @@
 #include "preload.h"
 
-#include "error.h"
-
 #define SEPARATORS ", \t"
 
 static HashTable preloaded;
@@ -18,8 +16,9 @@ static void preload(const char *name)
     struct shmbloom *filter;
     int error = shmbloom_open(&filter, name, SHMBLOOM_MAY_BE_MISSING);
     if (error)
-        zend_error(E_CORE_WARNING, "shmbloom.preload: skipped \"%s\": %s", name,
-                   error == -EINVAL ? "a name " ERROR_NAME_RULE : shmbloom_strerror(error));
+        zend_error(E_CORE_WARNING, "shmbloom.preload: skipped \"%s\": %s%s", name,
+                   error == -EINVAL ? "a name must be " : "",
+                   error == -EINVAL ? shmbloom_name_rule() : shmbloom_strerror(error));
     else
         zend_hash_str_add_new_ptr(&preloaded, name, strlen(name), filter);
 }

@@ -42,12 +42,12 @@ static zend_never_inline int feed_or_abort(zend_resource *guard, zval *source, c
     return error;
 }
 
-static int run(struct handle *handle, zval *source, const struct options *options,
+static int run(struct handle *handle, zval *source, const struct shmbloom_rebuild_options *options,
                struct shmbloom_rebuild_report *report)
 {
     zend_resource *guard = zend_register_resource(NULL, resource_type);
     struct shmbloom_rebuild *rebuild;
-    int error = shmbloom_rebuild_begin(&rebuild, handle->writer, &options->library, report);
+    int error = shmbloom_rebuild_begin(&rebuild, handle->writer, options, report);
     guard->ptr = rebuild;
     if (!error)
         error = feed_or_abort(guard, source, handle->name);
@@ -76,14 +76,14 @@ static void report_to_array(zval *array, const struct shmbloom_rebuild_report *r
 
 FILTER_METHOD(rebuild)
 {
-    struct options options;
+    struct shmbloom_rebuild_options options;
     zval *source = ZEND_CALL_ARG(execute_data, 1);
-    if (!options_parse(&options, execute_data) || !source_accept(source))
+    if (!options_parse(&options, execute_data, SHMBLOOM_TAKEN_BY_REBUILD) || !source_accept(source))
         return;
     /* Keys that the caller has in hand may have been read at any time. */
-    options.library.find_missed = source_is_callable(source);
-    if (!options.library.find_missed && !options.library.source_time_ms)
-        options.library.undated_ms = (int64_t)time(NULL) * 1000 + 999;
+    options.find_missed = source_is_callable(source);
+    if (!options.find_missed && !options.source_time_ms)
+        options.undated_ms = (int64_t)time(NULL) * 1000 + 999;
     struct shmbloom_rebuild_report report;
     int error = run(THIS_HANDLE, source, &options, &report);
     handle_refresh(THIS_HANDLE);

@@ -1,7 +1,7 @@
 /* clang-format off */
 #pragma GCC system_header
 /* This is a generated file, edit the .stub.php file instead.
- * Stub hash: 392bb765f02aeb1c3f3388c4f049432d57ab03d1 */
+ * Stub hash: 5d2838e57744ace33a4373991ad603367a1adf5b */
 
 ZEND_BEGIN_ARG_INFO_EX(arginfo_class_ShmBloom_Filter___construct, 0, 0, 0)
 ZEND_END_ARG_INFO()
@@ -20,11 +20,12 @@ ZEND_BEGIN_ARG_WITH_RETURN_OBJ_INFO_EX(arginfo_class_ShmBloom_Filter_create, 0, 
 	ZEND_ARG_TYPE_INFO_WITH_DEFAULT_VALUE(0, foldCase, _IS_BOOL, 0, "false")
 	ZEND_ARG_TYPE_INFO_WITH_DEFAULT_VALUE(0, seed, IS_LONG, 1, "null")
 	ZEND_ARG_TYPE_INFO_WITH_DEFAULT_VALUE(0, journalSlots, IS_LONG, 1, "null")
-	ZEND_ARG_OBJ_INFO_WITH_DEFAULT_VALUE(0, kind, ShmBloom\\Kind, 1, "null")
+	ZEND_ARG_OBJ_TYPE_MASK(0, kind, ShmBloom\\Kind, MAY_BE_STRING|MAY_BE_NULL, "null")
 	ZEND_ARG_TYPE_INFO_WITH_DEFAULT_VALUE(0, maxBytes, IS_LONG, 1, "null")
 	ZEND_ARG_TYPE_INFO_WITH_DEFAULT_VALUE(0, windowSeconds, IS_DOUBLE, 1, "null")
 	ZEND_ARG_TYPE_INFO_WITH_DEFAULT_VALUE(0, slices, IS_LONG, 1, "null")
 	ZEND_ARG_TYPE_INFO_WITH_DEFAULT_VALUE(0, noRefresh, _IS_BOOL, 0, "false")
+	ZEND_ARG_VARIADIC_TYPE_INFO(0, options, IS_MIXED, 0)
 ZEND_END_ARG_INFO()
 
 ZEND_BEGIN_ARG_WITH_RETURN_TYPE_INFO_EX(arginfo_class_ShmBloom_Filter_list, 0, 0, IS_ARRAY, 0)
@@ -73,8 +74,9 @@ ZEND_BEGIN_ARG_WITH_RETURN_TYPE_INFO_EX(arginfo_class_ShmBloom_Filter_rebuild, 0
 	ZEND_ARG_TYPE_INFO_WITH_DEFAULT_VALUE(0, foldCase, _IS_BOOL, 0, "false")
 	ZEND_ARG_TYPE_INFO_WITH_DEFAULT_VALUE(0, seed, IS_LONG, 1, "null")
 	ZEND_ARG_TYPE_INFO_WITH_DEFAULT_VALUE(0, journalSlots, IS_LONG, 1, "null")
-	ZEND_ARG_OBJ_INFO_WITH_DEFAULT_VALUE(0, kind, ShmBloom\\Kind, 1, "null")
+	ZEND_ARG_OBJ_TYPE_MASK(0, kind, ShmBloom\\Kind, MAY_BE_STRING|MAY_BE_NULL, "null")
 	ZEND_ARG_TYPE_INFO_WITH_DEFAULT_VALUE(0, maxBytes, IS_LONG, 1, "null")
+	ZEND_ARG_VARIADIC_TYPE_INFO(0, options, IS_MIXED, 0)
 ZEND_END_ARG_INFO()
 
 #define arginfo_class_ShmBloom_Filter_info arginfo_class_ShmBloom_Filter_list
@@ -244,6 +246,30 @@ static zend_class_entry *register_class_ShmBloom_Exception(zend_class_entry *cla
 	zend_string *const_LEFT_FLEET_name = zend_string_init_interned("LEFT_FLEET", sizeof("LEFT_FLEET") - 1, 1);
 	zend_declare_class_constant_ex(class_entry, const_LEFT_FLEET_name, &const_LEFT_FLEET_value, ZEND_ACC_PUBLIC, NULL);
 	zend_string_release(const_LEFT_FLEET_name);
+
+	zval const_EMPTY_SOURCE_value;
+	ZVAL_LONG(&const_EMPTY_SOURCE_value, -SHMBLOOM_E_EMPTY_SOURCE);
+	zend_string *const_EMPTY_SOURCE_name = zend_string_init_interned("EMPTY_SOURCE", sizeof("EMPTY_SOURCE") - 1, 1);
+	zend_declare_class_constant_ex(class_entry, const_EMPTY_SOURCE_name, &const_EMPTY_SOURCE_value, ZEND_ACC_PUBLIC, NULL);
+	zend_string_release(const_EMPTY_SOURCE_name);
+
+	zval const_SHORT_SOURCE_value;
+	ZVAL_LONG(&const_SHORT_SOURCE_value, -SHMBLOOM_E_SHORT_SOURCE);
+	zend_string *const_SHORT_SOURCE_name = zend_string_init_interned("SHORT_SOURCE", sizeof("SHORT_SOURCE") - 1, 1);
+	zend_declare_class_constant_ex(class_entry, const_SHORT_SOURCE_name, &const_SHORT_SOURCE_value, ZEND_ACC_PUBLIC, NULL);
+	zend_string_release(const_SHORT_SOURCE_name);
+
+	zval const_OLD_SOURCE_value;
+	ZVAL_LONG(&const_OLD_SOURCE_value, -SHMBLOOM_E_OLD_SOURCE);
+	zend_string *const_OLD_SOURCE_name = zend_string_init_interned("OLD_SOURCE", sizeof("OLD_SOURCE") - 1, 1);
+	zend_declare_class_constant_ex(class_entry, const_OLD_SOURCE_name, &const_OLD_SOURCE_value, ZEND_ACC_PUBLIC, NULL);
+	zend_string_release(const_OLD_SOURCE_name);
+
+	zval const_CONFLICT_value;
+	ZVAL_LONG(&const_CONFLICT_value, -SHMBLOOM_E_CONFLICT);
+	zend_string *const_CONFLICT_name = zend_string_init_interned("CONFLICT", sizeof("CONFLICT") - 1, 1);
+	zend_declare_class_constant_ex(class_entry, const_CONFLICT_name, &const_CONFLICT_value, ZEND_ACC_PUBLIC, NULL);
+	zend_string_release(const_CONFLICT_name);
 
 	return class_entry;
 }

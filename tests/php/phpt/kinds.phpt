@@ -33,7 +33,7 @@ usleep(400_000);
 show($brief->check('a'));
 
 $bad = [
-    ['kind' => 'fixed'], ['kind' => Kind::Window], ['slices' => 2], ['noRefresh' => true],
+    ['kind' => 'big'], ['kind' => Kind::Window], ['slices' => 2], ['noRefresh' => true],
     ['kind' => Kind::Fixed, 'windowSeconds' => 60], ['windowSeconds' => 0], ['windowSeconds' => 0.15],
     ['windowSeconds' => 60, 'slices' => 13], ['maxBytes' => 0], ['maxBytes' => 1],
 ];
@@ -59,16 +59,16 @@ TypeError: remove(): Argument #1 ($key) must be of type string|int, float given
 {"seconds":86400,"slices":2,"refresh":true}
 [{"seconds":0.2,"slices":2,"refresh":false},true]
 "absent"
-TypeError: create(): Argument #10 ($kind) must be of type ?ShmBloom\Kind, string given
-ValueError: Kind::Window, $slices and $noRefresh need create()'s $windowSeconds
-ValueError: Kind::Window, $slices and $noRefresh need create()'s $windowSeconds
-ValueError: Kind::Window, $slices and $noRefresh need create()'s $windowSeconds
-ValueError: $windowSeconds is only for Kind::Window
-ValueError: create(): Argument #12 ($windowSeconds) must be between 0.1 seconds and 3650 days
-ValueError: A slice must last 0.1 seconds: %s
-ValueError: create(): Argument #13 ($slices) must be between 1 and 12
-ValueError: create(): Argument #11 ($maxBytes) must be between 1 and %d
-ShmBloom\Exception: NAME-bad: %s Pass a higher maxBytes.
+ValueError: create(): $kind must be growing, fixed, window or counting
+ValueError: create(): a window needs windowSeconds, and is made only by create
+ValueError: create(): slices and noRefresh need windowSeconds
+ValueError: create(): slices and noRefresh need windowSeconds
+ValueError: create(): give only one of windowSeconds and another kind
+ValueError: create(): $windowSeconds must be a duration from 100 ms to 3650 days, given in seconds
+ValueError: create(): a slice must last at least 100 ms: give a longer windowSeconds, or fewer slices
+ValueError: create(): $slices must be a whole number from 1 to 12
+ValueError: create(): $maxBytes must be a size of 1 byte or more
+ShmBloom\Exception: NAME-bad: %s Raise maxBytes. %s
 null
 ValueError: wait(): Argument #1 ($timeoutSeconds) must be 0 or more seconds, and finite
 ValueError: wait(): Argument #1 ($timeoutSeconds) must be 0 or more seconds, and finite

@@ -21,11 +21,13 @@ foreach (['', '../x', "a\0b", '-a', str_repeat('a', 129)] as $bad) {
 $bad = [
     ['capacity' => 0], ['capacity' => -1], ['capacity' => 'many'], ['errorRate' => 1], ['errorRate' => NAN],
     ['mode' => 660], ['group' => 'no-such-group'], ['owner' => "root\0"], ['foldCase' => []], ['size' => 1],
+    ['capacity' => null], ['offline' => true],
 ];
 foreach ($bad as $options) {
     attempt(fn () => Filter::create(name('-bad'), ...$options + ['capacity' => 10]));
 }
 attempt(fn () => Filter::create(name('-bad')));
+attempt(fn () => Filter::create(name('-bad'), 10, ...array_fill(0, 13, null)));
 $bad = [
     ['carrySeconds' => -1], ['asOf' => time() * 1000], ['asOf' => time(), 'carrySeconds' => 0],
     ['maxShrinkPercent' => 101],
@@ -38,27 +40,30 @@ show(in_array(name('-bad'), Filter::list(), true));
 --EXPECTF--
 [5000,0.001,"0640",8192]
 [true,true]
-ShmBloom\Exception: NAME: a filter or another file has this name already.
+ShmBloom\Exception: NAME: a filter or another file has this name already. Replace its keys with rebuild(), or remove it first with drop().
 ShmBloom\Exception: NAME: the filter exists with another kind, case folding, seed or journal size. %s
 77
-ValueError: open(): Argument #1 ($name) must be 1 to 128 of A-Z a-z 0-9 _ . - and start with neither . nor -
+ValueError: open(): Argument #1 ($name) must be 1 to 128 of A-Z a-z 0-9 _ . - with neither . nor - first
 ValueError: open(): Argument #1 ($name) must be 1 to 128 %s
 ValueError: open(): Argument #1 ($name) must be 1 to 128 %s
 ValueError: open(): Argument #1 ($name) must be 1 to 128 %s
 ValueError: open(): Argument #1 ($name) must be 1 to 128 %s
-ValueError: create(): Argument #2 ($capacity) must be between 1 and 100000000000
-ValueError: create(): Argument #2 ($capacity) must be between 1 and 100000000000
-TypeError: create(): Argument #2 ($capacity) must be of type int, string given
-ValueError: create(): Argument #3 ($errorRate) must be between 1e-9 and 0.5 (1% is 0.01)
-ValueError: create(): Argument #3 ($errorRate) must be between 1e-9 and 0.5 (1% is 0.01)
-ValueError: create(): Argument #6 ($mode) must be read and write bits in octal, such as 0660
-ShmBloom\Exception: NAME-bad: there is no such owner or group.
-ValueError: create(): Argument #4 ($owner) must not contain any null bytes
-TypeError: create(): Argument #7 ($foldCase) must be of type bool, array given
+ValueError: create(): $capacity must be a whole number from 1 to 100000000000
+ValueError: create(): $capacity must be a whole number from 1 to 100000000000
+TypeError: create(): $capacity must be of type int, string given
+ValueError: create(): $errorRate must be a rate from 1e-9 to 0.5 (1% is 0.01)
+ValueError: create(): $errorRate must be a rate from 1e-9 to 0.5 (1% is 0.01)
+ValueError: create(): $mode must be read and write permissions in octal, such as 0660
+ShmBloom\Exception: NAME-bad: there is no such owner or group. Give owner and group names %s
+ValueError: create(): $owner must be a user's name or number
+TypeError: create(): $foldCase must be of type bool, array given
 Error: Unknown named parameter $size
+TypeError: create(): Argument #2 ($capacity) must be of type int, null given
+Error: Unknown named parameter $offline
 ArgumentCountError: create() expects at least 2 arguments, 1 given
-ValueError: rebuild(): Argument #4 ($carrySeconds) must be 0 or more seconds
-ValueError: rebuild(): Argument #5 ($asOf) must be a past Unix time, in seconds
-ValueError: rebuild(): Argument #5 ($asOf) must be left out with carrySeconds: 0, %s
-ValueError: rebuild(): Argument #6 ($maxShrinkPercent) must be between 0 and 100
+ArgumentCountError: create() expects at most 14 arguments, 15 given
+ValueError: rebuild(): $carrySeconds must be a duration of 0 or more, given in seconds
+ValueError: rebuild(): $asOf must be a time in the past, given in seconds
+ValueError: rebuild(): carrySeconds of 0 says that the source is current, and asOf that it is not. %s
+ValueError: rebuild(): $maxShrinkPercent must be a percentage from 0 to 100
 false

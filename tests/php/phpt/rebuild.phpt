@@ -60,13 +60,13 @@ show([$filter->rebuild([], allowEmpty: true)['keys'], $filter->check(1)]);
 [2,"static","1"]
 [2,"method","1"]
 true
-ShmBloom\Exception: NAME: another rebuild%s of the filter is running.
+ShmBloom\Exception: NAME: another rebuild%s of the filter is running. Wait %s
 [5000,2,2,0]
 {"1":5002}
 ShmBloom\Exception: NAME: the source has far fewer keys than the previous source (3000 against 5000). %s
 ShmBloom\Exception: NAME: the source has far fewer keys than the previous source (4999 against 5000). %s
 ShmBloom\Exception: NAME: the source is too old %s
-ShmBloom\Exception: NAME: the source has no keys. If it is meant to be empty, pass allowEmpty: true.
+ShmBloom\Exception: NAME: the source has no keys. Check the source. If it is meant to be empty, set allowEmpty.
 ValueError: rebuild(): Argument #1 ($source) is both two keys and a static method: %s
 TypeError: rebuild(): Argument #1 ($source) must be of type iterable|callable, string given
 3000

@@ -30,18 +30,18 @@ $filter->drop();
 show([$filter->check('a'), $filter->check('a'), in_array(name(), Filter::list(), true)]);
 ?>
 --EXPECTF--
-shmbloom: %s: there is no such filter, so checks answer "unknown". Load it with %s
+shmbloom: %s: there is no such filter, so checks answer "unknown". %s use rebuild().
 ["unknown",true,[true]]
-ShmBloom\Exception: NAME: there is no such filter. Load it with %s
+ShmBloom\Exception: NAME: there is no such filter. %s use rebuild().
 ["addMany",true]
 ["info",true]
 ["clear",true]
 ["disable",true]
 ["drop",true]
 ["absent",true]
-shmbloom: %s: the filter is disabled, so checks answer "unknown".
+shmbloom: %s: the filter is disabled, so checks answer "unknown". To make it answer again, use enable().
 [true,"unknown","unknown","disabled"]
 ["maybe","absent"]
 "absent"
-shmbloom: %s: there is no such filter, so checks answer "unknown". Load it with %s
+shmbloom: %s: there is no such filter, so checks answer "unknown". %s use rebuild().
 ["unknown","unknown",false]

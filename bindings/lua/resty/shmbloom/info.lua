@@ -1,54 +1,37 @@
--- struct shmbloom_info as a table of plain Lua values.
+-- The members of struct shmbloom_info, as a table of plain Lua values.
 local ffi = require("ffi")
 local library = require("resty.shmbloom.library")
 
-local FILTER_FIELDS = {
-    "kind", "state", "epoch", "capacity", "count", "error_rate", "estimated_error_rate",
-    "over_capacity", "fold_case", "rebuilding", "filter_bytes", "segment_bytes", "journal_slots",
-    "journal_reach_ms", "owner", "group", "mode", "rebuilds", "over_capacity_cause", "max_bytes",
-    "spare_bytes", "window_ms", "removes_ignored_ms", "slices", "no_refresh", "grown",
-    "last_attempt_error", "last_attempt_problem", "false_positives", "replicated", "age_ms",
-    "archive_bytes", "missed_keys", "unsure_for_ms", "misses_a_writer", "journal_is_whole",
-    "is_loaded", "is_served", "serve_is_alive",
-}
-local REBUILD_FIELDS = { "age_ms", "took_ms", "keys", "carried_adds" }
-local LAYER_FIELDS = {
-    "capacity", "count", "bytes", "idle_ms", "fill", "estimated_error_rate", "lines_per_key",
-    "kept", "expired",
-}
-
----@param struct ffi.cdata*
----@param fields string[]
----@return table<string, any>
-local function copy(struct, fields)
-    local plain = {}
-    for _, field in ipairs(fields) do
-        local value = struct[field]
-        if ffi.istype("const char *", value) then
-            value = value ~= nil and ffi.string(value) or nil
-        elseif type(value) == "cdata" then
-            value = tonumber(value)
-        end
-        plain[field] = value
+---@param field ffi.cdata*
+---@return any
+local function plain(field)
+    local kind = field.type
+    if kind == "SHMBLOOM_FIELD_FLAG" then
+        return field.value.real ~= 0
+    elseif kind == "SHMBLOOM_FIELD_TEXT" then
+        return ffi.string(field.value.text)
+    elseif kind == "SHMBLOOM_FIELD_RECORD" or kind == "SHMBLOOM_FIELD_LIST" then
+        return {}
     end
-    return plain
+    return kind ~= "SHMBLOOM_FIELD_NULL" and field.value.real or nil
 end
 
----@param struct ffi.cdata*
----@return table<string, any>
-return function(struct)
-    local info = copy(struct, FILTER_FIELDS)
-    if info.rebuilds > 0 then
-        info.last_rebuild = copy(struct.last_rebuild, REBUILD_FIELDS)
+---@param handle ffi.cdata*
+---@return table<string, any>? info
+---@return integer? code the library's error
+return function(handle)
+    local out = ffi.new("struct shmbloom_field *[1]")
+    local count = library.shmbloom_describe(handle, "SHMBLOOM_LIST_MEMBERS", out, nil)
+    if count < 0 then
+        return nil, count
     end
-    info.answers = {
-        absent = tonumber(struct.answers[library.SHMBLOOM_ABSENT]),
-        maybe = tonumber(struct.answers[library.SHMBLOOM_MAYBE]),
-        unknown = tonumber(struct.answers[library.SHMBLOOM_UNKNOWN]),
-    }
-    info.layers = {}
-    for i = 1, struct.layer_count do
-        info.layers[i] = copy(struct.layers[i - 1], LAYER_FIELDS)
+    local fields, values = out[0], { [0] = {} }
+    for i = 1, count - 1 do
+        local field = fields[i]
+        local parent = values[field.parent]
+        values[i] = plain(field)
+        parent[field.name ~= nil and ffi.string(field.name) or #parent + 1] = values[i]
     end
-    return info
+    library.shmbloom_fields_free(fields)
+    return values[0]
 end

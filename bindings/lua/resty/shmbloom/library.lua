@@ -1,6 +1,7 @@
 -- libshmbloom, through the FFI.
 --
--- The declarations are those of shmbloom.h, which tests/lua/test_declarations.py holds them to.
+-- The declarations are copied from the public headers, and tests/lua/test_declarations.py compares
+-- them. The structs of options and of info are left opaque: the library's tables give access.
 -- Only `enum shmbloom_answer` as a result is spelled `unsigned`, since LuaJIT would box an enum.
 local ffi = require("ffi")
 
@@ -19,125 +20,94 @@ enum shmbloom_open_flags {
 };
 
 struct shmbloom;
-struct shmbloom_replica;
+struct shmbloom_info;
+struct shmbloom_options;
+struct shmbloom_rebuild_options;
 
 struct shmbloom_key {
     const void *data;
     size_t len;
 };
 
-enum shmbloom_kind {
-    SHMBLOOM_DEFAULT_KIND = 0,
-    SHMBLOOM_GROWING = 1,
-    SHMBLOOM_FIXED = 2,
-    SHMBLOOM_WINDOW = 3,
-    SHMBLOOM_COUNTING = 4,
-};
-
-struct shmbloom_options {
-    uint64_t capacity;
-    double error_rate;
-    const char *owner;
-    const char *group;
-    uint32_t mode;
-    bool fold_case;
-    bool has_seed;
-    uint64_t seed;
-    uint64_t journal_slots;
-    enum shmbloom_kind kind;
-    uint64_t max_bytes;
-    uint64_t window_ms;
-    uint32_t slices;
-    bool no_refresh;
-    bool unloaded;
-    uint8_t replica_flags;
-    bool disabled;
-    uint64_t reserved[8];
-};
-
-struct shmbloom_layer_info {
-    uint64_t capacity;
-    uint64_t count;
-    uint64_t bytes;
-    uint64_t idle_ms;
-    double fill;
-    double estimated_error_rate;
-    uint32_t lines_per_key;
-    bool kept;
-    bool expired;
-    uint64_t reserved[4];
-};
-
-struct shmbloom_info {
-    const char *kind;
-    const char *state;
-    uint64_t epoch;
-    uint64_t capacity;
-    uint64_t count;
-    double error_rate;
-    double estimated_error_rate;
-    bool over_capacity;
-    bool fold_case;
-    bool rebuilding;
-    uint64_t filter_bytes;
-    uint64_t segment_bytes;
-    uint64_t journal_slots;
-    int64_t journal_reach_ms;
-    uint32_t owner;
-    uint32_t group;
-    uint32_t mode;
-    uint64_t rebuilds;
-    struct {
-        uint64_t age_ms;
-        uint64_t took_ms;
-        uint64_t keys;
-        uint64_t carried_adds;
-    } last_rebuild;
-    uint32_t layer_count;
-    struct shmbloom_layer_info layers[32];
-    const char *over_capacity_cause;
-    uint64_t max_bytes;
-    uint64_t spare_bytes;
-    uint64_t window_ms;
-    uint64_t removes_ignored_ms;
-    uint32_t slices;
-    bool no_refresh;
-    bool grown;
-    int32_t last_attempt_error;
-    uint64_t answers[3];
-    uint64_t false_positives;
-    bool replicated;
-    const char *last_attempt_problem;
-    uint64_t age_ms;
-    uint64_t archive_bytes;
-    int64_t missed_keys;
-    int64_t unsure_for_ms;
-    bool misses_a_writer;
-    bool journal_is_whole;
-    bool is_loaded;
-    bool is_served;
-    bool serve_is_alive;
-    uint64_t reserved[14];
-};
-
-enum shmbloom_replica_mode {
-    SHMBLOOM_LOCAL = 0,
-    SHMBLOOM_REPLICATED = 1,
-    SHMBLOOM_LEFT = 2,
-};
-
-struct shmbloom_replica_state {
-    enum shmbloom_replica_mode mode;
-    uint64_t seed;
-    uint64_t fingerprint;
-    uint64_t journal_slots;
-    uint64_t head;
-    uint64_t awaited;
-    uint64_t confirmed;
+struct shmbloom_ticket {
     uint64_t identity;
-    int64_t now_ms;
-    int64_t owed_from_ms;
-    int64_t merged_ms;
+    uint64_t position;
+};
+
+enum shmbloom_spelling {
+    SHMBLOOM_SPELL_C = 0,
+    SHMBLOOM_SPELL_TOOL = 1,
+    SHMBLOOM_SPELL_PHP = 2,
+};
+
+struct shmbloom_message {
+    char text[512];
+};
+
+struct shmbloom_value {
+    int64_t integer;
+    double real;
+    const char *text;
+};
+
+enum shmbloom_option_type {
+    SHMBLOOM_OPTION_FLAG,
+    SHMBLOOM_OPTION_COUNT,
+    SHMBLOOM_OPTION_BYTES,
+    SHMBLOOM_OPTION_MODE,
+    SHMBLOOM_OPTION_SEED,
+    SHMBLOOM_OPTION_RATE,
+    SHMBLOOM_OPTION_PERCENT,
+    SHMBLOOM_OPTION_DURATION,
+    SHMBLOOM_OPTION_TIME,
+    SHMBLOOM_OPTION_ACCOUNT,
+    SHMBLOOM_OPTION_CHOICE,
+};
+
+enum shmbloom_option_group {
+    SHMBLOOM_GROUP_SIZE = 1,
+    SHMBLOOM_GROUP_WINDOW = 2,
+    SHMBLOOM_GROUP_CREATION = 4,
+    SHMBLOOM_GROUP_SWAP = 8,
+    SHMBLOOM_GROUP_SOURCE = 16,
+    SHMBLOOM_GROUP_SHAPE = 32,
+    SHMBLOOM_TAKEN_BY_CREATE = 1 | 2 | 4,
+    SHMBLOOM_TAKEN_BY_REBUILD = 1 | 4 | 8 | 16,
+};
+
+struct shmbloom_option {
+    const char *names[3];
+    enum shmbloom_option_type type;
+    unsigned groups;
+    const char *placeholder;
+    const char *help;
+    char letter;
+    const char *const *choices;
+    size_t choice_count;
+};
+
+enum shmbloom_listing {
+    SHMBLOOM_LIST_MEMBERS = 0,
+    SHMBLOOM_LIST_JSON = 1,
+    SHMBLOOM_LIST_METRICS = 2,
+};
+
+enum shmbloom_field_type {
+    SHMBLOOM_FIELD_NULL,
+    SHMBLOOM_FIELD_FLAG,
+    SHMBLOOM_FIELD_INTEGER,
+    SHMBLOOM_FIELD_REAL,
+    SHMBLOOM_FIELD_TEXT,
+    SHMBLOOM_FIELD_RECORD,
+    SHMBLOOM_FIELD_LIST,
+};
+
+struct shmbloom_field {
+    const char *name;
+    const char *help;
+    uint32_t parent;
+    enum shmbloom_field_type type;
+    struct shmbloom_value value;
 };
 
 const char *shmbloom_version(void);
@@ -149,7 +119,21 @@ int shmbloom_open(struct shmbloom **out, const char *name, unsigned flags);
 void shmbloom_close(struct shmbloom *filter);
 int shmbloom_status(struct shmbloom *filter, uint64_t *identity);
 int shmbloom_refresh(struct shmbloom *filter);
-int shmbloom_info(struct shmbloom *filter, struct shmbloom_info *info);
+
+const struct shmbloom_option *shmbloom_option_find(enum shmbloom_spelling spelling,
+                                                   const char *name, unsigned groups);
+struct shmbloom_message shmbloom_option_limits(const struct shmbloom_option *option);
+size_t shmbloom_options_size(void);
+int shmbloom_option_set(struct shmbloom_rebuild_options *options,
+                        const struct shmbloom_option *option, const struct shmbloom_value *value);
+struct shmbloom_message shmbloom_options_conflict(const struct shmbloom_rebuild_options *options,
+                                                  enum shmbloom_spelling spelling);
+int shmbloom_describe(struct shmbloom *filter, enum shmbloom_listing listing,
+                      struct shmbloom_field **fields, struct shmbloom_info *info);
+void shmbloom_fields_free(struct shmbloom_field *fields);
+struct shmbloom_message shmbloom_remedy(int error, const char *name,
+                                        enum shmbloom_spelling spelling);
+const char *shmbloom_name_rule(void);
 
 unsigned shmbloom_check(struct shmbloom *filter, const void *key, size_t len);
 unsigned shmbloom_check_int(struct shmbloom *filter, int64_t key);
@@ -161,9 +145,8 @@ int shmbloom_remove(struct shmbloom *filter, const void *key, size_t len);
 void shmbloom_report_false_positive(struct shmbloom *filter);
 
 int shmbloom_wait(struct shmbloom *filter, uint64_t timeout_ms);
-int shmbloom_replica_open(struct shmbloom_replica **out, struct shmbloom *filter);
-void shmbloom_replica_close(struct shmbloom_replica *replica);
-int shmbloom_replica_get(struct shmbloom_replica *replica, struct shmbloom_replica_state *state);
+int shmbloom_wait_begin(struct shmbloom *filter, struct shmbloom_ticket *ticket);
+int shmbloom_wait_poll(struct shmbloom *filter, const struct shmbloom_ticket *ticket);
 
 void shmbloom_check_many(struct shmbloom *filter, const struct shmbloom_key *keys, size_t count,
                          uint8_t *answers);
@@ -178,7 +161,7 @@ struct shmbloom_key shmbloom_uint_key(uint64_t value, char space[24]);
 ]]
 
 -- Declarations outlive package.loaded, and a second set is an error.
-if not pcall(ffi.typeof, "struct shmbloom_info") then
+if not pcall(ffi.typeof, "struct shmbloom_field") then
     ffi.cdef(DECLARATIONS)
 end
 

@@ -1,94 +1,80 @@
--- The options of create() as a struct shmbloom_options. The FFI would wrap a negative number and
--- cut a fraction without a word, so each value is vetted here; the library judges the rest.
+-- The options of create(), set through the library's table. The library holds each value to its
+-- limits. Its type is checked here, since the FFI would cut a fraction without a word.
 local ffi = require("ffi")
 local key = require("resty.shmbloom.key")
 local library = require("resty.shmbloom.library")
 
----@class shmbloom.Type
----@field rule string
----@field read fun(value: any): any nil if the value breaks the rule
+local SPELLING = "SHMBLOOM_SPELL_C"
+local LARGEST_SIGNED = 0x7fffffffffffffffULL
 
-local KINDS = {
-    growing = library.SHMBLOOM_GROWING,
-    fixed = library.SHMBLOOM_FIXED,
-    window = library.SHMBLOOM_WINDOW,
-    counting = library.SHMBLOOM_COUNTING,
-}
-
----@param rule string
----@param holds fun(value: any): any
----@param convert? fun(value: any): any
----@return shmbloom.Type
-local function typed(rule, holds, convert)
-    local function read(value)
-        if not holds(value) then
-            return nil
-        end
-        return convert and convert(value) or value
+---A struct shmbloom_value as a table, or nil if the Lua value does not suit the option's type.
+---@param kind ffi.cdata* an enum shmbloom_option_type
+---@param given any
+---@return table<string, any>?
+local function value_of(kind, given)
+    local is_integer = key.is_signed(given) or key.is_unsigned(given)
+    local text = type(given) == "string" and not given:find("\0", 1, true) and given
+    if kind == "SHMBLOOM_OPTION_FLAG" then
+        return type(given) == "boolean" and { integer = given and 1 or 0 } or nil
+    elseif kind == "SHMBLOOM_OPTION_MODE" then -- a string, since Lua reads 0660 as 660
+        return text and text:find("^0?[0-7][0-7][0-7]$") and { integer = tonumber(text, 8) } or nil
+    elseif kind == "SHMBLOOM_OPTION_ACCOUNT" or kind == "SHMBLOOM_OPTION_CHOICE" then
+        return text and { text = text } or nil
+    elseif kind == "SHMBLOOM_OPTION_SEED" then
+        return is_integer and { integer = given } or nil
+    elseif kind == "SHMBLOOM_OPTION_COUNT" or kind == "SHMBLOOM_OPTION_BYTES" then
+        local is_huge = key.is_unsigned(given) and given > LARGEST_SIGNED
+        return is_integer and { integer = is_huge and LARGEST_SIGNED or given } or nil
     end
-    return { rule = rule, read = read }
+    return (is_integer or type(given) == "number") and { real = tonumber(given) } or nil
 end
 
----@param value any
----@return boolean
-local function is_integer(value)
-    return key.is_signed(value) or key.is_unsigned(value)
+---@param struct ffi.cdata*
+---@param name any
+---@param given any
+---@return string? error
+local function set(struct, name, given)
+    local option = type(name) == "string" and not name:find("\0", 1, true)
+        and library.shmbloom_option_find(SPELLING, name, library.SHMBLOOM_TAKEN_BY_CREATE) or nil
+    if option == nil then
+        return ("there is no option %q"):format(tostring(name))
+    end
+    local value = value_of(option.type, given)
+    local code = value and
+        library.shmbloom_option_set(struct, option, ffi.new("struct shmbloom_value", value))
+    if code ~= 0 then
+        local limits = library.shmbloom_option_limits(option)
+        local is_text = option.type == "SHMBLOOM_OPTION_MODE"
+            or option.type == "SHMBLOOM_OPTION_ACCOUNT"
+        return ("%s must be %s%s"):format(name, ffi.string(limits.text),
+            is_text and ", as a string" or "")
+    end
 end
 
-local count = typed("a whole number above 0", function(value)
-    return is_integer(value) and value > 0
-end)
-local flag = typed("true or false", function(value) return type(value) == "boolean" end)
-local account = typed("a name or a number, as a string", function(value)
-    return type(value) == "string" and not value:find("\0", 1, true)
-end)
-
----@type table<string, shmbloom.Type>
-local TYPES = {
-    capacity = count,
-    error_rate = typed("between 1e-9 and 0.5 (1% is 0.01)", function(value)
-        return type(value) == "number" and value >= 1e-9 and value <= 0.5
-    end),
-    kind = typed('"growing", "fixed", "window" or "counting"',
-        function(value) return KINDS[value] end, function(value) return KINDS[value] end),
-    max_bytes = count,
-    window_ms = count,
-    slices = typed("a whole number from 1 to 12", function(value)
-        return count.read(value) and value <= 12
-    end),
-    no_refresh = flag,
-    owner = account,
-    group = account,
-    -- Lua has no octal numbers: 0660 is 660.
-    mode = typed('read and write bits as a string, such as "0660"', function(value)
-        return type(value) == "string" and value:find("^0?[246][0246][0246]$")
-    end, function(value) return tonumber(value, 8) end),
-    fold_case = flag,
-    seed = typed("a whole number", is_integer),
-    journal_slots = count,
-}
-
--- Each struct points into its options' strings, which the collector must leave meanwhile.
+-- Each result is a pointer into memory that points into the options' strings. The collector must
+-- leave both for as long as the pointer lives.
 local anchors = setmetatable({}, { __mode = "k" }) -- luacheck: ignore 241
 
 ---@param options any
----@return ffi.cdata*?, string? error
+---@return ffi.cdata*? struct a struct shmbloom_options *
+---@return string? error
 return function(options)
     if type(options) ~= "table" or options.capacity == nil then
         return nil, "give the options as a table, with at least a capacity"
     end
-    local struct = ffi.new("struct shmbloom_options")
-    for option, given in pairs(options) do
-        if not TYPES[option] then
-            return nil, ("there is no option %q"):format(tostring(option))
+    local memory = ffi.new("uint64_t[?]", library.shmbloom_options_size() / 8)
+    local struct = ffi.cast("struct shmbloom_rebuild_options *", memory)
+    local result = ffi.cast("struct shmbloom_options *", memory)
+    anchors[result] = { memory, options }
+    for name, given in pairs(options) do
+        local err = set(struct, name, given)
+        if err then
+            return nil, err
         end
-        local value = TYPES[option].read(given)
-        if value == nil then
-            return nil, ("%s must be %s"):format(option, TYPES[option].rule)
-        end
-        struct[option] = value
     end
-    struct.has_seed = options.seed ~= nil
-    anchors[struct] = options
-    return struct
+    local conflict = library.shmbloom_options_conflict(struct, SPELLING)
+    if conflict.text[0] ~= 0 then
+        return nil, ffi.string(conflict.text)
+    end
+    return result
 end
