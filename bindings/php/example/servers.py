@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 IS_ROOT = os.geteuid() == 0
 WORKER = pwd.getpwnam("www-data") if IS_ROOT else pwd.getpwuid(os.geteuid())
@@ -46,7 +47,7 @@ def program(name: str) -> str:
     return path
 
 
-def run(*command: str | Path, **options: object) -> str:
+def run(*command: str | Path, **options: Any) -> str:
     result = subprocess.run(command, capture_output=True, text=True, **options)
     if result.returncode:
         raise RuntimeError(f"{command[0]} failed:\n{result.stdout}{result.stderr}")
@@ -76,7 +77,7 @@ class Servers(ExitStack):
         return (self.folder / f"{name}.log").read_text()
 
     def start(
-        self, name: str, command: list[str], ready: Callable[[], bool], **options: object
+        self, name: str, command: list[str], ready: Callable[[], bool], **options: Any
     ) -> subprocess.Popen:
         with open(self.folder / f"{name}.log", "a") as log:
             server = subprocess.Popen(

@@ -8,6 +8,7 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from servers import WORKER_GROUP, Servers, program, run
 
@@ -35,7 +36,9 @@ class Shop:
         self.tool = build_dir / "tools" / "shmbloom"
         self.filter = f"demo-skus-{uuid.uuid4().hex[:8]}"
         self.new_skus = (f"NEW-{number}" for number in itertools.count())
-        servers.callback(subprocess.run, [self.tool, "drop", self.filter], capture_output=True)
+        servers.callback(
+            lambda: subprocess.run([self.tool, "drop", self.filter], capture_output=True)
+        )
 
         servers.start_mariadb()
         servers.sql(f"""
@@ -84,7 +87,7 @@ class Shop:
     def counter(self, name: str) -> int:
         return int(self.servers.sql(f"SHOW GLOBAL STATUS LIKE '{name}'").split()[1])
 
-    def wrk(self, seconds: int, query: str) -> dict[str, float]:
+    def wrk(self, seconds: int, query: str) -> dict[str, Any]:
         output = run(
             program("wrk"), "-t1", "-c16", f"-d{seconds}s", "--timeout", "30s",
             "-s", HERE / "load.lua", f"http://127.0.0.1:{self.servers.port}",
