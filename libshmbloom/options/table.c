@@ -1,5 +1,5 @@
 /* Every option, with its name in each client and its limits; and which options go together.
- * A new option is a member in shmbloom.h, a row here, and a sample in tests/tables. */
+ * A new option is a member in shmbloom.h, a row here, and a sample in tests/tables/samples.py. */
 #include "options/table.h"
 
 #include "options/message.h"

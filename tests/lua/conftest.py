@@ -8,10 +8,9 @@ import pytest
 
 
 @pytest.fixture
-def luajit(source_dir, build_dir):
+def luajit(source_dir, build_dir, need):
     """Run a script, and return its output as a list of lines, each a list of what was printed."""
-    if not shutil.which("luajit"):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs luajit")
+    need(shutil.which("luajit"), "luajit")
 
     def run(script, **environment):
         paths = {

@@ -197,7 +197,8 @@ def test_create_makes_each_kind(lua, tool, name, options, expected):
     ("kind = 'big'", "kind must be"), ("mode = 660", "mode must be"),
     ("error_rate = 1", "error_rate must be"), ("slices = 2^32 + 1", "slices must be"),
     ("no_refresh = 1", "no_refresh must be"), ("kind = 'window'", "needs window_ms"),
-    ("max_bytes = -1", "max_bytes must be"), ("mode = 400", "as a string"), ("[1] = 1", "no option"),
+    ("max_bytes = -1", "max_bytes must be"), ("mode = 400", "as a string"),
+    ("[1] = 1", "no option"),
     ("offline = true", 'no option "offline"'), ("window_ms = 150", "fewer slices"),
     ("group = 'no-such-group'", "no such owner or group"), ("max_bytes = 1", "Raise max_bytes"),
 ])

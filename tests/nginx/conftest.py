@@ -1,6 +1,5 @@
 """Servers that are stopped afterwards, and clients that reach every worker."""
 
-import os
 import shutil
 from collections import namedtuple
 from contextlib import ExitStack
@@ -38,17 +37,6 @@ class Site(Nginx):
     def texts(self, path):
         """What the workers reply, between them."""
         return {get(path).text for get in self.pin().values()}
-
-
-@pytest.fixture
-def need():
-    """Skip the test if something is not there; in CI, fail it."""
-
-    def require(found, what):
-        if not found:
-            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
-
-    return require
 
 
 @pytest.fixture
