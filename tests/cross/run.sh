@@ -12,10 +12,11 @@ build=$variants/aarch64
 root=$variants/arm64-root
 
 mkdir -p "$variants"
-if [[ ! -d $root ]]; then
+mapfile -t libraries < <(tools/dev needs build | grep -e '-dev$')
+if ! grep -qsxF "${libraries[*]}" "$root/unpacked.txt"; then
     echo "Unpacking the arm64 libraries into $root/" >&2
-    mapfile -t libraries < <(grep -e '-dev$' tools/dev.d/packages/build.txt)
     logged "$root.log" tests/cross/unpack.sh "$root" "${libraries[@]}" check
+    echo "${libraries[*]}" >"$root/unpacked.txt"
 fi
 printf "[constants]\nroot = '%s'\n" "$root" >"$root.ini"
 configure_variant "$build" --cross-file "$root.ini" --cross-file tests/cross/aarch64.ini \
