@@ -28,9 +28,9 @@ endif
 
 shared_module('shmbloom',
   files(
-    'src/admin.c', 'src/batch.c', 'src/error.c', 'src/filter.c', 'src/handle.c', 'src/info.c',
-    'src/module.c', 'src/notice.c', 'src/options.c', 'src/preload.c', 'src/rebuild.c',
-    'src/single.c', 'src/source.c',
+    'src/admin.c', 'src/batch.c', 'src/endings.c', 'src/error.c', 'src/filter.c', 'src/handle.c',
+    'src/info.c', 'src/module.c', 'src/notice.c', 'src/options.c', 'src/preload.c',
+    'src/rebuild.c', 'src/single.c', 'src/source.c',
   ),
   name_prefix: '',
   c_args: php_args,

@@ -1,5 +1,6 @@
 /* The methods that take an array of keys and return an array of bools. No PHP code runs meanwhile,
  * so the keys are borrowed from the array. */
+#include "endings.h"
 #include "error.h"
 #include "filter.h"
 #include "key.h"
@@ -35,6 +36,21 @@ static bool accept_all(HashTable *values)
     }
     ZEND_HASH_FOREACH_END();
     return true;
+}
+
+/* For adds only: a check's keys come from clients, who must not be able to make it throw. */
+static bool accept_endings(HashTable *values)
+{
+    struct endings endings = {0};
+    zval *value;
+    ZEND_HASH_FOREACH_VAL(values, value)
+    {
+        endings_count(&endings, value);
+        if (!endings_may_be_lines(&endings))
+            return true;
+    }
+    ZEND_HASH_FOREACH_END();
+    return endings_accept(&endings, false);
 }
 
 static int operate_on_all(operation *operate, struct handle *handle, HashTable *values,
@@ -96,8 +112,9 @@ static void run(INTERNAL_FUNCTION_PARAMETERS, operation *operate)
     Z_PARAM_ARRAY_HT(values)
     ZEND_PARSE_PARAMETERS_END();
 
-    /* First, so that a TypeError leaves no key added whose "new" the caller never heard. */
-    if (!accept_all(values))
+    /* All keys are vetted before any is added. Otherwise an error would leave keys added, and the
+     * caller would never learn which of them were new. */
+    if (!accept_all(values) || (operate == add_batch && !accept_endings(values)))
         return;
     uint32_t count = zend_hash_num_elements(values);
     uint8_t *results = ecalloc(count, 1);

@@ -1,5 +1,6 @@
 #include "source.h"
 
+#include "endings.h"
 #include "key.h"
 
 #include <ext/spl/spl_iterators.h>
@@ -9,6 +10,7 @@
 struct feeding {
     struct shmbloom_rebuild *rebuild;
     int error;
+    struct endings endings;
 };
 
 bool source_is_callable(zval *source)
@@ -53,6 +55,8 @@ static bool feed_value(struct feeding *feeding, zval *value)
     stop_if_timed_out();
     if (!key_accept_element(value))
         return false;
+    if (UNEXPECTED(endings_may_be_lines(&feeding->endings)))
+        endings_count(&feeding->endings, value);
     char space[SHMBLOOM_INT_KEY_BYTES];
     struct shmbloom_key key = key_of(value, space);
     feeding->error = shmbloom_rebuild_feed(feeding->rebuild, &key, 1);
@@ -105,6 +109,8 @@ static int feed_iterable(zval *keys, struct shmbloom_rebuild *rebuild, const cha
         zend_argument_type_error(1, "must return an iterable, %s returned",
                                  zend_zval_type_name(keys));
     }
+    if (!feeding.error && !EG(exception))
+        endings_accept(&feeding.endings, true);
     return feeding.error;
 }
 
