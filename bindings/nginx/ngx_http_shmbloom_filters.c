@@ -1,5 +1,6 @@
-/* No answer depends on the watch: the library follows a filter by itself. The timer keeps logging
- * off the request path, and lets an idle worker release a segment that was deleted. */
+/* Opening the filters, and a timer in each worker that logs when one changes state. Answers do not
+ * depend on the timer, since the library follows a filter by itself. It is there so that requests
+ * need not log, and so that an idle worker frees the memory of a filter that was deleted. */
 #include "ngx_http_shmbloom_filters.h"
 
 #include <ngx_event.h>
@@ -106,7 +107,7 @@ static void on_timer(ngx_event_t *timer)
 
 void ngx_http_shmbloom_watch(ngx_cycle_t *cycle, ngx_array_t *filters)
 {
-    /* nginx's debug log takes any event's data for a connection. */
+    /* nginx's debug log assumes that an event's data is a connection, so give it a dummy one. */
     static ngx_connection_t carrier = {.fd = -1};
     /* Cancelable, so that it does not keep an old worker alive after a reload. */
     static ngx_event_t timer = {.data = &carrier, .handler = on_timer, .cancelable = 1};

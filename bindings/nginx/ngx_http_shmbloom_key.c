@@ -1,4 +1,4 @@
-/* The usual key is one variable. Reading that in place spares the script engine's two passes, an
+/* The usual key is one variable. Reading that in place saves the script engine's two passes, an
  * allocation and a copy. */
 #include "ngx_http_shmbloom_key.h"
 
@@ -6,7 +6,7 @@
 
 static bool is_one_variable(const ngx_str_t *word)
 {
-    /* $1 is a capture. */
+    /* $1 is a capture of a regular expression, and not a variable. */
     if (word->len < 2 || word->data[0] != '$' || isdigit(word->data[1]))
         return false;
     for (size_t i = 1; i < word->len; i++)

@@ -88,7 +88,7 @@ ngx_int_t ngx_http_shmbloom_define(ngx_conf_t *cf, const ngx_str_t *word,
     ngx_http_variable_t *entry = ngx_http_add_variable(cf, &name, NGX_HTTP_VAR_NOCACHEABLE);
     if (!entry)
         return NGX_ERROR;
-    /* nginx hands over a variable that `map` or `set` has defined, flags and all. */
+    /* If `map` or `set` has defined this name, nginx returned their variable, with other flags. */
     if (entry->flags != NGX_HTTP_VAR_NOCACHEABLE) {
         ngx_conf_log_error(NGX_LOG_EMERG, cf, 0, "the duplicate \"%V\" variable", &name);
         return NGX_ERROR;

@@ -30,7 +30,7 @@ static int remove_if_idle(zval *entry, void *excess)
     return ZEND_HASH_APPLY_REMOVE | (--*(uint32_t *)excess ? 0 : ZEND_HASH_APPLY_STOP);
 }
 
-/* The oldest go first. */
+/* Close handles that no object uses, oldest first. */
 static void make_room(HashTable *handles)
 {
     if (zend_hash_num_elements(handles) < MOST_IDLE_HANDLES)

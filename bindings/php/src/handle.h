@@ -21,7 +21,7 @@ void handle_table_init(HashTable *handles);
 /* The handle for a method's first argument; or NULL, with an exception thrown. */
 struct handle *handle_get(zend_string *name);
 
-/* See now, not within a second, a filter that this process may just have made. */
+/* Call this after making a filter, so that the handle finds it at once and not within a second. */
 void handle_refresh(struct handle *handle);
 
 static zend_always_inline bool handle_needs_review(const struct handle *handle,

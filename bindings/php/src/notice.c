@@ -30,7 +30,8 @@ void notice_shutdown(void)
     slots = private_slots;
 }
 
-/* When the table is crowded, names share a slot: a line too few, rather than one per request. */
+/* If the table is crowded, two names share a slot. A line of the log may then be missing, which is
+ * better than a line for every request. */
 static struct slot *slot_of(const char *name)
 {
     zend_ulong hash = zend_hash_func(name, strlen(name));
@@ -56,7 +57,8 @@ void notice_unknown(const char *name, struct shmbloom *filter)
     int error = shmbloom_status(filter, NULL);
     if (!error || atomic_load(&slot->causes) & bit_of(error))
         return;
-    /* This worker may be up to a second behind one that has seen the filter come back. */
+    /* Look again first. The filter may be back, and this worker would otherwise take up to a second
+     * to notice. */
     error = shmbloom_refresh(filter);
     if (!error || atomic_fetch_or(&slot->causes, bit_of(error)) & bit_of(error))
         return;

@@ -1,5 +1,5 @@
 /* Logs why a filter answers "unknown": once for each cause, until the filter is made anew.
- * Staleness comes and goes by itself, so it is logged once for each spell.
+ * Staleness comes and goes by itself, so it is logged each time that it begins.
  *
  * What has been logged is kept in memory that the master shares with its workers; otherwise each
  * recycled worker would log it again. Whatever a killed worker leaves there costs a line at most.
