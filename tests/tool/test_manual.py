@@ -58,3 +58,11 @@ def test_the_first_table_of_performance_quotes_the_measured_rows():
         quoted = set(re.findall(r" (\d[\d,.]*) ", cells))
         lines = page.split(f"### `{group}`")[1].split("###")[0].splitlines()
         assert quoted and any(quoted <= set(re.findall(r"(\S+) ±", line)) for line in lines), cells
+
+
+def test_contributing_names_every_suite_and_only_paths_that_exist():
+    page = (ROOT / "docs/contributing.md").read_text()
+    paths = re.findall(r"`((?:libshmbloom|tools|tests|packaging)/[\w./]*)`", page)
+    assert len(paths) > 20 and [path for path in paths if not (ROOT / path).exists()] == []
+    suites = [path.stem for path in (ROOT / "tools/dev.d/packages/test").glob("*.txt")]
+    assert [suite for suite in suites if f"`{suite}`" not in page] == []
