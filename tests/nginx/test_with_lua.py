@@ -34,7 +34,7 @@ def test_a_key_added_by_lua_is_seen_by_the_next_request(serve_lua, load, tool, n
 def test_lua_attaches_when_the_filter_appears(serve_lua, load, eventually):
     site = serve_lua(ADD_AND_CHECK)
     assert site.texts("/check?id=old") == {"unknown"}
-    assert site.get("/add?id=new").text.endswith("there is no such filter")
+    assert "there is no such filter" in site.get("/add?id=new").text
     load("old")
     eventually(lambda: site.texts("/check?id=old") == {"maybe"})
 

@@ -21,11 +21,12 @@ int info_fields(const char *name, enum shmbloom_listing listing, struct shmbloom
 {
     struct shmbloom *filter;
     *fields = NULL;
-    int result = shmbloom_open(&filter, name, SHMBLOOM_READ_ONLY);
-    if (!result)
-        result = shmbloom_describe(filter, listing, fields, info);
+    int error = shmbloom_open(&filter, name, SHMBLOOM_READ_ONLY);
+    if (error < 0)
+        return error;
+    int count = shmbloom_describe(filter, listing, fields, info);
     shmbloom_close(filter);
-    return result;
+    return count;
 }
 
 static json_t *field_json(const struct shmbloom_field *field)

@@ -4,6 +4,7 @@ local ffi = require("ffi")
 local key = require("resty.shmbloom.key")
 local library = require("resty.shmbloom.library")
 
+local EINVAL = 22
 local SPELLING = "SHMBLOOM_SPELL_C"
 local LARGEST_SIGNED = 0x7fffffffffffffffULL
 
@@ -42,7 +43,9 @@ local function set(struct, name, given)
     local value = value_of(option.type, given)
     local code = value and
         library.shmbloom_option_set(struct, option, ffi.new("struct shmbloom_value", value))
-    if code ~= 0 then
+    if code and code ~= 0 and code ~= -EINVAL then
+        return name .. " contradicts another option"
+    elseif code ~= 0 then
         local limits = library.shmbloom_option_limits(option)
         local is_text = option.type == "SHMBLOOM_OPTION_MODE"
             or option.type == "SHMBLOOM_OPTION_ACCOUNT"
