@@ -23,7 +23,7 @@ hiredis_ssl = dependency('hiredis_ssl', required: false)
 openssl = hiredis_ssl.found() ? dependency('openssl') : []
 command_deps = [
   tool_support_dep, jansson, libm, hiredis_ssl, openssl, xxhash,
-  dependency('hiredis', include_type: 'system'), dependency('inih'), dependency('libsystemd'),
+  dependency('hiredis', include_type: 'system'), dependency('libsystemd'),
   dependency('popt'), dependency('threads'),
 ]
 command_args = hiredis_ssl.found() ? ['-DHAVE_HIREDIS_SSL'] : []

@@ -77,6 +77,7 @@ SPELLINGS = {
     "no last newline": str.rstrip,
     "indented": lambda text: "  " + text.replace("\n", "\n\t"),
     "trailing spaces": lambda text: text.replace("\n", " \t\n"),
+    "no-break spaces": lambda text: text.replace("\n", " # why\n ").replace(" ", "\xa0"),
     "tight": lambda text: text.replace(" = ", "="),
     "colons": lambda text: text.replace(" = ", ": "),
     "comment lines": lambda text: text.replace("\n", "\n\n# caf\xe9 = [1]\n  ; two\n"),
@@ -99,7 +100,7 @@ def test_a_file_is_read_however_it_was_saved(serve, tool, name, tmp_path, spelli
 
 
 def test_long_values_and_punctuation_are_kept_whole(serve, tool, name, tmp_path, await_state):
-    keys = ["SELECT 1 ; SELECT 2", "a # b", "[c] = d: e", "x" * 60000, "last;"]
+    keys = ["SELECT 1 ; SELECT 2", "a # b", "[c] = d: e", "voil\xe0\xa0!", "x" * 60000, "last;"]
     long_name = name.ljust(128, "n")
     (tmp_path / "export #1.csv").write_text("Item;Item #\nwrong;right\n")
     serve.start(f"""

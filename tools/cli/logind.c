@@ -1,10 +1,10 @@
 /* The files are read as logind.conf(5) says: the first main file, then the drop-ins by name. */
 #include "cli/logind.h"
 
+#include "common/ini.h"
 #include "common/parse.h"
 
 #include <glob.h>
-#include <ini.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -14,11 +14,18 @@
 /* A file hides those of its name in later folders. */
 #define MAIN_FILES "/{etc,run,usr/local/lib,usr/lib}/systemd/logind.conf"
 
-static int note_remove_ipc(void *removes, const char *section, const char *key, const char *value)
+static void read_file(const char *path, bool *removes)
 {
-    if (strcmp(section, "Login") == 0 && strcmp(key, "RemoveIPC") == 0)
-        parse_switch(value, removes);
-    return 1;
+    struct ini ini = {.file = fopen(path, "re")};
+    if (!ini.file)
+        return;
+    bool is_in_login = false;
+    for (enum ini_line line; (line = ini_next(&ini)) != INI_END && line != INI_UNREADABLE;)
+        if (line == INI_HEADING)
+            is_in_login = strcmp(ini.name, "Login") == 0;
+        else if (line == INI_ENTRY && is_in_login && strcmp(ini.name, "RemoveIPC") == 0)
+            parse_switch(ini.value, removes);
+    fclose(ini.file);
 }
 
 /* The first file with the least name after `previous`, or NULL. */
@@ -39,7 +46,7 @@ static void read_files(const char *pattern, bool *removes)
     if (glob(pattern, GLOB_BRACE, NULL, &files) != 0)
         return;
     for (const char *path = ""; (path = next_file(&files, path));)
-        ini_parse(path, note_remove_ipc, removes);
+        read_file(path, removes);
     globfree(&files);
 }
 
@@ -50,7 +57,6 @@ bool logind_removes_ipc_of(uid_t user)
          access("/lib/systemd/systemd-logind", F_OK) != 0))
         return false;
     bool removes = true;
-    ini_allow_multiline = false; /* an indented line is a setting of its own */
     read_files(MAIN_FILES, &removes);
     read_files(MAIN_FILES ".d/*.conf", &removes);
     return removes;

@@ -1,1 +1,1 @@
-support_sources += files('clock.c', 'human.c', 'job.c', 'message.c', 'parse.c', 'stop.c')
+support_sources += files('clock.c', 'human.c', 'ini.c', 'job.c', 'message.c', 'parse.c', 'stop.c')

@@ -1,20 +1,18 @@
 #include "serve/config.h"
 
+#include "common/ini.h"
 #include "common/parse.h"
 #include "fleet/link.h"
 #include "state/state_dir.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <grp.h>
-#include <ini.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define LONGEST_LINE 65536
 #define DEFAULT_REBUILD_EVERY_MS (INT64_C(24) * 60 * 60 * 1000)
 #define DEFAULT_DEADLINE_MS 5000
 #define DEFAULT_SAVE_EVERY_MS (INT64_C(60) * 1000)
@@ -24,13 +22,11 @@
      TAKES_SWAP | TAKES_SERVE)
 
 struct parser {
-    FILE *file;
+    struct ini ini;
     const char *label;
-    unsigned line;
     unsigned mistakes;
     bool is_unreadable;    /* nothing in the file can be trusted */
     bool is_skipping;      /* the rest of a section that has a mistake */
-    bool awaits_value;     /* inih has been given a line, and has not yet found a key in it */
     struct options shared; /* what comes before any section */
     struct section *first;
     struct section *last;
@@ -53,15 +49,8 @@ static void point_at(const struct parser *parser, unsigned line)
     message_set_context(place);
 }
 
-static bool begin_section(struct parser *parser, char *heading)
+static bool begin_section(struct parser *parser, const char *name)
 {
-    char *end = strchr(heading, ']');
-    if (!end || !strchr("#;", end[1 + strspn(end + 1, " \t\r\n")]))
-        return complain("a section's line is [NAME], and nothing else.");
-    while (isblank((unsigned char)end[-1]))
-        end--;
-    *end = '\0';
-    const char *name = heading + 1 + strspn(heading + 1, " \t");
     if (!options_check_name(name))
         return false;
     for (struct section *other = parser->first; other; other = other->next)
@@ -73,71 +62,10 @@ static bool begin_section(struct parser *parser, char *heading)
     if (!section)
         return complain("out of memory.");
     memcpy(section->name, name, strlen(name) + 1);
-    section->line = parser->line;
+    section->line = parser->ini.line;
     *(parser->last ? &parser->last->next : &parser->first) = section;
     parser->last = section;
     return true;
-}
-
-/* inih does not number its lines, report a section with no keys, keep a long section's name, or say
- * which lines after the first it could not parse. So its reader counts the lines, takes the
- * headings itself, and notices a line that gave no key. */
-static char *read_line(char *line, int room, void *context)
-{
-    struct parser *parser = context;
-    if (parser->awaits_value) {
-        complain("expected KEY = VALUE, [NAME] or a comment; a value is one line.");
-        note_mistake(parser);
-    }
-    long start = ftell(parser->file);
-    if (parser->is_unreadable || !fgets(line, room, parser->file))
-        return NULL;
-    point_at(parser, ++parser->line);
-    size_t len = strlen(line);
-    const char *carriage_return = strchr(line, '\r');
-    char *text = line + (parser->line == 1 && strncmp(line, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
-    text += strspn(text, " \t\f\v");
-    if (len + 1 == (size_t)room)
-        parser->is_unreadable = !complain("the line is longer than 64 KiB.");
-    else if ((long)len != ftell(parser->file) - start ||
-             (carriage_return && strspn(carriage_return, "\r\n") < strlen(carriage_return)))
-        parser->is_unreadable = !complain("this is not UTF-8 text with LF or CRLF line endings.");
-    else if (*text == '[')
-        parser->mistakes += parser->is_skipping = !begin_section(parser, text);
-    parser->mistakes += parser->is_unreadable;
-    parser->awaits_value =
-        !parser->is_unreadable && !parser->is_skipping && !strchr("[#;\r\n", *text);
-    if (!parser->awaits_value)
-        *line = '\0';
-    return line;
-}
-
-/* A comment follows a blank, so that a path or a URL keeps its ; and #. */
-static bool is_end_of_value(const char *text)
-{
-    size_t blanks = strspn(text, " \t");
-    return !text[blanks] || (blanks && strchr("#;", text[blanks]));
-}
-
-/* The value without its quotes and its comment, to be freed; or NULL after a message. */
-static char *bare_value(const char *value)
-{
-    const char *end = value;
-    if (*value == '"' || *value == '\'') {
-        end = strchr(value + 1, *value);
-        value++;
-        if (!end || !is_end_of_value(end + 1)) {
-            complain("a value that starts with a quote must end with one.");
-            return NULL;
-        }
-    } else {
-        while (!is_end_of_value(end))
-            end++;
-    }
-    char *bare = strndup(value, (size_t)(end - value));
-    if (!bare)
-        complain("out of memory.");
-    return bare;
 }
 
 /* What would otherwise fail only later, far from its line, or not at all. */
@@ -154,20 +82,20 @@ static bool suits_serve(const char *key, const char *value)
     return strncmp(value, "~/", 2) != 0 || complain("~ is not expanded; give the path in full.");
 }
 
-static bool set_option(struct options *options, const struct option *option, const char *value)
+static bool set_option(struct options *options, const struct option *option, struct ini *ini)
 {
     /* SQL has ; and # and quotes of its own, and a column may be named "Item #". */
     if (strcmp(option->name, "source") == 0 ||
-        (strcmp(option->name, "column") == 0 && !strchr("\"'", *value)))
-        return options_set(options, option, value);
-    char *bare = bare_value(value);
-    bool ok = bare && suits_serve(option->name, bare) && options_set(options, option, bare);
-    free(bare);
-    return ok;
+        (strcmp(option->name, "column") == 0 && !strchr("\"'", *ini->value)))
+        return options_set(options, option, ini->value);
+    if (!ini_unquote(ini))
+        return complain("a value that starts with a quote must end with one.");
+    return suits_serve(option->name, ini->value) && options_set(options, option, ini->value);
 }
 
-static bool take_value(struct parser *parser, const char *key, const char *value)
+static bool take_entry(struct parser *parser)
 {
+    const char *key = parser->ini.name;
     if (!parser->last && strcmp(key, "state-dir") != 0)
         return complain("\"%s\" comes before any [NAME].", shown(key).text);
     const struct option *option;
@@ -175,21 +103,28 @@ static bool take_value(struct parser *parser, const char *key, const char *value
         if ((option->taken_with & SECTION_TAKES) && strcmp(key, option->name) == 0 &&
             strcmp(key, "as-of") != 0)
             return set_option(parser->last ? &parser->last->options : &parser->shared, option,
-                              value);
+                              &parser->ini);
     return complain(
         "\"%s\" is not a known key.\nKeys are the long options of create and rebuild, and source, "
         "rebuild-every, snapshot, save-every, load, state-dir, and those for redis.",
         shown(key).text);
 }
 
-static int on_value(void *context, const char *section, const char *key, const char *value)
+static void take_line(struct parser *parser, enum ini_line line)
 {
-    (void)section;
-    struct parser *parser = context;
-    parser->awaits_value = false;
-    if (!take_value(parser, key, value))
+    point_at(parser, parser->ini.line);
+    if (line == INI_UNREADABLE) {
+        complain("%s", parser->ini.problem);
         note_mistake(parser);
-    return true;
+        parser->is_unreadable = true;
+    } else if (line == INI_HEADING || line == INI_BAD_HEADING) {
+        parser->is_skipping = !(line == INI_HEADING ? begin_section(parser, parser->ini.name)
+                                                    : complain("%s", parser->ini.problem));
+        parser->mistakes += parser->is_skipping;
+    } else if (!parser->is_skipping &&
+               !(line == INI_ENTRY ? take_entry(parser) : complain("%s", parser->ini.problem))) {
+        note_mistake(parser);
+    }
 }
 
 static bool finish_fleet(struct section *section)
@@ -308,14 +243,9 @@ static bool is_named(const struct section *section, const char *name)
 
 struct config config_parse(FILE *file, const char *label)
 {
-    /* set_option() decides where a value ends. */
-    ini_allow_inline_comments = false;
-    ini_allow_multiline = false;
-    ini_stop_on_first_error = false;
-    ini_max_line = LONGEST_LINE;
-
-    struct parser parser = {file, label};
-    ini_parse_stream(read_line, &parser, on_value, &parser);
+    struct parser parser = {.ini.file = file, .label = label};
+    for (enum ini_line line; !parser.is_unreadable && (line = ini_next(&parser.ini)) != INI_END;)
+        take_line(&parser, line);
     for (struct section *section = parser.first; section; section = section->next) {
         point_at(&parser, section->line);
         section->has_mistake |= parser.is_unreadable;
