@@ -54,28 +54,28 @@ class Faults:
     def trim(self, host):
         self.redis.client.xtrim(self.redis.key("stream"), 0, approximate=False)
 
-    def keeper_beside(self, host):
+    def other_member(self, host):
         """No protocol can keep keys whose every copy is destroyed."""
         return next((each for each in self.fleet.hosts if each != host and is_member(each)), None)
 
     def reboot(self, host):
-        if self.keeper_beside(host):
+        if self.other_member(host):
             self.fleet.excuse(host)
             host.reboot()
             host.start()
 
     def leave(self, host):
-        if self.keeper_beside(host):
+        if self.other_member(host):
             host.run("leave", "--timeout", "1s")
             self.kill(host)
             until(lambda: host.run("add", "anything").returncode == 0)
 
     def evict(self, host):
-        if keeper := self.keeper_beside(host):
+        if other := self.other_member(host):
             self.fleet.excuse(host)
             host.stop()
             time.sleep(self.fleet.deadline + 0.3)
-            keeper.run("evict", host.name, "--timeout", "1s")
+            other.run("evict", host.name, "--timeout", "1s")
             host.start()
             self.evicted.add(host)
 
@@ -84,6 +84,21 @@ class Faults:
 
 def is_member(host):
     return (host.info().get("fleet") or {}).get("role") == "member"
+
+
+def is_crowded(hosts):
+    """Whether two hosts have had more different layers than one filter can hold."""
+    return any("too many layers" in host.log.read_text() for host in hosts)
+
+
+def let_the_carry_pass(fleet, hosts):
+    """Hosts with too many layers must recover once the source has every added key."""
+    with fleet.database.open("a") as database:
+        database.writelines(f"{key}\n" for key in fleet.due(float("inf")))
+    for host in hosts:
+        host.stop()
+        host.config.write_text(host.config.read_text().replace("carry = 1h", "carry = 2s"))
+        host.start()
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SHMBLOOM_FLEET_SEEDS", 3))))
@@ -112,10 +127,14 @@ def test_faults_at_random_moments(fleet, seed):
         print(keys[0], "at", host.name, "waited:", waited, fault.__name__, victim.name)
         fault(faults, victim)
         time.sleep(rng.random() / 2)
-    try:
+    until(lambda: all(host.state() == "ready" for host in hosts) or is_crowded(hosts))
+    if kind == 1 and is_crowded(hosts):
+        let_the_carry_pass(fleet, hosts)
+    if kind == 2 and is_crowded(hosts):
+        # Only the passing of the window frees layers. Until then a host may answer "unknown".
+        keys = fleet.due(time.monotonic())
+        for host in hosts:
+            assert host.answers(keys) in ({"maybe"}, {"unknown"}, {"maybe", "unknown"})
+    else:
         fleet.await_ready(*hosts)
-    except AssertionError:
-        if any("too many layers" in host.log.read_text() for host in hosts):
-            pytest.xfail('the hosts stay at "unknown" for the carry or the window, as documented')
-        raise
-    assert all(until(lambda: host.segments() == ["shmbloom.skus"]) for host in hosts)
+        assert all(until(lambda: host.segments() == ["shmbloom.skus"]) for host in hosts)

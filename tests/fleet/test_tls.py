@@ -30,8 +30,6 @@ def make_certificate(folder, name, *options):
 def test_only_a_trusted_certificate_for_the_host_is_accepted(
     fleet, has_tls, certified, asked, trusted, refusal
 ):
-    if not has_tls:
-        pytest.skip("this hiredis has no TLS")
     folder, port = fleet.folder, free_port()
     make_certificate(folder, "ours")
     make_certificate(folder, "theirs")
@@ -47,19 +45,13 @@ def test_only_a_trusted_certificate_for_the_host_is_accepted(
         text = host.config.read_text()
         host.config.write_text(re.sub("unix:.*", f"rediss://{asked}:{port}", text))
         host.start()
-    if refusal:
+    if not has_tls:
+        assert a.serve.wait(60) == 2 and "has no TLS" in a.log.read_text()
+        assert fleet.redis.client.keys() == []
+    elif refusal:
         until(lambda: refusal in a.log.read_text())
         assert fleet.redis.client.keys() == []
     else:
         fleet.await_ready(a, b)
         a.add(20_000, wait=True)
         fleet.await_ready(a, b)
-
-
-def test_a_build_without_tls_says_so(tool, name, tmp_path, has_tls):
-    if has_tls:
-        pytest.skip("this hiredis has TLS")
-    config = tmp_path / "conf"
-    config.write_text(f"[{name}]\ncapacity = 10\nredis = rediss://localhost\n")
-    config.chmod(0o600)
-    assert "has no TLS" in tool("serve", config, status=2).err

@@ -1,4 +1,4 @@
-"""The tool in a memory cgroup, and in a time namespace. These need root."""
+"""The tool in a memory cgroup, and in a time namespace. The real cgroups need root."""
 
 import subprocess
 import uuid
@@ -38,7 +38,7 @@ def test_a_filter_that_its_cgroup_has_no_room_for_stays_as_it_is(tool, name, in_
     assert len(tool.info(name)["layers"]) == 1 and tool.answers(name, "11000000") == ["maybe"]
 
 
-def test_version_2_limits_are_read_up_to_the_root(root, tool):
+def test_version_2_limits_are_read_up_to_the_root(unshare, tool):
     """From files that stand for the kernel's, in a mount namespace."""
     script = """
         mount -t tmpfs tmpfs /sys/fs/cgroup && cd /sys/fs/cgroup && mkdir -p pod/app
@@ -49,13 +49,13 @@ def test_version_2_limits_are_read_up_to_the_root(root, tool):
         echo 0::/pod/app >membership && mount --bind membership /proc/$$/cgroup
         exec "$0" plan -n 1
     """
-    plan = subprocess.check_output(["unshare", "-m", "sh", "-ec", script, tool.path], text=True)
+    plan = subprocess.check_output([*unshare, "-m", "sh", "-ec", script, tool.path], text=True)
     assert "cgroup      53 MiB free of 160 MiB" in plan
 
 
-def test_a_time_namespace_with_an_offset_changes_no_answer(root, tool, name):
+def test_a_time_namespace_with_an_offset_changes_no_answer(unshare, tool, name):
     def ahead(*args):
-        command = ["unshare", "--time", "--fork", "--monotonic", "7200", *tool.command(*args)]
+        command = [*unshare, "--time", "--fork", "--monotonic", "7200", *tool.command(*args)]
         return subprocess.run(command, capture_output=True, text=True).stdout
 
     tool("create", name, "-n", 1000, "-p", 1e-6, "--window", "1h")

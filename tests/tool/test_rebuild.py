@@ -168,7 +168,7 @@ def test_access_is_set_on_an_existing_filter(tool, name, unchanged, root):
     assert (info["uid"], info["gid"], info["mode"]) == (61001, 1, "0660")
 
 
-def test_small_shm(tool, root):
+def test_small_shm(tool, unshare):
     script = """
         mount -t tmpfs -o size=16m tmpfs /dev/shm
         "$0" create big -n 100M; echo $?
@@ -179,7 +179,7 @@ def test_small_shm(tool, root):
         "$0" check a 11
     """
     result = subprocess.run(
-        ["unshare", "--mount", "sh", "-c", script, tool.path], capture_output=True, text=True
+        [*unshare, "--mount", "sh", "-c", script, tool.path], capture_output=True, text=True
     )
     assert result.stdout.split() == "2 0 2 maybe 10 absent 11 0 maybe 11".split()
     assert "needs 129 MiB but /dev/shm has 16 MiB free" in result.stderr
@@ -187,7 +187,7 @@ def test_small_shm(tool, root):
     assert "--offline" in result.stderr
 
 
-def test_segment_that_a_stranger_planted_is_refused(tool, name, root, tmp_path):
+def test_segment_that_an_unrelated_user_planted_is_refused(tool, name, root, tmp_path):
     with tool.path.open() as program:
         subprocess.run(
             [f"/proc/self/fd/{program.fileno()}", "create", name, "-n", "10", "--mode", "666"],
