@@ -56,6 +56,8 @@ struct shmbloom_replica_state {
     int64_t now_ms;       /**< By the segment's clock, like the next two. */
     int64_t owed_from_ms; /**< A source of unknown age may lack the adds since then. 0 for all. */
     int64_t merged_ms;    /**< When keys last came in without passing through the journal, or 0. */
+    /** As `fingerprint`, but equal for windows of different lengths too. */
+    uint64_t hash_fingerprint;
 };
 
 #define SHMBLOOM_REPLICA_NOTE_BYTES 57300
@@ -64,9 +66,11 @@ struct shmbloom_replica_state {
 int shmbloom_replica_open(struct shmbloom_replica **out, struct shmbloom *filter);
 void shmbloom_replica_close(struct shmbloom_replica *replica);
 
-/** @return 0; SHMBLOOM_E_REPLACED once the segment is no longer the filter's, with the state all
- * the same; or SHMBLOOM_E_DAMAGED if it was cut short or overwritten, after which it may only be
- * closed. */
+/**
+ * @return 0; SHMBLOOM_E_REPLACED, with the state all the same, once the segment is no longer the
+ *         filter's; or SHMBLOOM_E_DAMAGED if it was cut short or overwritten, after which it may
+ *         only be closed.
+ */
 int shmbloom_replica_get(struct shmbloom_replica *replica, struct shmbloom_replica_state *state);
 
 /** A change of mode ends the deadline. -EINVAL for a counting filter. */
@@ -79,9 +83,7 @@ int shmbloom_replica_set_mode(struct shmbloom_replica *replica, enum shmbloom_re
 int shmbloom_replica_read(struct shmbloom_replica *replica, uint64_t *position, uint64_t end,
                           uint64_t *hashes, int room);
 
-/** After SHMBLOOM_E_OVERRUN: give a position such that a snapshot begun afterwards has every
- * earlier add.
- */
+/** Give a position such that a snapshot that is begun afterwards has every earlier add. */
 int shmbloom_replica_skip(struct shmbloom_replica *replica, uint64_t *position);
 
 /** As shmbloom_save_fd(), but of a filter that is not loaded too. For shmbloom_merge(), which takes
@@ -122,6 +124,9 @@ int shmbloom_replica_disown(struct shmbloom_replica *replica);
  */
 int shmbloom_replica_set_unsure(struct shmbloom_replica *replica, bool unsure);
 
+/** Record why a rebuild or a restore failed before it began, as `last_attempt_error`. */
+int shmbloom_replica_note_failure(struct shmbloom_replica *replica, int error);
+
 /** How many keys the segment's last source had, or 0, and its time in ms since 1970. */
 int shmbloom_replica_last_source(struct shmbloom_replica *replica, uint64_t *keys,
                                  int64_t *time_ms);
@@ -133,6 +138,35 @@ int shmbloom_replica_last_source(struct shmbloom_replica *replica, uint64_t *key
  */
 int shmbloom_replica_recall_source(struct shmbloom_replica *replica, uint64_t keys,
                                    int64_t time_ms);
+
+/**
+ * A sample of the keys that were new when they were added, with their times. A source that holds
+ * several of them in a row was read afterwards. All zero is an empty sample. It may be stored, and
+ * used with a later segment of the same seed.
+ */
+struct shmbloom_witnesses {
+    uint64_t words[192];
+};
+
+/**
+ * Add the segment's sample to one that the caller keeps. The times in that are on the caller's
+ * clock, which is the segment's plus `offset_ms`, and must never run back or faster than real time.
+ */
+void shmbloom_replica_keep_witnesses(struct shmbloom_replica *replica,
+                                     struct shmbloom_witnesses *kept, int64_t offset_ms);
+
+/** A search for kept witnesses among the keys of a source. The replica must outlive it. */
+struct shmbloom_dating;
+
+/** @return 0 or -ENOMEM. */
+int shmbloom_dating_begin(struct shmbloom_dating **out, struct shmbloom_replica *replica,
+                          const struct shmbloom_witnesses *kept);
+void shmbloom_dating_feed(struct shmbloom_dating *dating, const struct shmbloom_key *keys,
+                          size_t count);
+
+/** Free it. @return a time before the source was read, on the caller's clock; 0 if it shows none.
+ */
+int64_t shmbloom_dating_end(struct shmbloom_dating *dating);
 
 /**
  * After SHMBLOOM_E_REPLACED: end all use of the segment by workers, and copy it whole into a new
@@ -149,6 +183,7 @@ struct shmbloom_snapshot_info {
     struct shmbloom_options options; /**< Those that make a filter like the one saved. */
     uint64_t identity;               /**< Of that filter. */
     uint64_t fingerprint;            /**< Differs for every snapshot. Never 0. */
+    int64_t taken_ms;                /**< When it was begun, by that filter's clock; or 0. */
 };
 
 /** Read a snapshot's head. @return 0, the file's errno, or an error of shmbloom_restore(). */

@@ -1,1 +1,1 @@
-library_sources += files('replica.c', 'revive.c')
+library_sources += files('dating.c', 'replica.c', 'revive.c')

@@ -1,5 +1,6 @@
 /* What a replicator needs of a segment: its journal as a feed, a way to apply other hosts' adds,
  * and the deadline and positions that workers read. It knows nothing of any network. */
+#include "replica/replica.h"
 #include "handle/probe.h"
 #include "handle/view.h"
 #include "os/error.h"
@@ -16,12 +17,6 @@
 
 /* Workers go on adding to a deleted segment until their next tick. */
 #define ORPHAN_MS (1000 + CLOCK_LAG_MS)
-
-struct shmbloom_replica {
-    struct shmbloom *filter;
-    struct segment *segment;
-    uint64_t claimed_in; /* the process_generation() that made the claim, or 0 */
-};
 
 struct note_head {
     uint64_t bytes;
@@ -79,6 +74,7 @@ int shmbloom_replica_get(struct shmbloom_replica *replica, struct shmbloom_repli
     /* [swap] The word first: once it says "left", the head is past every add that succeeded. */
     enum shmbloom_replica_mode mode = mode_of(atomic_load(&header->state_word));
     uint64_t shared[] = {settings->seed, settings->flags, (uint64_t)settings->window_ms};
+    uint64_t hashing[] = {settings->seed, settings->flags & ~(uint32_t)SETTINGS_NO_REFRESH};
     *state = (struct shmbloom_replica_state){
         .mode = mode,
         .seed = settings->seed,
@@ -87,6 +83,7 @@ int shmbloom_replica_get(struct shmbloom_replica *replica, struct shmbloom_repli
         .head = atomic_load(&header->journal_head),
         .awaited = atomic_load(&header->awaited),
         .confirmed = atomic_load(&header->confirmed),
+        .hash_fingerprint = hash_long(hashing, sizeof hashing, 0),
         .identity = settings->identity,
         .now_ms = clock_now_ms(),
         .owed_from_ms = atomic_load(&header->archive.since_ms),
@@ -185,6 +182,14 @@ int shmbloom_replica_set_unsure(struct shmbloom_replica *replica, bool unsure)
     error = admin_publish(&admin, &next);
     admin_unlock(&admin);
     return error;
+}
+
+int shmbloom_replica_note_failure(struct shmbloom_replica *replica, int error)
+{
+    struct header *header = writable_header(replica);
+    if (header)
+        atomic_store(&header->last_attempt_error, error);
+    return header ? 0 : -EROFS;
 }
 
 int shmbloom_replica_last_source(struct shmbloom_replica *replica, uint64_t *keys, int64_t *time_ms)

@@ -9,13 +9,13 @@
 /* One witness alone could be an old row that was deleted and made again. */
 #define WITNESSES_IN_A_ROW 4
 
-void witness_offer(struct header *header, uint64_t hash, int64_t stamp_ms)
+void witness_table_offer(witness_table table, uint64_t hash, int64_t stamp_ms)
 {
     union journal_slot after = {.hash = hash, .tag = (uint64_t)stamp_ms << JOURNAL_STAMP_SHIFT};
     for (unsigned level = 0; level < WITNESS_LEVELS; level++) {
         unsigned period_bits = FIRST_PERIOD_BITS + 2 * level;
         int64_t period = stamp_ms >> period_bits;
-        union journal_slot *slot = &header->witnesses[level][period % WITNESSES_PER_LEVEL];
+        union journal_slot *slot = &table[level][period % WITNESSES_PER_LEVEL];
         union journal_slot before = {.hash = atomic_load(&slot->hash),
                                      .tag = atomic_load(&slot->tag)};
         /* If this period has its witness, so have the longer ones that contain it. */
@@ -23,6 +23,11 @@ void witness_offer(struct header *header, uint64_t hash, int64_t stamp_ms)
             return;
         __sync_bool_compare_and_swap(&slot->whole, before.whole, after.whole);
     }
+}
+
+void witness_offer(struct header *header, uint64_t hash, int64_t stamp_ms)
+{
+    witness_table_offer(header->witnesses, hash, stamp_ms);
 }
 
 static void insert_in_order(struct witnesses *witnesses, struct witness witness)
@@ -39,17 +44,22 @@ static void insert_in_order(struct witnesses *witnesses, struct witness witness)
     witnesses->sieve[witness.hash % WITNESS_SIEVE_BITS / 64] |= UINT64_C(1) << witness.hash % 64;
 }
 
-void witnesses_read(struct witnesses *witnesses, const struct header *header)
+void witness_table_read(struct witnesses *witnesses, witness_table table, int64_t now_ms)
 {
     memset(witnesses, 0, sizeof *witnesses);
     for (unsigned level = 0; level < WITNESS_LEVELS; level++)
         for (unsigned i = 0; i < WITNESSES_PER_LEVEL; i++) {
-            const union journal_slot *slot = &header->witnesses[level][i];
+            const union journal_slot *slot = &table[level][i];
             uint64_t tag = atomic_load(&slot->tag);
             struct witness witness = {journal_stamp_of(tag), atomic_load(&slot->hash)};
-            if (tag && atomic_load(&slot->tag) == tag && witness.stamp_ms <= clock_now_ms())
+            if (tag && atomic_load(&slot->tag) == tag && witness.stamp_ms <= now_ms)
                 insert_in_order(witnesses, witness);
         }
+}
+
+void witnesses_read(struct witnesses *witnesses, struct header *header)
+{
+    witness_table_read(witnesses, header->witnesses, clock_now_ms());
 }
 
 void witnesses_look_for(struct witnesses *witnesses, const uint64_t *hashes, size_t count)

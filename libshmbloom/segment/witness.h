@@ -12,8 +12,12 @@
 
 #define WITNESS_SIEVE_BITS 16384
 
+/* The header has one. `serve` keeps another, which outlives the segment. */
+typedef union journal_slot witness_table[WITNESS_LEVELS][WITNESSES_PER_LEVEL];
+
 /* Offer a key that has just proved new. Lock-free. */
 void witness_offer(struct header *header, uint64_t hash, int64_t stamp_ms);
+void witness_table_offer(witness_table table, uint64_t hash, int64_t stamp_ms);
 
 /* A private copy of the witnesses, oldest first, and which of them a source has shown. */
 struct witnesses {
@@ -23,10 +27,13 @@ struct witnesses {
         uint64_t hash;
         bool is_in_source;
     } all[WITNESS_LEVELS * WITNESSES_PER_LEVEL];
-    uint64_t sieve[WITNESS_SIEVE_BITS / 64]; /* spares nearly every key the search */
+    uint64_t sieve[WITNESS_SIEVE_BITS / 64]; /* rules out nearly every key without a search */
 };
 
-void witnesses_read(struct witnesses *witnesses, const struct header *header);
+/* A witness from after now is garbage, and is left out. */
+void witnesses_read(struct witnesses *witnesses, struct header *header);
+void witness_table_read(struct witnesses *witnesses, witness_table table, int64_t now_ms);
+
 void witnesses_look_for(struct witnesses *witnesses, const uint64_t *hashes, size_t count);
 
 /* A time before the source was read, or 0 if it shows none. */

@@ -122,6 +122,6 @@ int shmbloom_snapshot_info(const char *path, struct shmbloom_snapshot_info *info
     close(input.fd);
     if (!error)
         *info = (struct shmbloom_snapshot_info){snapshot_options(&head), head.identity,
-                                                head.checksum | 1};
+                                                head.checksum | 1, head.taken_ms};
     return error;
 }

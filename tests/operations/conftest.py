@@ -1,13 +1,17 @@
 """What the tests of operations share: a running `serve`, and a host of one's own."""
 
+import json
 import os
+import select
 import signal
 import socket
 import subprocess
+import time
 import uuid
 
 import pytest
 from private_host import Host
+from sections import segment
 
 
 class Serve:
@@ -21,7 +25,6 @@ class Serve:
         self.notices = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
         self.address = f"shmbloom-{uuid.uuid4().hex}"
         self.notices.bind("\0" + self.address)
-        self.notices.settimeout(0.1)
 
     def write(self, text):
         self.config.write_bytes(text.encode() if isinstance(text, str) else text)
@@ -40,14 +43,15 @@ class Serve:
         self.expect("READY=1")
 
     def expect(self, notice):
-        for _ in range(600):
-            ended = self.process.poll() is not None
-            try:
-                assert self.notices.recv(4096).decode() == notice, self.log
-                return
-            except TimeoutError:
-                assert not ended, self.log
-        pytest.fail(f"no {notice}:\n{self.log}")
+        """The next notice must be this one, and come before serve ends."""
+        give_up = time.monotonic() + 60
+        while self.process.poll() is None and time.monotonic() < give_up and not self.heard(0.1):
+            continue
+        assert self.heard(0), f"no {notice}:\n{self.log}"
+        assert self.notices.recv(4096).decode() == notice, self.log
+
+    def heard(self, seconds):
+        return bool(select.select([self.notices], [], [], seconds)[0])
 
     def reload(self, text):
         self.write(text)
@@ -81,10 +85,47 @@ def serve(tool, tmp_path, name):
 
 @pytest.fixture
 def await_state(tool, eventually):
+    def state_of(name):
+        return json.loads(tool("info", name, "--json", status=None).out or "{}").get("state")
+
     def wait(name, state="ready"):
-        eventually(lambda: f'"{state}"' in tool("info", name, "--json", status=None).out)
+        eventually(lambda: state_of(name) == state)
 
     return wait
+
+
+@pytest.fixture
+def add_and_log(tool, name, state_dir, eventually):
+    """Returns once serve has logged the adds. The filter must have inherited none from the log."""
+    log = state_dir / f"{name}.log"
+
+    def last_record(start, end):
+        content = log.read_bytes()
+        return int.from_bytes(content[content.rindex(b"shmblog1"):][start:end], "little")
+
+    def add(*keys, **options):
+        eventually(lambda: not list(state_dir.glob("*.new")) and not is_saving())
+        before = position()
+        tool("add", name, *keys, **options)
+        eventually(lambda: position() > before)
+
+    def is_saving():
+        return last_record(148, 152) & 16
+
+    def position():
+        return last_record(48, 56)
+
+    return add
+
+
+@pytest.fixture
+def reboot(serve, name):
+    def again(crash=False):
+        serve.kill() if crash else serve.stop()
+        segment(name).unlink()
+        serve.start()
+
+    return again
 
 
 @pytest.fixture

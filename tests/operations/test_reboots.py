@@ -3,58 +3,11 @@
 import os
 import signal
 import subprocess
-from pathlib import Path
 
 import pytest
-from sections import guard, section, seen
+from sections import SECTIONS, guard, make_snapshot, seen, segment
 
-SECTIONS = {
-    "no source": seen,
-    "snapshot": lambda name: seen(name, "snapshot = seen.snap", "save-every = 1h"),
-    "window": lambda name: seen(name, "window = 24h"),
-    "counting": lambda name: seen(name, "counting = yes"),
-    "lagging command": guard,
-    "file": lambda name: section(name, "from = table"),
-}
 SOURCELESS = ["no source", "snapshot", "window", "counting"]
-
-
-def segment(name):
-    return Path(f"/dev/shm/shmbloom.{name}")
-
-
-@pytest.fixture
-def add_and_log(tool, name, state_dir, eventually):
-    """Returns once serve has logged the adds."""
-
-    def add(*keys, **options):
-        log = state_dir / f"{name}.log"
-        eventually(lambda: not list(state_dir.glob("*.new")) and not saving(log))
-        tool("add", name, *keys, **options)
-        eventually(lambda: took_adds(log))
-
-    def flags(log):
-        content = log.read_bytes()
-        last = content.rindex(b"shmblog1")
-        return int.from_bytes(content[last + 132:last + 136], "little")
-
-    def saving(log):
-        return flags(log) & 16
-
-    def took_adds(log):
-        return flags(log) & 2
-
-    return add
-
-
-@pytest.fixture
-def reboot(serve, name):
-    def again(crash=False):
-        serve.kill() if crash else serve.stop()
-        segment(name).unlink()
-        serve.start()
-
-    return again
 
 
 @pytest.mark.parametrize("sort", SECTIONS)
@@ -244,13 +197,6 @@ def test_a_filter_that_a_worker_made_first_gets_the_saved_keys(serve, tool, name
     tool("add", name, "early")
     serve.start()
     assert tool.answers(name, "saved", "early", "other") == ["maybe", "maybe", "absent"]
-
-
-def make_snapshot(tool, name, path, *keys):
-    tool("rebuild", name + "-made", "-p", 1e-6, "--", "printf", r"%s\n", *keys)
-    tool("save", name + "-made", path)
-    tool("drop", name + "-made")
-    return path.read_bytes()
 
 
 def test_anothers_snapshot_is_never_overwritten_and_no_add_is_lost(

@@ -26,7 +26,7 @@
 
 #define BASE_DISK_BYTES (16 << 10)
 #define LOG_BYTES_PER_ADD 8
-#define LOG_BYTES_PER_RECORD 136
+#define LOG_BYTES_PER_RECORD 152
 
 void fail_week(const char *format, ...)
 {
@@ -192,13 +192,12 @@ struct horizons {
 };
 
 /* A command vouches for an add after a carry, and a daily file once two dumps have borne it out.
- * Nothing ever does for an unchanged file or a shipped list, which so keep each add for good. Nor
- * does a daily file between nightly reboots, since each forgets the keys that would date it. */
+ * Nothing ever does for an unchanged file or a shipped list, which so keep each add for good. */
 static struct horizons find_horizons(void)
 {
     if (has_command())
         return (struct horizons){3 * CARRY_MS, 2 * DAY_MS};
-    if (week->scenario.source == DAILY_FILE && !week->scenario.reboots_nightly)
+    if (week->scenario.source == DAILY_FILE)
         return (struct horizons){DAILY_FILE_HORIZON_MS, DAILY_FILE_HORIZON_MS};
     if (week->scenario.source == SHIPPED && week->scenario.traffic == NO_ADDS)
         return (struct horizons){0, MINUTE_MS};

@@ -163,10 +163,11 @@ static void check_health(struct visit *visit, const struct shmbloom_info *info)
         finding(visit, "the serve that looked after it has stopped, so it is neither rebuilt nor "
                        "saved.\n  Fix: start serve, and see its log.");
     if (info->last_attempt_problem)
-        finding(visit,
-                "its last rebuild failed: %s. No key is lost.\n"
-                "  Fix: run the rebuild again; that also frees what it left.",
-                info->last_attempt_problem);
+        finding(visit, "its last rebuild failed: %s. No key is lost.\n  Fix: %s.",
+                info->last_attempt_problem,
+                info->is_served
+                    ? "see the log of serve, which tries its own again; or run yours again"
+                    : "run the rebuild again; that also frees what it left");
     if (strcmp(info->state, "disabled") == 0)
         finding(visit, "it is disabled, so it answers \"unknown\".\n  Fix: shmbloom enable %s",
                 visit->name);

@@ -1,5 +1,6 @@
-/* A filter's keys in Redis, which docs/fleet.md lists. All start with shmbloom:{NAME}: and so share
- * a hash tag. Each key has a fixed name or expires, so a host that is killed leaves nothing behind.
+/* A filter's keys in Redis, which docs/formats.md lists. All start with shmbloom:{NAME}: and so
+ * share a hash tag. Each key has a fixed name or expires, so a host that is killed leaves nothing
+ * behind.
  *
  * Nothing here is trusted to last. Each function returns false if the link has failed. */
 #ifndef FLEET_STORE_H

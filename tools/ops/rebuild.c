@@ -14,12 +14,22 @@
 
 struct feeding {
     const char *name;
+    struct shmbloom_dating *dating;
     struct shmbloom_rebuild *rebuild;
 };
+
+static void feed_dating(struct shmbloom_dating *dating, const struct batch *batch)
+{
+    shmbloom_dating_feed(dating, batch->keys, batch->count);
+    for (int sort = 0; sort < ALIAS_SORTS; sort++)
+        shmbloom_dating_feed(dating, batch->aliases[sort].keys, batch->aliases[sort].count);
+}
 
 static bool feed_batch(void *context, const struct batch *batch)
 {
     const struct feeding *feeding = context;
+    if (feeding->dating)
+        feed_dating(feeding->dating, batch);
     int error = shmbloom_rebuild_feed(feeding->rebuild, batch->keys, batch->count);
     for (int sort = 0; !error && sort < ALIAS_SORTS; sort++)
         error = shmbloom_rebuild_feed_aliases(feeding->rebuild, batch->aliases[sort].keys,
@@ -93,7 +103,7 @@ static int rebuild_from(struct input *input, struct shmbloom *filter,
     /* Nothing else would show that a pipe's producer has died. */
     if (!is_command && !input->is_file && how.max_shrink_percent == 0)
         how.max_shrink_percent = SHMBLOOM_NONE;
-    struct feeding feeding = {replacement->name};
+    struct feeding feeding = {replacement->name, request->dating};
     int error = shmbloom_rebuild_begin(&feeding.rebuild, filter, &how, report);
     if (error)
         return explained(replacement, error, report);

@@ -20,6 +20,7 @@ struct rebuild_request {
     struct replacement replacement;
     struct input_options input;
     struct reader_options reader;
+    struct shmbloom_dating *dating; /* is fed the source's keys too; or NULL */
 };
 
 struct restore_request {

@@ -28,16 +28,16 @@ void attach_log(struct served_filter *served, const struct shmbloom_replica_stat
     const struct options *options = served->options;
     struct log_state *state = &served->log.state;
     if (state->identity != now->identity) {
-        state->inherited_ms = now->now_ms;
-        state->saved_ms = has_own_snapshot(served) ? now->now_ms : 0;
-        served->log.oldest_ms = served->log.hashes ? now->now_ms : INT64_MAX;
+        state->inherited_ms = now->now_ms + state->clock_offset_ms;
+        if (has_own_snapshot(served) && !state->saved_ms)
+            state->saved_ms = state->inherited_ms;
     }
     struct shmbloom_info info;
     if (shmbloom_info(served->filter, &info) == 0)
         state->owner = info.owner;
     state->identity = now->identity;
     state->seed = now->seed;
-    state->fingerprint = now->fingerprint;
+    state->fingerprint = now->hash_fingerprint;
     state->flags &= ~(uint32_t)(LOG_STOPPED | LOG_RECOVERING | LOG_GOES_WITH_DROP);
     /* A drop keeps the log in two cases: a command's source may still lack the logged adds, and a
      * section's snapshot, which is the user's to remove, is not whole without them. */
@@ -47,6 +47,7 @@ void attach_log(struct served_filter *served, const struct shmbloom_replica_stat
     if (served->origin != FROM_NOWHERE)
         state->flags |= LOG_HAS_BASE;
     served->is_stored_disabled = has_disabled_file(served);
+    record_now_ms(served);
     if (served->log.is_damaged)
         log_cut(&served->log, 0, 0);
     else
@@ -105,9 +106,12 @@ bool attach_segment(struct served_filter *served)
         return error == -EBUSY ? complain("%s: another serve is looking after it.", name)
                                : explain(name, error);
     }
+    /* The log's clock goes on from its last record. */
+    if (state->identity != now.identity)
+        state->clock_offset_ms = state->stamp_ms + 1 - now.now_ms;
     if (state->identity == now.identity) {
         if (served->log.is_damaged)
-            state->gap_ms = now.now_ms;
+            state->gap_ms = record_now_ms(served);
     } else if (served->origin != FROM_FLEET && !has_written_section_file(served, now.identity)) {
         /* Keys that were merged in before serve came are in no log. */
         int64_t merged_before_ms = now.merged_ms;

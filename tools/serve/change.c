@@ -53,31 +53,40 @@ static bool differ(const char *a, const char *b)
     return a && b ? strcmp(a, b) != 0 : a != b;
 }
 
-/* Whether they differ in an option that is among `names`; or, without `among`, in one that is not.
- */
-static bool differ_in(const struct options *a, const struct options *b, bool among,
-                      const char *names)
+static bool differ_in(const struct options *a, const struct options *b,
+                      bool (*matters)(const struct option *option))
 {
     const struct option *option;
-    for (size_t i = 0; (option = options_at(i)); i++) {
-        char word[64];
-        snprintf(word, sizeof word, " %s ", option->name);
-        if (options_differ(a, b, i) && !!strstr(names, word) == among)
+    for (size_t i = 0; (option = options_at(i)); i++)
+        if (options_differ(a, b, i) && (!matters || matters(option)))
             return true;
-    }
     return false;
+}
+
+static bool is_of_shape(const struct option *option)
+{
+    return option->taken_with & SHMBLOOM_GROUP_SHAPE;
+}
+
+static bool needs_rebuild(const struct option *option)
+{
+    static const char *const applied_at_once[] = {"owner",         "group",    "mode",
+                                                  "rebuild-every", "snapshot", "save-every",
+                                                  "state-dir",     "timeout",  NULL};
+    const char *const *name = applied_at_once;
+    while (*name && strcmp(*name, option->name) != 0)
+        name++;
+    return !*name;
 }
 
 bool change_is_none(const struct options *before, const struct options *after)
 {
-    return !differ_in(before, after, false, "");
+    return !differ_in(before, after, NULL);
 }
 
 bool change_is_of_shape(const struct options *before, const struct options *after)
 {
-    return differ_in(before, after, true,
-                     " capacity error-rate kind growing fixed counting window slices no-refresh "
-                     "fold-case seed journal ");
+    return differ_in(before, after, is_of_shape);
 }
 
 bool change_is_of_folder(const struct options *before, const struct options *after)
@@ -87,8 +96,7 @@ bool change_is_of_folder(const struct options *before, const struct options *aft
 
 bool change_needs_rebuild(const struct options *before, const struct options *after)
 {
-    return differ_in(before, after, false,
-                     " owner group mode rebuild-every snapshot save-every state-dir timeout ");
+    return differ_in(before, after, needs_rebuild);
 }
 
 void change_restore_defaults(const struct options *before, struct options *after)

@@ -4,14 +4,13 @@
 
 #include "options/options.h"
 
-/* Whether the filter, if there is one, can be given what the section asks. Otherwise it says why.
- */
+/* Whether the filter, if there is one, can be given what the section asks. If not, says why. */
 bool change_is_possible(const struct options *options);
 
 bool change_is_none(const struct options *before, const struct options *after);
 bool change_is_of_folder(const struct options *before, const struct options *after);
 
-/* Whether it is one that may not be possible. */
+/* Whether it touches the filter's kind or size, and so needs change_is_possible(). */
 bool change_is_of_shape(const struct options *before, const struct options *after);
 
 /* Whether it needs a rebuild to take effect. */

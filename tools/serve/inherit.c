@@ -8,12 +8,10 @@
 
 int inherit_snapshot(const struct served_filter *served, int fd)
 {
-    const struct shmbloom_options *wanted = &served->options->rebuild.filter;
-    return shmbloom_restore(
-        served->filter, fd,
-        &(struct shmbloom_rebuild_options){.filter.owner = wanted->owner,
-                                           .replica_flags = SHMBLOOM_RESTORE_MERGE},
-        NULL);
+    struct shmbloom_rebuild_options how = {.filter.owner = served->options->rebuild.filter.owner,
+                                           .replica_flags = SHMBLOOM_RESTORE_MERGE};
+    load_match_window(served, &how.filter);
+    return shmbloom_restore(served->filter, fd, &how, NULL);
 }
 
 static bool merge_file(const struct served_filter *served, const char *path)
@@ -57,6 +55,7 @@ static bool inherit_keys(struct served_filter *served, const struct shmbloom_rep
     /* A worker has made the filter before serve could, so it has not been restored. */
     bool lacks_base = served->origin == FROM_NOWHERE && info->is_loaded && !info->rebuilds;
     if (lacks_base && file_may_exist(section_path)) {
+        load_finds_snapshot_replaced(served);
         uint64_t fingerprint = load_fingerprint_of(section_path);
         served->log.state.snapshot = merge_file(served, section_path) ? fingerprint : 0;
     }
@@ -65,7 +64,7 @@ static bool inherit_keys(struct served_filter *served, const struct shmbloom_rep
         is_complete &= merge_file(served, state_path_of(served, STATE_SAVED).text);
     struct replay replay = {
         .segment = served->segment,
-        .fingerprint = now->fingerprint,
+        .fingerprint = now->hash_fingerprint,
         .expired_wall_ms = info->window_ms ? wall_now_ms() - (int64_t)info->window_ms : INT64_MIN,
     };
     is_complete &= log_replay(&served->log, apply_record, &replay) == 0;
@@ -86,9 +85,8 @@ static bool may_have_lost_adds(const struct served_filter *served)
 {
     const struct log_state *past = &served->log.state;
     bool was_cut_off = past->identity && (!(past->flags & LOG_STOPPED) || past->gap_ms);
-    return (past->flags & LOG_UNSURE) ||
-           (was_cut_off && (served->origin == FROM_COMMAND ||
-                            (served->origin == FROM_FILE && (past->flags & LOG_TOOK_ADDS))));
+    return was_cut_off && (served->origin == FROM_COMMAND ||
+                           (served->origin == FROM_FILE && (past->flags & LOG_TOOK_ADDS)));
 }
 
 int inherit_state(struct served_filter *served, struct shmbloom_replica_state *now)
@@ -99,7 +97,10 @@ int inherit_state(struct served_filter *served, struct shmbloom_replica_state *n
     int error = shmbloom_info(served->filter, &info);
     if (error)
         return error;
-    if (!inherit_keys(served, now, &info) || may_have_lost_adds(served)) {
+    bool has_new_loss = !inherit_keys(served, now, &info) || may_have_lost_adds(served);
+    if (has_new_loss || (state->flags & LOG_UNSURE)) {
+        if (has_new_loss || !state->lost_ms)
+            state->lost_ms = now->now_ms + state->clock_offset_ms + SCHEDULE_ORPHAN_MS;
         if ((error = shmbloom_replica_set_unsure(served->segment, true)))
             return error;
         state->flags |= LOG_UNSURE;

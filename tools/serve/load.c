@@ -22,9 +22,62 @@ uint64_t load_fingerprint_of(const char *path)
     return shmbloom_snapshot_info(path, &snapshot) == 0 ? snapshot.fingerprint : 0;
 }
 
-static int restore(const void *request)
+bool load_finds_snapshot_replaced(struct served_filter *served)
 {
-    return ops_restore(request) ? EXIT_ERROR : EXIT_OK;
+    const char *path = served->options->serve.snapshot;
+    struct log_state *state = &served->log.state;
+    struct shmbloom_snapshot_info present;
+    bool held_adds_alone = served->origin == FROM_NOWHERE && path && !has_own_snapshot(served) &&
+                           (state->flags & LOG_HAS_BASE) && (state->flags & LOG_TOOK_ADDS);
+    if (!held_adds_alone || shmbloom_snapshot_info(path, &present) != 0 ||
+        present.fingerprint == state->snapshot || save_is_recent(state, &present))
+        return false;
+    state->flags |= LOG_UNSURE;
+    complain("%s: %s is not the snapshot that serve last wrote, and may lack keys.\n"
+             "If you have that one: shmbloom restore %s FILE. Then, or to do without them: "
+             "shmbloom enable %s --force",
+             served->options->name, shown(path).text, served->options->name, served->options->name);
+    return true;
+}
+
+void load_match_window(const struct served_filter *served, struct shmbloom_options *options)
+{
+    struct shmbloom_info info;
+    if (shmbloom_info(served->filter, &info) != 0)
+        return;
+    options->window_ms = info.window_ms;
+    options->slices = info.slices;
+    options->no_refresh = info.no_refresh;
+}
+
+struct restoring {
+    struct restore_request request;
+    struct load_outcome *outcome;
+};
+
+static int restore(const void *context)
+{
+    const struct restoring *restoring = context;
+    restoring->outcome->error = ops_restore(&restoring->request);
+    return restoring->outcome->error ? EXIT_ERROR : EXIT_OK;
+}
+
+static int rebuild(const void *context)
+{
+    const struct served_filter *served = context;
+    struct rebuild_request request = schedule_request(served->options);
+    request.dating = dates_begin(served);
+    served->outcome->error = ops_rebuild(&request);
+    if (request.dating)
+        served->outcome->date_ms = shmbloom_dating_end(request.dating);
+    return served->outcome->error ? EXIT_ERROR : EXIT_OK;
+}
+
+static void start_job(struct served_filter *served, int (*work)(const void *context),
+                      const void *context)
+{
+    *served->outcome = (struct load_outcome){0};
+    job_start(&served->loading, work, context);
 }
 
 void load_start_restore(struct served_filter *served, const struct shmbloom_options *wanted)
@@ -34,6 +87,7 @@ void load_start_restore(struct served_filter *served, const struct shmbloom_opti
     struct shmbloom_rebuild_options *how = &request.replacement.how;
     request.replacement.expects_disabled = served->log.state.flags & LOG_RECOVERING;
     how->filter = *wanted;
+    load_match_window(served, &how->filter);
     how->replica_flags = served->origin == FROM_NOWHERE ? SHMBLOOM_RESTORE_PREDECESSOR : 0;
     /* A list's keys are no adds, and an older version of it may follow a newer. */
     if (served->origin == FROM_SHIPPED) {
@@ -41,7 +95,7 @@ void load_start_restore(struct served_filter *served, const struct shmbloom_opti
         how->undated_ms = wall_now_ms();
     }
     served->loading_snapshot = load_fingerprint_of(base.text);
-    job_start(&served->loading, restore, &request);
+    start_job(served, restore, &(struct restoring){request, served->outcome});
 }
 
 /* If the filter lacks its snapshot, or its shipped list has changed. */
@@ -52,10 +106,14 @@ static void start_restore_if_due(struct served_filter *served, const struct shmb
         return;
     uint64_t fingerprint = load_fingerprint_of(base.text);
     bool lacks_keys = !info->is_loaded && (info->unsure_for_ms < 0 || !info->rebuilds);
-    bool is_new_version =
-        served->origin == FROM_SHIPPED && fingerprint != served->log.state.snapshot;
-    if ((lacks_keys || is_new_version) &&
-        (job_may_start(&served->loading) || fingerprint != served->loading_snapshot))
+    /* After a version that failed, the last good one may have been put back. */
+    bool is_new_version = served->origin == FROM_SHIPPED &&
+                          (fingerprint != served->log.state.snapshot || info->last_attempt_problem);
+    if (!(lacks_keys || is_new_version) ||
+        (!job_may_start(&served->loading) && fingerprint == served->loading_snapshot))
+        return;
+    if (!load_finds_snapshot_replaced(served) ||
+        (record_state(served) && shmbloom_replica_set_unsure(served->segment, true) == 0))
         load_start_restore(served, &served->options->rebuild.filter);
 }
 
@@ -77,7 +135,7 @@ static void start_rebuild_if_due(struct served_filter *served, const struct shmb
     if (served->origin == FROM_FLEET
             ? is_crowded && schedule_rebuild_is_due(served->options, info)
             : schedule_start_if_due(&served->schedule, served->options, info))
-        job_start(&served->loading, schedule_rebuild, served->options);
+        start_job(served, rebuild, served);
 }
 
 void load_start_if_due(struct served_filter *served, const struct shmbloom_info *info)
@@ -91,10 +149,16 @@ void load_start_if_due(struct served_filter *served, const struct shmbloom_info 
 void load_poll(struct served_filter *served)
 {
     enum job_result result = job_poll(&served->loading);
-    if (result == JOB_FAILED)
+    if (result == JOB_FAILED) {
+        /* The library records only the failures that come after it has locked the filter. */
+        int error = served->outcome->error;
+        if (error && error != -EBUSY && served->segment)
+            shmbloom_replica_note_failure(served->segment, error);
         job_back_off(&served->loading, served->options->name);
+    }
     if (result == JOB_SUCCEEDED) {
         served->section->needs_rebuild = false;
         load_note_restored(served);
+        dates_note_rebuild(served, served->outcome->date_ms);
     }
 }

@@ -1,6 +1,7 @@
 /* Making a filter that is missing, as after a reboot. */
 #include "common/clock.h"
 #include "ops/explain.h"
+#include "serve/change.h"
 #include "serve/served_filter.h"
 
 /* The log holds hashes, not keys, so the filter must have the seed that they were made with. */
@@ -28,6 +29,7 @@ bool make_filter(struct served_filter *served)
     bool lacks_base =
         served->origin == FROM_NOWHERE && (log->state.flags & LOG_HAS_BASE) && !*base.text;
     struct shmbloom_options wanted = options_for_making(served);
+    load_finds_snapshot_replaced(served);
     bool is_partial = log->hashes || log->is_damaged || log->state.gap_ms ||
                       (has_own_snapshot(served) && served->options->serve.snapshot) ||
                       (has_own_snapshot(served) && served->origin == FROM_SHIPPED) ||
@@ -41,6 +43,8 @@ bool make_filter(struct served_filter *served)
         load_start_restore(served, &wanted);
         if (job_await(&served->loading) == JOB_SUCCEEDED) {
             load_note_restored(served);
+            /* The snapshot has decided the filter's kind and size, so report any conflict. */
+            change_is_possible(served->options);
             return true;
         }
     }

@@ -1,2 +1,2 @@
-command_sources += files('attach.c', 'change.c', 'config.c', 'inherit.c', 'load.c', 'make.c',
-  'record.c', 'replication.c', 'revive.c', 'save.c', 'serve.c', 'served_filter.c')
+command_sources += files('attach.c', 'change.c', 'config.c', 'dates.c', 'inherit.c', 'load.c',
+  'make.c', 'record.c', 'replication.c', 'revive.c', 'save.c', 'serve.c', 'served_filter.c')

@@ -22,21 +22,33 @@ bool record_report(struct served_filter *served, int error)
     return false;
 }
 
+int64_t record_now_ms(struct served_filter *served)
+{
+    struct log_state *state = &served->log.state;
+    struct shmbloom_replica_state now;
+    if (served->segment && shmbloom_replica_get(served->segment, &now) != SHMBLOOM_E_DAMAGED &&
+        now.identity == state->identity)
+        state->stamp_ms = now.now_ms + state->clock_offset_ms;
+    return state->stamp_ms;
+}
+
 bool record_state(struct served_filter *served)
 {
+    record_now_ms(served);
     return served->log.fd < 0 || record_report(served, log_append(&served->log, NULL, 0));
 }
 
 /* Note that some adds cannot be logged, so that only a snapshot can keep them. Each gap gets a
  * later time than the last, so that a save can tell whether another came while it ran. */
-static void note_gap(struct log_state *state, const struct shmbloom_replica_state *now)
+static void note_gap(struct served_filter *served)
 {
-    state->gap_ms = now->now_ms > state->gap_ms ? now->now_ms : state->gap_ms + 1;
+    struct log_state *state = &served->log.state;
+    int64_t now_ms = record_now_ms(served);
+    state->gap_ms = now_ms > state->gap_ms ? now_ms : state->gap_ms + 1;
     state->flags |= LOG_TOOK_ADDS;
 }
 
-bool record_adds_up_to(struct served_filter *served, const struct shmbloom_replica_state *now,
-                       uint64_t end)
+bool record_adds_up_to(struct served_filter *served, uint64_t end)
 {
     static uint64_t hashes[LOG_MOST_HASHES];
     struct log_state *state = &served->log.state;
@@ -44,11 +56,11 @@ bool record_adds_up_to(struct served_filter *served, const struct shmbloom_repli
         struct log_state before = *state;
         int count =
             shmbloom_replica_read(served->segment, &state->position, end, hashes, LOG_MOST_HASHES);
-        state->stamp_ms = now->now_ms;
+        record_now_ms(served);
         state->wall_ms = wall_now_ms();
         if (count < 0) {
             shmbloom_replica_skip(served->segment, &state->position);
-            note_gap(state, now);
+            note_gap(served);
             served->review_ms = 0;
         }
         if (!count)
@@ -73,10 +85,10 @@ bool record_adds(struct served_filter *served)
         return true;
     served->log_ms = monotonic_now_ms() + LOG_EVERY_MS;
     if (now.merged_ms == state->merged_ms)
-        return record_adds_up_to(served, &now, now.head);
+        return record_adds_up_to(served, now.head);
     state->merged_ms = now.merged_ms;
-    note_gap(state, &now);
-    return record_adds_up_to(served, &now, now.head) && record_state(served);
+    note_gap(served);
+    return record_adds_up_to(served, now.head) && record_state(served);
 }
 
 static void record_whether_disabled(struct served_filter *served)
@@ -101,13 +113,22 @@ void record_step(struct served_filter *served)
                            logs_adds(served) ? served->log.state.position : UINT64_MAX);
 }
 
-/* The earliest add that the filter's source cannot be counted on for; 0 for all of them. */
+/* The time from which the filter's source cannot be counted on for the adds; 0 for all of them. */
 static int64_t owed_from_ms(const struct served_filter *served,
                             const struct shmbloom_replica_state *now)
 {
-    if (served->origin == FROM_COMMAND)
-        return now->now_ms - schedule_carry_ms(served->options);
-    return served->origin == FROM_NOWHERE ? 0 : now->owed_from_ms;
+    const struct log *log = &served->log;
+    if (served->origin == FROM_NOWHERE)
+        return 0;
+    int64_t from_ms =
+        log->state.clock_offset_ms + (served->origin == FROM_COMMAND
+                                          ? now->now_ms - schedule_carry_ms(served->options)
+                                          : now->owed_from_ms);
+    /* To the segment, all the adds that it inherited were made at that moment. */
+    if (from_ms <= log->state.inherited_ms)
+        from_ms = 0;
+    int64_t settled_ms = served->origin == FROM_FILE ? log->dates.settled_ms : 0;
+    return from_ms > settled_ms ? from_ms : settled_ms;
 }
 
 /* Cutting copies the log, so it waits until a third of it can go. After a rebuild it does not wait:
@@ -126,7 +147,7 @@ static void cut_needless_adds(struct served_filter *served, bool was_rebuilt)
         state->saved_ms = 0;
     }
     if (served->log.oldest_ms < from_ms &&
-        (was_rebuilt || from_ms - served->log.oldest_ms > (now.now_ms - from_ms) / 2))
+        (was_rebuilt || from_ms - served->log.oldest_ms > (record_now_ms(served) - from_ms) / 2))
         record_report(served, log_cut(&served->log, 0, from_ms));
 }
 
@@ -143,6 +164,8 @@ static void record_facts(struct served_filter *served, const struct shmbloom_inf
         shmbloom_replica_last_source(served->segment, &state->source_keys, &state->source_wall_ms);
     if (served->origin != FROM_FILE)
         state->source_wall_ms = 0;
+    if (flags != state->flags)
+        state->lost_ms = 0;
     state->flags = flags;
     state->owner = info->owner;
     record_state(served);
@@ -155,6 +178,7 @@ void record_review(struct served_filter *served, const struct shmbloom_info *inf
         job_may_start(&served->logging))
         record_report(served, log_cut(&served->log, 0, 0));
     if (job_may_start(&served->logging) && !served->saving.pid) {
+        dates_store(served, true);
         if (logs_adds(served))
             cut_needless_adds(served, info->rebuilds != served->seen_rebuilds);
         served->seen_rebuilds = info->rebuilds;
@@ -165,6 +189,7 @@ void record_catch_up(struct served_filter *served, const struct shmbloom_info *i
 {
     record_whether_disabled(served);
     record_facts(served, info);
+    dates_store(served, false);
     if (record_adds(served) && logs_adds(served))
         cut_needless_adds(served, info->rebuilds != served->seen_rebuilds);
 }

@@ -8,6 +8,8 @@ static void start_anew(struct served_filter *served)
 {
     struct log *log = &served->log;
     log->state = (struct log_state){0};
+    log->dates = (struct log_dates){0};
+    served->dates_stored_ms = 0;
     if (log->fd < 0)
         return;
     unlink(state_path_of(served, STATE_SAVED).text);
@@ -39,7 +41,7 @@ static bool carry_on(struct served_filter *served, bool has_same_journal)
     }
     if (!has_same_journal) {
         served->log.state.position = 0;
-        served->log.state.gap_ms = now.now_ms;
+        served->log.state.gap_ms = now.now_ms + served->log.state.clock_offset_ms;
     }
     attach_log(served, &now);
     printf("%s: its segment was deleted; all its keys are back.\n", served->options->name);

@@ -70,10 +70,15 @@ static void start_save(struct served_filter *served, const struct shmbloom_info 
         return;
     /* The snapshot has every add before the position. A log that fails is no reason not to save. */
     if (cuts_log && shmbloom_replica_skip(served->segment, &position) == 0)
-        record_adds_up_to(served, &now, position);
+        record_adds_up_to(served, position);
     served->save = (struct save){
-        to_section,      cuts_log, served->log.bytes, now.now_ms, served->log.state.gap_ms,
-        version_of(info)};
+        .is_to_section = to_section,
+        .cuts_log = cuts_log,
+        .log_bytes = served->log.bytes,
+        .began_ms = record_now_ms(served),
+        .gap_ms = served->log.state.gap_ms,
+        .version = version_of(info),
+    };
     if (to_section) {
         served->log.state.flags |= LOG_SAVING;
         record_state(served);
@@ -83,13 +88,19 @@ static void start_save(struct served_filter *served, const struct shmbloom_info 
     job_start(&served->saving, save, served);
 }
 
+bool save_is_recent(const struct log_state *state, const struct shmbloom_snapshot_info *snapshot)
+{
+    return snapshot->identity == state->identity &&
+           snapshot->taken_ms >= state->saved_ms - state->clock_offset_ms;
+}
+
 void save_recognize_own(struct served_filter *served)
 {
     struct log_state *state = &served->log.state;
     struct shmbloom_snapshot_info present;
     const char *path = served->options->serve.snapshot;
     if ((state->flags & LOG_SAVING) && path && shmbloom_snapshot_info(path, &present) == 0 &&
-        present.identity == state->identity)
+        save_is_recent(state, &present))
         state->snapshot = present.fingerprint;
     state->flags &= ~(uint32_t)LOG_SAVING;
 }
@@ -110,7 +121,7 @@ static bool end_save(struct served_filter *served)
     if (!save->cuts_log)
         return record_state(served);
     state->flags |= LOG_HAS_BASE;
-    state->saved_ms = save->is_to_section ? 0 : save->began_ms;
+    state->saved_ms = save->began_ms;
     if (state->gap_ms == save->gap_ms)
         state->gap_ms = 0;
     if (save->is_to_section)
@@ -153,7 +164,10 @@ static bool own_snapshot_is_due(const struct served_filter *served,
     const struct log *log = &served->log;
     if (served->origin == FROM_COMMAND)
         return stopping && log->state.gap_ms;
-    return log->state.gap_ms || (log->bytes > LARGE_LOG_BYTES && log->bytes > info->filter_bytes);
+    /* A snapshot can go only as a whole, so one that is written again and again would keep every
+     * add for ever. A log that files keep cutting needs none. */
+    return log->state.gap_ms || (log->bytes > LARGE_LOG_BYTES && log->bytes > info->filter_bytes &&
+                                 !dates_are_advancing(served));
 }
 
 /* Start the save from which the filter would be brought back, if it is due. */

@@ -4,6 +4,7 @@
 #include "ops/explain.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #define REVIEW_EVERY_MS 1000
 
@@ -45,17 +46,32 @@ static void configure(struct served_filter *served)
         explain(served->options->name, error);
 }
 
+static void release(struct served_filter *served)
+{
+    if (served->outcome != MAP_FAILED)
+        munmap(served->outcome, sizeof *served->outcome);
+    shmbloom_replica_close(served->segment);
+    shmbloom_close(served->filter);
+    log_close(&served->log);
+    free(served);
+}
+
 static void *start(struct section *section)
 {
     struct served_filter *served = calloc(1, sizeof *served);
-    if (!served || shmbloom_open(&served->filter, section->name, SHMBLOOM_MAY_BE_MISSING) != 0) {
-        free(served);
+    if (!served)
+        return NULL;
+    served->log.fd = -1;
+    served->outcome = mmap(NULL, sizeof *served->outcome, PROT_READ | PROT_WRITE,
+                           MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (served->outcome == MAP_FAILED ||
+        shmbloom_open(&served->filter, section->name, SHMBLOOM_MAY_BE_MISSING) != 0) {
+        release(served);
         return NULL;
     }
     served->section = section;
     served->options = &section->options;
     served->origin = origin_of(served->options);
-    served->log.fd = -1;
     served->must_configure = true;
     served->save_ms = monotonic_now_ms() + served->options->serve.save_every_ms;
     attach(served);
@@ -110,7 +126,6 @@ static bool holds_the_filter(struct served_filter *served)
 static void step(void *service)
 {
     struct served_filter *served = service;
-    load_poll(served);
     bool holds = served->segment && holds_the_filter(served);
     if (!served->segment) {
         attach(served);
@@ -118,6 +133,7 @@ static void step(void *service)
     }
     if (!holds)
         return;
+    load_poll(served);
     shmbloom_maintain(served->filter);
     save_poll(served);
     record_step(served);
@@ -148,6 +164,8 @@ static bool store_all(struct served_filter *served, bool for_good)
     /* Workers may have gone on meanwhile. */
     if (!record_adds(served))
         return false;
+    if (for_good)
+        served->log.state.lost_ms = 0;
     served->log.state.flags |= LOG_STOPPED | (for_good ? LOG_UNSURE : 0);
     /* The snapshot now has every key, so a drop can remove the log and lose none. */
     if (served->origin == FROM_NOWHERE && is_saved)
@@ -167,10 +185,7 @@ static bool stop(void *service, bool for_good)
     job_stop(&served->saving);
     if (served->segment && for_good)
         shmbloom_replica_disown(served->segment);
-    shmbloom_replica_close(served->segment);
-    shmbloom_close(served->filter);
-    log_close(&served->log);
-    free(served);
+    release(served);
     return ok;
 }
 

@@ -34,9 +34,15 @@ struct save {
     bool is_to_section; /* to the section's `snapshot`, rather than to the state folder */
     bool cuts_log;
     uint64_t log_bytes; /* at the start of the log, which the snapshot makes needless */
-    int64_t began_ms;
-    int64_t gap_ms;   /* the log's `gap_ms` when it began */
-    uint64_t version; /* of the filter when it began */
+    int64_t began_ms;   /* on the log's clock */
+    int64_t gap_ms;     /* the log's `gap_ms` when it began */
+    uint64_t version;   /* of the filter when it began */
+};
+
+/* What a rebuild or a restore tells serve, through shared memory. */
+struct load_outcome {
+    int error;
+    int64_t date_ms; /* as from shmbloom_dating_end() */
 };
 
 struct served_filter {
@@ -52,9 +58,11 @@ struct served_filter {
     struct job saving;
     struct schedule schedule;
     struct save save;
-    uint64_t loading_snapshot; /* the fingerprint of the one that was last tried */
-    uint64_t saved_version;    /* of the filter at the last save */
+    struct load_outcome *outcome; /* of `loading` */
+    uint64_t loading_snapshot;    /* the fingerprint of the one that was last tried */
+    uint64_t saved_version;       /* of the filter at the last save */
     uint64_t seen_rebuilds;
+    int64_t dates_stored_ms;  /* on the log's clock */
     bool is_stored_disabled;  /* the state folder says that the filter is disabled */
     bool avoids_section_file; /* someone else has put a file at the section's `snapshot` */
     bool must_configure;
@@ -138,6 +146,13 @@ struct state_path load_snapshot_path(const struct served_filter *served);
 /* 0 if the file is missing or is no snapshot. */
 uint64_t load_fingerprint_of(const char *path);
 
+/* If the section's snapshot was replaced by one that may lack keys which only it held, say so, and
+ * note in the log that they are lost. Call it before that file is loaded. */
+bool load_finds_snapshot_replaced(struct served_filter *served);
+
+/* Let the options ask for the window that the filter has, so that a snapshot of any window fits. */
+void load_match_window(const struct served_filter *served, struct shmbloom_options *options);
+
 /* Start to restore that snapshot, making the filter with these options if it is missing. */
 void load_start_restore(struct served_filter *served, const struct shmbloom_options *wanted);
 void load_note_restored(struct served_filter *served);
@@ -152,13 +167,15 @@ void load_poll(struct served_filter *served);
 /* True if `error`, from a write to the state folder, is 0. Otherwise logging pauses. */
 bool record_report(struct served_filter *served, int error);
 
+/* The time on the log's clock, which also becomes the stamp of the next record. */
+int64_t record_now_ms(struct served_filter *served);
+
 /* Append the log's state, with no adds. */
 bool record_state(struct served_filter *served);
 
 /* Log the adds so far, or those before a position of the journal. */
 bool record_adds(struct served_filter *served);
-bool record_adds_up_to(struct served_filter *served, const struct shmbloom_replica_state *now,
-                       uint64_t end);
+bool record_adds_up_to(struct served_filter *served, uint64_t end);
 
 /* Log the adds if that is due. */
 void record_step(struct served_filter *served);
@@ -168,6 +185,20 @@ void record_review(struct served_filter *served, const struct shmbloom_info *inf
 
 /* The same and every add, before the last saves. */
 void record_catch_up(struct served_filter *served, const struct shmbloom_info *info);
+
+/* ---- dates.c: the age of a `from` file ---- */
+
+/* Log the segment's witnesses. */
+void dates_store(struct served_filter *served, bool only_if_due);
+
+/* For a rebuild's job. NULL if the source is no file, or there is no log or no memory. */
+struct shmbloom_dating *dates_begin(const struct served_filter *served);
+
+/* A rebuild has succeeded, from a file that showed this date; or 0. */
+void dates_note_rebuild(struct served_filter *served, int64_t date_ms);
+
+/* Whether files have lately shown their age, so that the log will lose its old adds. */
+bool dates_are_advancing(const struct served_filter *served);
 
 /* ---- save.c: snapshots ---- */
 
@@ -181,6 +212,9 @@ void save_interrupt(struct served_filter *served);
 
 /* Make the saves that are due when serve stops, and wait for them. */
 bool save_finally(struct served_filter *served, const struct shmbloom_info *info);
+
+/* Whether a snapshot is of the log's segment, and has all that has been cut from the log. */
+bool save_is_recent(const struct log_state *state, const struct shmbloom_snapshot_info *snapshot);
 
 /* If a save to the section's file had begun, see whether the file is now that save's. */
 void save_recognize_own(struct served_filter *served);

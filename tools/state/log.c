@@ -16,23 +16,26 @@
 
 #define MAGIC "shmblog1"
 
-/* Its hashes follow. */
+#define DATES_WORDS (sizeof(struct log_dates) / sizeof(uint64_t))
+
+/* The head of a record. A body of `count` words follows it. */
 struct record {
     char magic[8];
-    uint64_t checksum; /* of the hashes, seeded with that of the rest of this */
-    uint64_t count;
+    uint64_t checksum; /* of the body, seeded with that of the rest of the head */
+    uint32_t count;
+    uint32_t has_dates; /* the body is a struct log_dates, rather than hashes */
     struct log_state state;
 };
 
-static_assert(sizeof(struct record) == 136, "the format is fixed");
+static_assert(sizeof(struct record) == 152 && DATES_WORDS == 195, "the format is fixed");
 
-static uint64_t checksum_of(const struct record *record, const uint64_t *hashes)
+static uint64_t checksum_of(const struct record *record, const void *body)
 {
     uint64_t seed = XXH3_64bits(&record->count, sizeof *record - offsetof(struct record, count));
-    return XXH3_64bits_withSeed(hashes, record->count * sizeof *hashes, seed);
+    return XXH3_64bits_withSeed(body, record->count * sizeof(uint64_t), seed);
 }
 
-static const uint64_t *hashes_of(const struct record *record)
+static const uint64_t *body_of(const struct record *record)
 {
     return (const uint64_t *)(record + 1);
 }
@@ -40,6 +43,11 @@ static const uint64_t *hashes_of(const struct record *record)
 static uint64_t bytes_of(const struct record *record)
 {
     return sizeof *record + record->count * sizeof(uint64_t);
+}
+
+static bool has_hashes(const struct record *record)
+{
+    return record->count && !record->has_dates;
 }
 
 /* A walk over the whole records of a file, which is mapped meanwhile. */
@@ -73,8 +81,10 @@ static const struct record *walk_next(struct walk *walk)
          at += sizeof at) {
         const struct record *record = (const struct record *)(walk->start + at);
         if (memcmp(record->magic, MAGIC, sizeof record->magic) != 0 ||
-            record->count > LOG_MOST_HASHES || bytes_of(record) > walk->size - at ||
-            record->checksum != checksum_of(record, hashes_of(record)))
+            record->count > LOG_MOST_HASHES ||
+            (record->has_dates && record->count != DATES_WORDS) ||
+            bytes_of(record) > walk->size - at ||
+            record->checksum != checksum_of(record, body_of(record)))
             continue;
         walk->has_skipped |= at != walk->end;
         walk->end = at + bytes_of(record);
@@ -89,40 +99,53 @@ static void walk_end(const struct walk *walk)
         munmap(walk->start, walk->size);
 }
 
-/* Another segment's clock means nothing to this one. */
-static int64_t stamp_for(const struct log_state *present, const struct record *record)
+/* Take account of a record at the log's end. */
+static void note_record(struct log *log, const struct record *record, const void *body)
 {
-    return record->state.identity == present->identity ? record->state.stamp_ms
-                                                       : present->inherited_ms;
+    if (record->has_dates)
+        memcpy(&log->dates, body, sizeof log->dates);
+    if (!has_hashes(record))
+        return;
+    log->hashes += record->count;
+    if (record->state.stamp_ms < log->oldest_ms)
+        log->oldest_ms = record->state.stamp_ms;
 }
 
-static int write_record(struct log *log, const struct log_state *state, const uint64_t *hashes,
-                        size_t count)
+static int write_record(struct log *log, struct record record, const void *body)
 {
-    struct record record = {.count = count, .state = *state};
     memcpy(record.magic, MAGIC, sizeof record.magic);
-    record.checksum = checksum_of(&record, hashes);
-    struct iovec parts[] = {{&record, sizeof record}, {(void *)hashes, count * sizeof *hashes}};
+    record.checksum = checksum_of(&record, body);
+    struct iovec parts[] = {{&record, sizeof record},
+                            {(void *)body, record.count * sizeof(uint64_t)}};
     ssize_t written = pwritev(log->fd, parts, 2, (off_t)log->bytes);
     if (written != (ssize_t)bytes_of(&record))
         return written < 0 ? -errno : -ENOSPC;
     log->bytes += bytes_of(&record);
-    log->hashes += count;
-    if (count && stamp_for(&log->state, &record) < log->oldest_ms)
-        log->oldest_ms = stamp_for(&log->state, &record);
+    note_record(log, &record, body);
     return 0;
 }
 
-int log_append(struct log *log, const uint64_t *hashes, size_t count)
+static int append(struct log *log, const void *body, size_t count, bool has_dates)
 {
     struct log before = *log;
-    int error = write_record(log, &log->state, hashes, count);
+    struct record record = {.count = (uint32_t)count, .has_dates = has_dates, .state = log->state};
+    int error = write_record(log, record, body);
     if (!error && fdatasync(log->fd) != 0)
         error = -errno;
     if (error)
         *log = before;
     /* What is left of a failed write would pass for a torn end, and so does no harm. */
     return error && ftruncate(log->fd, (off_t)log->bytes) != 0 ? -errno : error;
+}
+
+int log_append(struct log *log, const uint64_t *hashes, size_t count)
+{
+    return append(log, hashes, count, false);
+}
+
+int log_append_dates(struct log *log, const struct log_dates *dates)
+{
+    return append(log, dates, DATES_WORDS, true);
 }
 
 static int sync_folder_of(const char *path)
@@ -159,10 +182,8 @@ static int read_records(struct log *log)
         return error;
     for (const struct record *record; (record = walk_next(&walk));) {
         log->state = record->state;
-        log->hashes += record->count;
+        note_record(log, record, body_of(record));
     }
-    /* Which add is the oldest is found at the first cut. */
-    log->oldest_ms = log->hashes ? 0 : INT64_MAX;
     log->bytes = walk.end;
     /* A crash tears one record at most, and the first has no hashes. */
     uint64_t most_torn =
@@ -174,7 +195,7 @@ static int read_records(struct log *log)
 
 int log_open(struct log *log, const char *path)
 {
-    *log = (struct log){.fd = open_locked(path, 0)};
+    *log = (struct log){.fd = open_locked(path, 0), .oldest_ms = INT64_MAX};
     snprintf(log->path, sizeof log->path, "%s", path);
     int error = log->fd < 0 ? log->fd : read_records(log);
     if (error)
@@ -215,8 +236,8 @@ int log_replay(const struct log *log, log_visitor *visit, void *context)
     if (error)
         return error;
     for (const struct record *record; !error && (record = walk_next(&walk));)
-        if (record->count)
-            error = visit(context, &record->state, hashes_of(record), record->count);
+        if (has_hashes(record))
+            error = visit(context, &record->state, body_of(record), record->count);
     walk_end(&walk);
     return error;
 }
@@ -229,10 +250,13 @@ static int copy_records(struct log *to, const struct log *from, uint64_t bytes, 
         return error;
     walk.end = bytes;
     for (const struct record *record; !error && (record = walk_next(&walk));)
-        if (record->count && stamp_for(&from->state, record) >= from_ms)
-            error = write_record(to, &record->state, hashes_of(record), record->count);
+        if (has_hashes(record) && record->state.stamp_ms >= from_ms)
+            error = write_record(to, *record, body_of(record));
     walk_end(&walk);
-    return error ? error : log_append(to, NULL, 0);
+    if (error)
+        return error;
+    bool has_dates = memcmp(&from->dates, &(struct log_dates){0}, sizeof from->dates) != 0;
+    return has_dates ? log_append_dates(to, &from->dates) : log_append(to, NULL, 0);
 }
 
 int log_cut(struct log *log, uint64_t bytes, int64_t from_ms)
