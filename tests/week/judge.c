@@ -27,6 +27,7 @@
 #define BASE_DISK_BYTES (16 << 10)
 #define LOG_BYTES_PER_ADD 8
 #define LOG_BYTES_PER_RECORD 152
+#define LOG_DATES_BYTES_PER_DAY (INT64_C(6) * 1712)
 
 void fail_week(const char *format, ...)
 {
@@ -237,14 +238,17 @@ static int64_t allowed_layer_bytes(void)
 }
 
 /* Each record of the log has a head, and here holds the adds of one tick. A filter without a source
- * has a snapshot as well, and a log of up to a quarter of that. */
+ * has a snapshot as well, and a log of up to a quarter of that. One with a file logs its dates
+ * a few times a day. */
 static int64_t allowed_disk_bytes(void)
 {
     int64_t horizon_ms = find_horizons().journal_ms;
     int64_t records = table_batches_since(week->now_ms - horizon_ms);
     bool has_snapshot = week->scenario.source == SNAPSHOT || week->scenario.source == NOTHING;
-    return BASE_DISK_BYTES + LOG_BYTES_PER_ADD * adds_in_last(horizon_ms) +
-           LOG_BYTES_PER_RECORD * records + (has_snapshot ? allowed_layer_bytes() * 5 / 4 : 0);
+    int64_t dates_ms = has_file() ? (week->now_ms < horizon_ms ? week->now_ms : horizon_ms) : 0;
+    return BASE_DISK_BYTES + LOG_DATES_BYTES_PER_DAY * dates_ms / DAY_MS +
+           LOG_BYTES_PER_ADD * adds_in_last(horizon_ms) + LOG_BYTES_PER_RECORD * records +
+           (has_snapshot ? allowed_layer_bytes() * 5 / 4 : 0);
 }
 
 static void judge_size(const char *where, struct extremes days[MOST_DAYS], int64_t bytes,

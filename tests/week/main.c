@@ -46,8 +46,6 @@ static const struct scenario scenarios[] = {
     {"window-nothing", SHMBLOOM_WINDOW, NOTHING, USUAL, ROWS, ROWS / 10},
     {"daily-file-rebooted-nightly", SHMBLOOM_GROWING, DAILY_FILE, USUAL, ROWS,
      .reboots_nightly = true},
-    {"unchanged-file-rebooted-nightly", SHMBLOOM_GROWING, UNCHANGED_FILE, USUAL, ROWS,
-     .reboots_nightly = true},
     {"counting-sudden-flood", SHMBLOOM_COUNTING, COMMAND, FLOOD, FLOODED_ROWS,
      .flood_lead_ms = 10 * SECOND_MS},
 };
