@@ -9,11 +9,11 @@ endif
 
 suites = [
   'basics', 'counting', 'damage', 'failing', 'fork', 'golden', 'growing', 'journal', 'lifecycle',
-  'model', 'races', 'rate', 'rebuild', 'replica', 'revive', 'sizing', 'snapshots', 'space', 'stress',
+  'model', 'races', 'rate', 'rebuild', 'replica', 'revive', 'rules', 'sizing', 'snapshots', 'space', 'spellings', 'stress',
   'window',
 ]
 sources = [
-  'library/calls.c', 'library/clock.c', 'library/main.c', 'library/processes.c', 'library/support.c',
+  'library/calls.c', 'library/clock.c', 'library/collation.c', 'library/main.c', 'library/processes.c', 'library/support.c',
 ]
 foreach suite : suites
   sources += 'library' / suite + '.c'

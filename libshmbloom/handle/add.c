@@ -112,11 +112,13 @@ HOT_INLINE int add_one(struct shmbloom *filter, struct shmbloom_key key, struct 
     for (;;) {
         struct writer *writer;
         const struct view *view = enter(filter, threads, &writer);
+        uint64_t hash = hash_key(view->hasher, key.data, key.len);
         int error = view->add_error;
+        if (hash_is_unreadable(view->hasher, hash) && !error)
+            error = SHMBLOOM_E_BAD_KEY;
         bool done = error;
         bool may_be_full = false;
         if (likely(!error)) {
-            uint64_t hash = hash_key(view->hasher, key.data, key.len);
             struct gain gain = {0};
             location_prefetch(locate(&view->layers[0], 0, hash));
             /* If the layer is still first, only a replicator may have missed the add. */
@@ -144,7 +146,7 @@ struct batch {
     const struct shmbloom_key *keys;
     size_t count;
     uint8_t *is_new;
-    size_t done;              /* less than `count` if the word moved, and then: */
+    size_t done;              /* less than `count` at a moved word or an unreadable key */
     struct progress progress; /* what the next key has done so far */
     struct gain gain;
 };
@@ -165,7 +167,7 @@ static __attribute__((flatten)) void add_batch(const struct view *view, struct j
     }
     struct gain gain = {0};
     size_t i = 0;
-    for (; i < batch->count; i++) {
+    for (; i < batch->count && !hash_is_unreadable(view->hasher, hashes[i]); i++) {
         struct progress progress = {.is_new = true};
         attempt(view, run, batch->keys[i], hashes[i], batch->count - i, &progress, &gain);
         if (unlikely(!view_held(view))) {

@@ -11,7 +11,7 @@ HOT_INLINE uint64_t ask_hash(const struct view *view, const struct layer *layer,
 {
     if (likely(layer->spec.seed == view->hasher.seed))
         return hash;
-    return (view->hasher.fold_case ? hash_folded : hash_long)(key.data, key.len, layer->spec.seed);
+    return hash_by_rule(key.data, key.len, layer->spec.seed, view->hasher.rule);
 }
 
 /* Readers apply expiry themselves, so it does not wait for a rotation. */

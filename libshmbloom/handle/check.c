@@ -6,9 +6,8 @@
 #include <string.h>
 
 /* No branch depends on the last layer's answer: a mix of hits and misses would mispredict it. */
-HOT_INLINE bool any_layer_holds(const struct view *view, struct shmbloom_key key)
+HOT_INLINE bool any_layer_holds(const struct view *view, struct shmbloom_key key, uint64_t hash)
 {
-    uint64_t hash = hash_key(view->hasher, key.data, key.len);
     const struct layer *layer = view->layers;
     for (uint32_t others = view->layer_count - 1; others; others--)
         if (ask_layer(view, layer++, key, hash))
@@ -24,9 +23,12 @@ __attribute__((flatten)) OUT_OF_LINE enum shmbloom_answer PROBE(check)(struct sh
         const struct view *view = view_enter(filter, threads);
         fault_point("check.entered");
         enum shmbloom_answer answer = SHMBLOOM_UNKNOWN;
-        if (likely(!view->check_error))
-            answer = any_layer_holds(view, (struct shmbloom_key){key, len});
-        enum counted counted_otherwise = view->check_error ? COUNTED_UNKNOWN : COUNTED_MAYBE;
+        enum counted counted_otherwise = COUNTED_UNKNOWN;
+        uint64_t hash = hash_key(view->hasher, key, len);
+        if (likely(!view->check_error) && !hash_is_unreadable(view->hasher, hash)) {
+            answer = any_layer_holds(view, (struct shmbloom_key){key, len}, hash);
+            counted_otherwise = COUNTED_MAYBE;
+        }
         bool held = view_held(view);
         view_leave(threads);
         if (likely(held)) {
@@ -52,16 +54,21 @@ HOT_INLINE enum shmbloom_answer conclude(struct shmbloom *filter, const void *ke
 __attribute__((flatten)) enum shmbloom_answer PROBE(check_layers)(struct shmbloom *filter,
                                                                   const void *key, size_t len)
 {
-    return conclude(filter, key, len,
-                    any_layer_holds(view_acquire(filter, false), (struct shmbloom_key){key, len}));
+    const struct view *view = view_acquire(filter, false);
+    uint64_t hash = hash_key(view->hasher, key, len);
+    if (unlikely(hash == HASH_UNREADABLE))
+        return PROBE(check)(filter, key, len);
+    return conclude(filter, key, len, any_layer_holds(view, (struct shmbloom_key){key, len}, hash));
 }
 
 __attribute__((flatten)) OUT_OF_LINE enum shmbloom_answer
 PROBE(check_layer)(struct shmbloom *filter, const void *key, size_t len)
 {
     const struct shortcut *shortcut = &filter->shortcut;
-    return conclude(filter, key, len,
-                    bits_hold(&shortcut->layer, hash_key(shortcut->hasher, key, len)));
+    uint64_t hash = hash_key(shortcut->hasher, key, len);
+    if (unlikely(hash == HASH_UNREADABLE))
+        return PROBE(check)(filter, key, len);
+    return conclude(filter, key, len, bits_hold(&shortcut->layer, hash));
 }
 
 __attribute__((flatten)) enum shmbloom_answer PROBE(check_line)(struct shmbloom *filter,
@@ -128,6 +135,9 @@ static bool ask_each_layer(const struct view *view, struct stream *stream, uint8
         if (!ask_all_parts(stream, answers))
             return false;
     }
+    /* If every layer has expired, the hashes are still wanted for what they say of the keys. */
+    if (stream->keys)
+        PROBE(hash_many)(stream->hasher, keys, count, stream->hashes);
     return true;
 }
 
@@ -152,21 +162,27 @@ static size_t check_some(const struct view *view, const struct shmbloom_key *key
     stream.watch = view_watch(view);
     bool unmoved =
         has_one_line ? PROBE(stream)(&stream, NULL) : ask_each_layer(view, &stream, answers);
+    if (unmoved && view->hasher.rule)
+        for (size_t i = 0; i < count; i++)
+            answers[i] = stream.hashes[i] == HASH_UNREADABLE ? SHMBLOOM_UNKNOWN : answers[i];
     return unmoved && view_held(view) ? count : 0;
 }
 
-/* The answers of one attempt are all "unknown" or none is. */
-static void count_answers(struct shmbloom *filter, const uint8_t *answers, size_t count)
+/* "Maybe" is 1 and "unknown" 2, so the sum counts each "unknown" twice. */
+static void count_answers(struct shmbloom *filter, const uint8_t *answers, size_t count,
+                          bool may_be_unknown)
 {
-    if (answers[0] == SHMBLOOM_UNKNOWN) {
-        tally_add(&filter->tally, COUNTED_UNKNOWN, count);
-        return;
-    }
-    uint16_t maybe = 0;
+    uint16_t sum = 0;
+    uint16_t unknown = 0;
     for (size_t i = 0; i < count; i++)
-        maybe = (uint16_t)(maybe + answers[i]);
-    tally_add(&filter->tally, COUNTED_ABSENT, count - maybe);
-    tally_add(&filter->tally, COUNTED_MAYBE, maybe);
+        sum = (uint16_t)(sum + answers[i]);
+    if (may_be_unknown) {
+        for (size_t i = 0; i < count; i++)
+            unknown = (uint16_t)(unknown + (answers[i] == SHMBLOOM_UNKNOWN));
+        tally_add(&filter->tally, COUNTED_UNKNOWN, unknown);
+    }
+    tally_add(&filter->tally, COUNTED_ABSENT, count + unknown - sum);
+    tally_add(&filter->tally, COUNTED_MAYBE, sum - 2U * unknown);
 }
 
 void PROBE(check_many)(struct shmbloom *filter, const struct shmbloom_key *keys, size_t count,
@@ -174,11 +190,11 @@ void PROBE(check_many)(struct shmbloom *filter, const struct shmbloom_key *keys,
 {
     bool threads = view_has_threads();
     for (size_t done = 0; done < count;) {
-        size_t step =
-            check_some(view_enter(filter, threads), keys + done, count - done, answers + done);
+        const struct view *view = view_enter(filter, threads);
+        size_t step = check_some(view, keys + done, count - done, answers + done);
+        bool may_be_unknown = view->check_error || view->hasher.rule;
         view_leave(threads);
-        if (step)
-            count_answers(filter, answers + done, step);
+        count_answers(filter, answers + done, step, may_be_unknown);
         done += step;
     }
 }

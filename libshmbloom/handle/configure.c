@@ -1,8 +1,10 @@
 /* Changing the options of a filter that need no new layer. */
 #include "handle/view.h"
 #include "kind/recipe.h"
+#include "options/value.h"
 #include "os/access.h"
 #include "segment/admin.h"
+#include "segment/stored_rule.h"
 
 #include <errno.h>
 
@@ -29,15 +31,33 @@ static int amend(struct segment *segment, const struct state *seen, struct shmbl
     return error;
 }
 
+static int verify_rule(const struct segment *segment, const struct shmbloom_options *options)
+{
+    struct key_rule *asked;
+    struct key_rule *present = NULL;
+    struct state state;
+    uint64_t word;
+    int error = rule_asked_for(&asked, options);
+    if (!error && asked)
+        error = stored_rule_read(&present, segment, &state, &word, asked);
+    if (!error && asked && asked->fingerprint != present->fingerprint)
+        error = SHMBLOOM_E_OTHER_RULE;
+    rule_release(present);
+    rule_release(asked);
+    return error;
+}
+
 int shmbloom_verify_options(struct shmbloom *filter, const struct shmbloom_options *options)
 {
     struct segment *segment = NULL;
     int error =
-        !options || recipe_validate(options) ? -EINVAL : shmbloom_verify_owner(filter, options);
+        !options || option_validate(options) ? -EINVAL : shmbloom_verify_owner(filter, options);
     if (!error)
         error = view_take_segment(filter, &segment);
     if (!error && recipe_contradicts(options, &segment->settings))
         error = SHMBLOOM_E_CONFLICT;
+    if (!error)
+        error = verify_rule(segment, options);
     segment_release(segment);
     return error;
 }

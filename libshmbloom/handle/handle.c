@@ -79,6 +79,15 @@ enum shmbloom_answer shmbloom_check(struct shmbloom *filter, const void *key, si
     return shortcut->check(filter, key, len);
 }
 
+bool shmbloom_can_read(struct shmbloom *filter, const void *key, size_t len)
+{
+    bool threads = view_has_threads();
+    struct hasher hasher = view_enter(filter, threads)->hasher;
+    bool can_read = !hash_is_unreadable(hasher, hash_key(hasher, key, len));
+    view_leave(threads);
+    return can_read;
+}
+
 void shmbloom_check_many(struct shmbloom *filter, const struct shmbloom_key *keys, size_t count,
                          uint8_t *answers)
 {

@@ -1,14 +1,17 @@
 /* Describing a filter. */
 #include "handle/view.h"
 #include "segment/sample.h"
+#include "segment/stored_error.h"
+#include "segment/stored_rule.h"
 
 #include <errno.h>
+#include <string.h>
 
 static const char *cause_of_overfill(const struct segment *segment, const struct state *state)
 {
     if (!(state->flags & STATE_GROWS))
         return "this kind of filter does not grow";
-    switch (atomic_load(&segment->header->maintain_error)) {
+    switch (stored_error(atomic_load(&segment->header->maintain_error))) {
     case -EBUSY:
         return "it cannot grow while another process is changing its layers";
     case -ENOSPC:
@@ -105,7 +108,7 @@ static void describe_counts(struct shmbloom_info *info, const struct header *hea
     for (int answer = SHMBLOOM_ABSENT; answer <= SHMBLOOM_UNKNOWN; answer++)
         info->answers[answer] = atomic_load(&header->counts[answer]);
     info->false_positives = atomic_load(&header->counts[COUNTED_FALSE_POSITIVES]);
-    info->last_attempt_error = (int32_t)atomic_load(&header->last_attempt_error);
+    info->last_attempt_error = stored_error(atomic_load(&header->last_attempt_error));
     info->last_attempt_problem = attempt_problem(info->last_attempt_error, info->rebuilding);
 }
 
@@ -138,15 +141,26 @@ static void describe_upkeep(struct shmbloom_info *info, const struct segment *se
         file_is_claimed(segment->file) && clock_age_ms(seen_ms) < ARCHIVE_READER_PATIENCE_MS;
 }
 
+static void describe_rule(struct shmbloom_info *info, const struct key_rule *rule)
+{
+    info->key_rule = rule_name(rule);
+    info->fold_case = rule->id == SHMBLOOM_KEY_FOLD_CASE;
+    if (rule->collation)
+        memcpy(info->collation, rule->collation->name, sizeof info->collation);
+}
+
 static int describe(struct shmbloom_info *info, const struct segment *segment, uint64_t *word)
 {
     struct state state;
     struct stat status;
-    int error = state_read(segment, &state, word);
+    struct key_rule *rule;
+    int error = stored_rule_read(&rule, segment, &state, word, NULL);
     if (!error)
-        error = state.flags & STATE_DROPPED ? -ENOENT : file_stat(segment->file, &status);
-    if (error)
+        error = file_stat(segment->file, &status);
+    if (error) {
+        rule_release(rule);
         return error;
+    }
     int64_t floor_ms = journal_floor_ms(&segment->journal);
     const struct kind *kind = kind_of(&segment->settings, &state);
     *info = (struct shmbloom_info){
@@ -155,7 +169,6 @@ static int describe(struct shmbloom_info *info, const struct segment *segment, u
         .replicated = *word & WORD_REPLICATED,
         .epoch = state.epoch,
         .error_rate = state.error_rate,
-        .fold_case = segment->hasher.fold_case,
         .rebuilding = file_is_locked(segment->file, LOCK_REBUILD),
         .segment_bytes = (uint64_t)status.st_blocks * 512,
         .journal_slots = segment->settings.journal_slots,
@@ -178,6 +191,8 @@ static int describe(struct shmbloom_info *info, const struct segment *segment, u
         .grown = state.layers[0].level > 0,
         .age_ms = clock_age_ms(segment->settings.created_ms),
     };
+    describe_rule(info, rule);
+    rule_release(rule);
     describe_counts(info, segment->header);
     describe_missed(info, segment, &state);
     describe_upkeep(info, segment, &state, floor_ms);

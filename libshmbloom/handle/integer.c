@@ -1,128 +1,71 @@
-/* Integers as keys: their decimal text. */
-#include "shmbloom.h"
+/* The calls that take integers. Under the integer rule they pass the numbers on as they are. Under
+ * the others they pass decimal text, which then takes the hot paths of any short key. */
+#include "handle/view.h"
 
-#include <endian.h>
-#include <string.h>
-
-#define BATCH_KEYS 256
-#define E8 UINT64_C(100000000)
-
-/* The eight digits of a number below 10^8, the first in the lowest byte. Each step splits every
- * field in two at once, dividing by a multiplication and a shift. */
-static uint64_t eight_digits(uint64_t value)
+/* Either form is right under every rule, so it does not matter if this is out of date. */
+static bool takes_numbers(const struct shmbloom *filter)
 {
-    uint64_t fours = value / 10000 | (value % 10000) << 32;
-    uint64_t hundreds = (fours * 10486 >> 20) & UINT64_C(0x0000007f0000007f);
-    uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
-    uint64_t tens = (twos * 103 >> 10) & UINT64_C(0x000f000f000f000f);
-    return tens | (twos - tens * 10) << 8;
+    return atomic_load_explicit(&filter->has_integer_rule, memory_order_relaxed);
 }
 
-static void store_digits(char *to, uint64_t digits)
+static struct shmbloom_key signed_key(bool as_number, const int64_t *value, char *space)
 {
-    uint64_t text = htole64(digits | UINT64_C(0x3030303030303030));
-    memcpy(to, &text, sizeof text);
+    return as_number ? (struct shmbloom_key){value, INTEGER_KEY_SIGNED}
+                     : shmbloom_int_key(*value, space);
 }
 
-/* Write the text so that it ends at `end`, and return its start. */
-static char *write_decimal(uint64_t value, char *end)
+static struct shmbloom_key unsigned_key(bool as_number, const uint64_t *value, char *space)
 {
-    char *at = end - 8;
-    for (; value >= E8; value /= E8, at -= 8)
-        store_digits(at, eight_digits(value % E8));
-    uint64_t digits = eight_digits(value);
-    store_digits(at, digits);
-    return at + __builtin_ctzll(digits | UINT64_C(1) << 56) / 8;
-}
-
-static struct shmbloom_key key_of(uint64_t magnitude, bool negative, char *space)
-{
-    char *end = space + SHMBLOOM_INT_KEY_BYTES;
-    char *start = write_decimal(magnitude, end);
-    if (negative)
-        *--start = '-';
-    return (struct shmbloom_key){start, (size_t)(end - start)};
-}
-
-struct shmbloom_key shmbloom_uint_key(uint64_t value, char space[SHMBLOOM_INT_KEY_BYTES])
-{
-    return key_of(value, false, space);
-}
-
-struct shmbloom_key shmbloom_int_key(int64_t value, char space[SHMBLOOM_INT_KEY_BYTES])
-{
-    return key_of(value < 0 ? -(uint64_t)value : (uint64_t)value, value < 0, space);
+    return as_number ? (struct shmbloom_key){value, INTEGER_KEY_UNSIGNED}
+                     : shmbloom_uint_key(*value, space);
 }
 
 enum shmbloom_answer shmbloom_check_int(struct shmbloom *filter, int64_t key)
 {
     char space[SHMBLOOM_INT_KEY_BYTES];
-    struct shmbloom_key text = shmbloom_int_key(key, space);
-    return shmbloom_check(filter, text.data, text.len);
+    struct shmbloom_key passed = signed_key(takes_numbers(filter), &key, space);
+    return shmbloom_check(filter, passed.data, passed.len);
 }
 
 enum shmbloom_answer shmbloom_check_uint(struct shmbloom *filter, uint64_t key)
 {
     char space[SHMBLOOM_INT_KEY_BYTES];
-    struct shmbloom_key text = shmbloom_uint_key(key, space);
-    return shmbloom_check(filter, text.data, text.len);
+    struct shmbloom_key passed = unsigned_key(takes_numbers(filter), &key, space);
+    return shmbloom_check(filter, passed.data, passed.len);
 }
 
 int shmbloom_add_int(struct shmbloom *filter, int64_t key)
 {
     char space[SHMBLOOM_INT_KEY_BYTES];
-    struct shmbloom_key text = shmbloom_int_key(key, space);
-    return shmbloom_add(filter, text.data, text.len);
+    struct shmbloom_key passed = signed_key(takes_numbers(filter), &key, space);
+    return shmbloom_add(filter, passed.data, passed.len);
 }
 
 int shmbloom_add_uint(struct shmbloom *filter, uint64_t key)
 {
     char space[SHMBLOOM_INT_KEY_BYTES];
-    struct shmbloom_key text = shmbloom_uint_key(key, space);
-    return shmbloom_add(filter, text.data, text.len);
-}
-
-struct batch {
-    struct shmbloom_key keys[BATCH_KEYS];
-    char space[BATCH_KEYS][SHMBLOOM_INT_KEY_BYTES];
-};
-
-/* Convert as many as fit, and return how many. */
-static size_t convert(struct batch *batch, const int64_t *values, size_t count)
-{
-    if (count > BATCH_KEYS)
-        count = BATCH_KEYS;
-    for (size_t i = 0; i < count; i++)
-        batch->keys[i] = shmbloom_int_key(values[i], batch->space[i]);
-    return count;
+    struct shmbloom_key passed = unsigned_key(takes_numbers(filter), &key, space);
+    return shmbloom_add(filter, passed.data, passed.len);
 }
 
 void shmbloom_check_many_int(struct shmbloom *filter, const int64_t *keys, size_t count,
                              uint8_t *answers)
 {
-    struct batch batch;
-    for (size_t done = 0; done < count; done += BATCH_KEYS)
-        shmbloom_check_many(filter, batch.keys, convert(&batch, keys + done, count - done),
-                            answers + done);
+    struct integer_batch batch;
+    for (size_t done = 0; done < count; done += INTEGER_BATCH_KEYS) {
+        size_t step = integer_batch_fill(&batch, keys + done, count - done, takes_numbers(filter));
+        shmbloom_check_many(filter, batch.keys, step, answers + done);
+    }
 }
 
 int shmbloom_add_many_int(struct shmbloom *filter, const int64_t *keys, size_t count,
                           uint8_t *is_new)
 {
-    struct batch batch;
+    struct integer_batch batch;
     int error = 0;
-    for (size_t done = 0; !error && done < count; done += BATCH_KEYS)
-        error = shmbloom_add_many(filter, batch.keys, convert(&batch, keys + done, count - done),
-                                  is_new ? is_new + done : NULL);
-    return error;
-}
-
-int shmbloom_rebuild_feed_int(struct shmbloom_rebuild *rebuild, const int64_t *keys, size_t count)
-{
-    struct batch batch;
-    int error = 0;
-    for (size_t done = 0; !error && done < count; done += BATCH_KEYS)
-        error =
-            shmbloom_rebuild_feed(rebuild, batch.keys, convert(&batch, keys + done, count - done));
+    for (size_t done = 0; !error && done < count; done += INTEGER_BATCH_KEYS) {
+        size_t step = integer_batch_fill(&batch, keys + done, count - done, takes_numbers(filter));
+        error = shmbloom_add_many(filter, batch.keys, step, is_new ? is_new + done : NULL);
+    }
     return error;
 }

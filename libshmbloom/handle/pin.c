@@ -2,23 +2,18 @@
 
 #include "handle/view.h"
 #include "segment/admin.h"
+#include "segment/stored_rule.h"
 
 #include <errno.h>
 
-static int try_pin(struct pin *pin, bool even_unloaded)
+static int try_pin(struct pin *pin, uint64_t word, bool even_unloaded)
 {
     const struct state *state = &pin->state;
-    uint64_t word;
-    int error = state_read(pin->segment, &pin->state, &word);
-    if (error)
-        return error;
-    if (state->flags & STATE_DROPPED)
-        return -ENOENT;
     if (!(state->flags & STATE_LOADED) && !even_unloaded)
         return SHMBLOOM_E_NOT_LOADED;
     fault_point("pin.state_read");
-    error = file_pin(pin->segment->file, state->layers[state->layer_count - 1].offset,
-                     state->layers[0].offset + layer_bytes(&state->layers[0]));
+    int error = file_pin(pin->segment->file, state->layers[state->layer_count - 1].offset,
+                         state->layers[0].offset + layer_bytes(&state->layers[0]));
     /* [pin] Pairs with punch_unpinned(), which looks for pins after the word has moved. */
     if (error || state_is_unchanged(&pin->segment->header->state_word, word))
         return error;
@@ -31,8 +26,12 @@ int pin_take_segment(struct pin *pin, struct segment *segment, bool even_unloade
     int error;
     pin->taken_ms = clock_now_ms();
     pin->segment = segment;
-    while ((error = try_pin(pin, even_unloaded)) == -EAGAIN)
-        continue;
+    do {
+        uint64_t word;
+        error = stored_rule_read(&pin->rule, segment, &pin->state, &word, NULL);
+        if (!error && (error = try_pin(pin, word, even_unloaded)))
+            rule_release(pin->rule);
+    } while (error == -EAGAIN);
     if (!error)
         segment_retain(segment);
     return error;
@@ -65,4 +64,5 @@ void pin_release(struct pin *pin)
         format_epoch(atomic_load(&segment->header->state_word)) != pin->state.epoch)
         admin_try_sweep(segment);
     segment_release(segment);
+    rule_release(pin->rule);
 }

@@ -10,6 +10,7 @@
 struct pin {
     struct segment *segment;
     struct state state;
+    struct key_rule *rule;
     int64_t taken_ms; /* the layers hold every add that returned before this */
 };
 

@@ -29,6 +29,8 @@ static int remove_from(const struct view *view, struct shmbloom_key key)
     if (!view->kind->counts_adds)
         return SHMBLOOM_E_NOT_COUNTING;
     uint64_t hash = hash_key(view->hasher, key.data, key.len);
+    if (hash_is_unreadable(view->hasher, hash))
+        return SHMBLOOM_E_BAD_KEY;
     fault_point("remove.entered");
     const struct layer *layer =
         clock_now_ms() < view->removes_from_ms ? NULL : only_holder(view, key, hash);

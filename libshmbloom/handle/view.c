@@ -1,6 +1,7 @@
 #include "handle/view.h"
 
 #include "segment/admin.h"
+#include "segment/stored_rule.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -25,6 +26,7 @@ struct shmbloom *view_new_handle(const struct path *path, bool writable)
     filter->probe = probe_best();
     filter->writable = writable;
     filter->always_answers = false;
+    atomic_init(&filter->has_integer_rule, false);
     filter->path = *path;
     make_empty(&filter->views[0], -ENOENT);
     memset(&filter->tally, 0, sizeof filter->tally);
@@ -63,6 +65,7 @@ static void unmap_layers(struct view *view, const struct view *other)
 static void retire(struct view *view, const struct view *survivor)
 {
     unmap_layers(view, survivor);
+    rule_release(view->rule);
     segment_release(view->segment);
 }
 
@@ -123,7 +126,7 @@ static void derive(struct view *view, const struct state *state)
     bool loaded = state->flags & STATE_LOADED;
     view->check_error = view_check_error(view->segment->header, state, view->word_seen);
     view->add_error = view->word_seen & WORD_LEFT ? SHMBLOOM_E_LEFT_FLEET : 0;
-    view->hasher = view->segment->hasher;
+    view->hasher = hasher_for(settings->seed, view->rule);
     view->writer.stripe = (unsigned)sched_getcpu() % COUNT_STRIPES;
     view->kind = kind_of(settings, state);
     view->lifetime_ms = kind_lifetime_ms(settings);
@@ -147,16 +150,17 @@ static int load_state(struct view *view, const struct view *old)
 {
     struct state state;
     uint64_t word;
-    int error = state_read(view->segment, &state, &word);
+    int error = stored_rule_read(&view->rule, view->segment, &state, &word, old->rule);
+    bool is_dropped = error == -ENOENT;
     /* Pairs with revive(), which nudges the word of a deleted segment and then copies it. An add
      * under the nudged word would be acknowledged, and be missing from the copy. */
-    if (!error)
+    if (!error || is_dropped)
         error = segment_verify(view->segment);
     if (error)
         return error;
     view->word = &view->segment->header->state_word;
     view->word_seen = word;
-    if (state.flags & STATE_DROPPED)
+    if (is_dropped)
         return -ENOENT;
     fault_point("view.mapping");
     error = map_layers(view, &state, old);
@@ -235,9 +239,8 @@ static struct shortcut shortcut_for(const struct view *view, const struct probe 
         return (struct shortcut){.tick = NO_SHORTCUT};
     probe_check_fn *check = probe->check_layers;
     if (view->is_simple)
-        check = view->layers[0].spec.lines_per_key == 1 && !view->hasher.fold_case
-                    ? probe->check_line
-                    : probe->check_layer;
+        check = view->layers[0].spec.lines_per_key == 1 && !view->hasher.rule ? probe->check_line
+                                                                              : probe->check_layer;
     return (struct shortcut){view->tick, view->word,   view->word_seen,
                              check,      view->hasher, view->layers[0]};
 }
@@ -248,7 +251,11 @@ void view_refresh(struct shmbloom *filter, bool force)
     struct view *view = atomic_load(&filter->view);
     if (force || !view_is_fresh(view, time(NULL))) {
         replace(filter, view);
-        filter->shortcut = shortcut_for(atomic_load(&filter->view), filter->probe);
+        view = atomic_load(&filter->view);
+        filter->shortcut = shortcut_for(view, filter->probe);
+        atomic_store_explicit(&filter->has_integer_rule,
+                              view->rule && view->rule->id == SHMBLOOM_KEY_INTEGER,
+                              memory_order_relaxed);
     }
     process_unlock();
 }

@@ -35,6 +35,7 @@ struct view {
     int open_error; /* if it is set, so are the other two, and there is nothing to use */
     uint32_t layer_count;
     struct segment *segment;
+    struct key_rule *rule;
     const struct kind *kind;
     int64_t lifetime_ms;    /* of a layer after its latest add; 0 for ever */
     int64_t maintain_at_ms; /* an add from then on must call maintain_if_due() first */
@@ -65,6 +66,7 @@ struct shmbloom {
     struct tally tally;
     struct wiped wiped; /* the tally, so that a child does not report its parent's counts again */
     bool writable;
+    _Atomic bool has_integer_rule; /* as of the last refresh */
     bool always_answers; /* even while disabled, stale or not loaded; for a rebuild's own use */
     struct path path;
     struct view views[2];

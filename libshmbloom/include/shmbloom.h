@@ -4,11 +4,12 @@
  * This header is the reference. What holds throughout:
  *
  * - "Absent" is never wrong. A filter that is missing, not loaded, disabled, damaged or stale
- * answers SHMBLOOM_UNKNOWN, which callers treat as SHMBLOOM_MAYBE.
- * - A key is any bytes, of any length. An integer is the same key as its decimal text.
+ *   answers SHMBLOOM_UNKNOWN, which callers treat as SHMBLOOM_MAYBE.
+ * - A key is any bytes, of any length, unless the filter has a key rule. A key that the rule cannot
+ *   read is "unknown". An integer is the same key as its decimal text.
  * - A handle may be used from any thread and across fork(), but not from a signal handler.
- * - Failure is a negative errno, which shmbloom_strerror() explains. The library never prints,
- *   exits, starts a thread or installs a signal handler.
+ * - Failure is a negative result; see enum shmbloom_error and shmbloom_strerror(). The library
+ *   never prints, exits, starts a thread or installs a signal handler.
  * - In an options struct, zero means the default. Zero the whole struct, then set what you need.
  */
 #ifndef SHMBLOOM_H
@@ -38,6 +39,7 @@ extern "C" {
 #define SHMBLOOM_MIN_SLICE_MS 100
 #define SHMBLOOM_MAX_WINDOW_MS (UINT64_C(3650) * 24 * 60 * 60 * 1000)
 #define SHMBLOOM_MAX_JOURNAL_SLOTS (UINT64_C(1) << 28)
+#define SHMBLOOM_COLLATION_NAME_BYTES 64
 #define SHMBLOOM_MISSED_EXAMPLES 3
 #define SHMBLOOM_MISSED_EXAMPLE_BYTES 64
 
@@ -95,6 +97,11 @@ enum shmbloom_error {
     SHMBLOOM_E_IS_WINDOW = -10028,         /**< A window cannot be rebuilt. */
     SHMBLOOM_E_IS_REPLICATED = -10029,     /**< A replicated filter cannot be cleared. */
     SHMBLOOM_E_OVERRUN = -10030,           /**< The journal has overwritten unread adds. */
+    SHMBLOOM_E_BAD_KEY = -10031,           /**< The filter's key rule cannot read the key. */
+    SHMBLOOM_E_OTHER_RULE = -10032,        /**< The filter has another key rule. */
+    SHMBLOOM_E_BAD_COLLATION = -10033,     /**< The file is no collation, or is damaged. */
+    SHMBLOOM_E_NO_PROC = -10034,           /**< /proc is not mounted. */
+    SHMBLOOM_E_NO_COLLATION = -10035,      /**< The file is missing, or may not be read. */
 };
 
 #define SHMBLOOM_SYSTEM_ERROR(errno_value) (-20000 - (errno_value))
@@ -136,9 +143,8 @@ enum shmbloom_open_flags {
  * The handle holds a close-on-exec descriptor.
  *
  * @param flags 0 to read and write, or shmbloom_open_flags.
- * @return 0, -EINVAL for a bad name or flag, -ENOMEM or, without SHMBLOOM_MAY_BE_MISSING:
- *         -ENOENT, -EACCES, SHMBLOOM_E_NOT_A_FILTER (not a filter), SHMBLOOM_E_DAMAGED (damaged),
- *         SHMBLOOM_E_NEWER_FORMAT (a newer format).
+ * @return 0, -EINVAL for a bad name or flag, -ENOMEM or, without SHMBLOOM_MAY_BE_MISSING: -ENOENT,
+ *         -EACCES, SHMBLOOM_E_NOT_A_FILTER, SHMBLOOM_E_DAMAGED, SHMBLOOM_E_NEWER_FORMAT.
  */
 int shmbloom_open(struct shmbloom **out, const char *name, unsigned flags);
 
@@ -149,8 +155,8 @@ void shmbloom_close(struct shmbloom *filter);
  * Why checks answer "unknown". As cheap as a check.
  * @param identity If not NULL, receives a number that differs for each filter ever created under
  *        the name, or 0 while the handle has none.
- * @return 0 if the filter answers; SHMBLOOM_E_NOT_LOADED (not loaded), SHMBLOOM_E_DISABLED
- * (disabled), SHMBLOOM_E_STALE (a replica that may be behind), or an error of shmbloom_open().
+ * @return 0 if the filter answers; SHMBLOOM_E_NOT_LOADED, SHMBLOOM_E_DISABLED, SHMBLOOM_E_STALE, or
+ *         an error of shmbloom_open().
  */
 int shmbloom_status(struct shmbloom *filter, uint64_t *identity);
 
@@ -172,10 +178,13 @@ enum shmbloom_answer shmbloom_check(struct shmbloom *filter, const void *key, si
  * The add that finds a layer full or a window's slice over allocates the next, if the admin lock is
  * free and there is room. Otherwise adds go on into the present layer.
  *
- * @return 1 if the key is new, 0 if it may have been added before, -EROFS on a read-only handle,
- * SHMBLOOM_E_LEFT_FLEET on a host that has left its fleet, or an error of shmbloom_open().
+ * @return 1 if the key is new, 0 if it may have been added before, SHMBLOOM_E_BAD_KEY, -EROFS,
+ *         SHMBLOOM_E_LEFT_FLEET on a host that has left its fleet, or an error of shmbloom_open().
  */
 int shmbloom_add(struct shmbloom *filter, const void *key, size_t len);
+
+/** Whether the filter's key rule can read the key. True while there is no filter. */
+bool shmbloom_can_read(struct shmbloom *filter, const void *key, size_t len);
 
 /** Check `count` keys, overlapping their cache misses. Each answer is an enum shmbloom_answer. */
 void shmbloom_check_many(struct shmbloom *filter, const struct shmbloom_key *keys, size_t count,
@@ -184,7 +193,8 @@ void shmbloom_check_many(struct shmbloom *filter, const struct shmbloom_key *key
 /**
  * Add `count` keys in order, overlapping their cache misses.
  * @param is_new NULL, or receives 1 or 0 for each key, as from shmbloom_add().
- * @return 0, or an error of shmbloom_add(), after which only some keys may have been added.
+ * @return 0, or an error of shmbloom_add(), after which only some keys may have been added. After
+ *         SHMBLOOM_E_BAD_KEY those are all that come before the first unreadable one.
  */
 int shmbloom_add_many(struct shmbloom *filter, const struct shmbloom_key *keys, size_t count,
                       uint8_t *is_new);
@@ -200,7 +210,7 @@ int shmbloom_add_many(struct shmbloom *filter, const struct shmbloom_key *keys, 
  * have counted it: while it is unloaded, for one carry after a rebuild, or if two layers hold it.
  *
  * @return 1 if it was removed, 0 if it is absent or the remove was ignored, SHMBLOOM_E_NOT_COUNTING
- * for another kind of filter, or an error of shmbloom_add().
+ *         for another kind of filter, or an error of shmbloom_add().
  */
 int shmbloom_remove(struct shmbloom *filter, const void *key, size_t len);
 
@@ -263,13 +273,28 @@ enum shmbloom_kind {
     SHMBLOOM_COUNTING = 4,
 };
 
+/** Which keys are the same key. It is stored with the filter, so all processes agree. */
+enum shmbloom_key_rule {
+    /** Bytes for a new filter; for a rebuild, the filter's. */
+    SHMBLOOM_DEFAULT_KEY_RULE = 0,
+    SHMBLOOM_KEY_BYTES = 1,
+    /** Bytes, with A-Z taken for a-z. */
+    SHMBLOOM_KEY_FOLD_CASE = 2,
+    /** A value from -2^63 to 2^64-1, however it is spelled: 7, 007, +7, " 7 ", 7.0 */
+    SHMBLOOM_KEY_INTEGER = 3,
+    /** 32 hex digits in either case, with or without hyphens and braces. */
+    SHMBLOOM_KEY_UUID = 4,
+    /** UTF-8 text as a database column compares it. */
+    SHMBLOOM_KEY_COLLATION = 5,
+};
+
 struct shmbloom_options {
     uint64_t capacity;      /**< Keys that the filter holds at its error rate. */
     double error_rate;      /**< The share of other keys that get "maybe". Default 1%. */
     const char *owner;      /**< A user's name or number. Default: the caller. */
     const char *group;      /**< A group's name or number. Default: the caller's. */
     uint32_t mode;          /**< Permission bits within 0666; umask is ignored. Default 0600. */
-    bool fold_case;         /**< Take A-Z for a-z, in every process. */
+    bool fold_case;         /**< The same as SHMBLOOM_KEY_FOLD_CASE. */
     bool has_seed;          /**< Use `seed` rather than a random one. */
     uint64_t seed;          /**< Whoever knows it can construct false positives. */
     uint64_t journal_slots; /**< Fix how many recent adds are remembered for a rebuild, at 16 bytes
@@ -283,7 +308,9 @@ struct shmbloom_options {
     bool unloaded;         /**< Create it to take adds but answer "unknown" until it is rebuilt. */
     uint8_t replica_flags; /**< See shmbloom_replica.h. */
     bool disabled;         /**< Create it as after shmbloom_disable(). */
-    uint64_t reserved[8];
+    const char *collation; /**< A file that `shmbloom collation` wrote. It sets the key rule. */
+    enum shmbloom_key_rule key_rule;
+    uint32_t reserved[13];
 };
 
 struct shmbloom_plan {
@@ -312,9 +339,8 @@ double shmbloom_plan_rate(const struct shmbloom_options *options, uint64_t keys)
 /**
  * Create a filter that is loaded and empty, so that it answers "absent" for every key. To guard
  * keys that already exist, rebuild instead. No process ever sees it half made.
- * @return 0, -EEXIST, -EINVAL, SHMBLOOM_E_RATE_UNATTAINABLE (the rate is not attainable),
- * SHMBLOOM_E_MAX_BYTES (max_bytes is less than it needs), -ENOSPC, SHMBLOOM_E_NO_SUCH_USER (no such
- * owner or group), SHMBLOOM_E_NOT_PERMITTED (the caller may not give them).
+ * @return 0, -EEXIST, -EINVAL, SHMBLOOM_E_RATE_UNATTAINABLE, SHMBLOOM_E_MAX_BYTES, -ENOSPC,
+ *         SHMBLOOM_E_NO_SUCH_USER, SHMBLOOM_E_NOT_PERMITTED.
  */
 int shmbloom_create(const char *name, const struct shmbloom_options *options);
 
@@ -327,22 +353,23 @@ int shmbloom_create_like(const char *name, struct shmbloom *model,
                          const struct shmbloom_options *options);
 
 /**
- * Anyone may create a file in /dev/shm, so see that the filter is not a stranger's. It must belong
+ * Anyone may create a file in /dev/shm, so see that the filter can be trusted. It must belong
  * to root, the caller or `options->owner`; or be in one of the caller's groups; or have been given
  * its owner by root with CAP_SYS_ADMIN, through this library. Rebuild and restore call this.
  * @return 0, SHMBLOOM_E_UNTRUSTED_OWNER, SHMBLOOM_E_NO_SUCH_USER, or an error of shmbloom_open().
  */
 int shmbloom_verify_owner(struct shmbloom *filter, const struct shmbloom_options *options);
 
-/** The same, and SHMBLOOM_E_CONFLICT if an option that is given contradicts what is fixed for good.
+/**
+ * The same, and compare the options that are given with the filter.
+ * @return as above, SHMBLOOM_E_CONFLICT for what is fixed for good, or SHMBLOOM_E_OTHER_RULE.
  */
 int shmbloom_verify_options(struct shmbloom *filter, const struct shmbloom_options *options);
 
 /**
  * Change what can change without the keys: owner, group, mode, max_bytes, growing or fixed, and the
  * capacity and error rate of a window's future slices. Options that are zero change nothing.
- * @return 0, SHMBLOOM_E_CONFLICT (an option contradicts the filter), -EBUSY, or an error of
- * shmbloom_create().
+ * @return 0, SHMBLOOM_E_CONFLICT, -EBUSY, or an error of shmbloom_create().
  */
 int shmbloom_configure(struct shmbloom *filter, const struct shmbloom_options *options);
 
@@ -361,25 +388,31 @@ int shmbloom_configure(struct shmbloom *filter, const struct shmbloom_options *o
 struct shmbloom_rebuild_options {
     /**
      * Without `capacity`, the rebuild sizes from the keys fed, a quarter over, and holds 8 bytes
-     * of private memory for each until the commit. Without `error_rate` it keeps the present one.
-     * The rest is for creating a missing filter. On one that exists, a given owner, group and
-     * mode are set at the commit; so are a change between growing and fixed, and
-     * max_bytes. Any other kind, fold_case, seed or journal size must be the filter's.
-     * If a growing filter's source passes `capacity`, the rebuild adds layers.
+     * of private memory for each until the commit. With it, a growing filter gains layers if the
+     * source has more keys. Without `error_rate` it keeps the present one.
+     *
+     * The rest is for creating a missing filter. On one that exists, the commit sets a given owner,
+     * group, mode, max_bytes and key rule, and changes between growing and fixed. Any other kind,
+     * seed or journal size must be the filter's.
      */
     struct shmbloom_options filter;
-    /** Must cover the longest transaction and any replica's lag. Default 10 minutes.
-     *  SHMBLOOM_NONE: the source is the whole truth as of now, whatever its time. */
+    /**
+     * Must cover the longest transaction and any replica's lag. Default 10 minutes.
+     * SHMBLOOM_NONE: the source is the whole truth as of now, whatever its time.
+     */
     int64_t carry_ms;
     /** When the source was read from the database, in ms since 1970. Default: now. */
     int64_t source_time_ms;
-    /** For a source of unknown age, such as a file or a pipe: the latest time that it can be from,
-     *  such as its mtime. That only refuses an older source after a newer. Every add in the journal
-     *  is kept, and older ones too unless the source holds keys that were first added after them.
+    /**
+     * For a source of unknown age, such as a file or a pipe: the latest time that it can be from,
+     * such as its mtime. That is used only to refuse an older source after a newer. Adds are then
+     * kept, unless the source holds keys that were first added after them.
      */
     int64_t undated_ms;
-    /** Refuse a source with more than this many percent fewer keys than the previous one.
-     *  Default 20. SHMBLOOM_NONE: any fewer. */
+    /**
+     * Refuse a source with more than this many percent fewer keys than the previous one.
+     * Default 20. SHMBLOOM_NONE: any fewer.
+     */
     double max_shrink_percent;
     /** Accept a source with no keys. */
     bool allow_empty;
@@ -412,10 +445,19 @@ struct shmbloom_rebuild_report {
     uint32_t kept_layers;
     uint64_t snapshot_age_ms; /**< For a restore. */
     uint64_t missed_keys;     /**< With `find_missed`; shmbloom_missed_examples() gives a few. */
-    /** The source's keys were added and none was forgotten, since the filter had kept layers
-     * already and would have had to keep more. */
+    /**
+     * The source's keys were added and none was forgotten. That is done in place of a swap which
+     * would have kept layers on top of those that were kept already.
+     */
     bool merged;
     bool limited_by_cgroup; /**< `free_bytes` is the room in the caller's memory cgroup. */
+    /** The key rule was changed. Unless `is_unsure`, the filter answers by it already. */
+    bool changed_rule;
+    /**
+     * The source is too old to hold adds that were lost, in a crash or by a change of key rule.
+     * So the filter answers "unknown" until it is rebuilt from a later one.
+     */
+    bool is_unsure;
     uint64_t reserved[6];
 };
 
@@ -433,19 +475,24 @@ struct shmbloom_rebuild;
  * @param options NULL for the defaults.
  * @param report  NULL, or filled in on success and on failure.
  * @return 0, -EBUSY (another rebuild is running), SHMBLOOM_E_OLD_SOURCE (the source is older than
- * the previous one by more than the carry), SHMBLOOM_E_FUTURE_SOURCE (its time is in the future),
- * SHMBLOOM_E_CONFLICT (an option contradicts the filter), SHMBLOOM_E_IS_WINDOW (a window),
- * SHMBLOOM_E_UNTRUSTED_OWNER (a stranger's), -EROFS, or an error of shmbloom_open() or
- * shmbloom_create().
+ *         the previous one by more than the carry), SHMBLOOM_E_FUTURE_SOURCE, SHMBLOOM_E_CONFLICT,
+ *         SHMBLOOM_E_IS_WINDOW, SHMBLOOM_E_UNTRUSTED_OWNER, -EROFS, or an error of shmbloom_open()
+ *         or shmbloom_create().
  */
 int shmbloom_rebuild_begin(struct shmbloom_rebuild **out, struct shmbloom *filter,
                            const struct shmbloom_rebuild_options *options,
                            struct shmbloom_rebuild_report *report);
 
-/** Feed keys of the source. @return 0 or -ENOMEM, with which the commit then fails too. */
+/**
+ * Feed keys of the source.
+ * @return 0, SHMBLOOM_E_BAD_KEY or -ENOMEM. After an error, the commit fails with it too.
+ */
 int shmbloom_rebuild_feed(struct shmbloom_rebuild *rebuild, const struct shmbloom_key *keys,
                           size_t count);
 int shmbloom_rebuild_feed_int(struct shmbloom_rebuild *rebuild, const int64_t *keys, size_t count);
+
+/** After SHMBLOOM_E_BAD_KEY, to find the key: as shmbloom_can_read(), by the rebuild's rule. */
+bool shmbloom_rebuild_can_read(const struct shmbloom_rebuild *rebuild, const void *key, size_t len);
 
 /** Feed other spellings of the source's keys. They do not count towards the source's size. */
 int shmbloom_rebuild_feed_aliases(struct shmbloom_rebuild *rebuild, const struct shmbloom_key *keys,
@@ -453,11 +500,9 @@ int shmbloom_rebuild_feed_aliases(struct shmbloom_rebuild *rebuild, const struct
 
 /**
  * Swap the new keys in. Frees the rebuild and the lock, whatever the result.
- * @return 0, or with the filter unchanged: SHMBLOOM_E_EMPTY_SOURCE (no keys),
- * SHMBLOOM_E_SHORT_SOURCE (too few keys), -ENOSPC, SHMBLOOM_E_MAX_BYTES (max_bytes),
- * SHMBLOOM_E_TOO_MANY_LAYERS (too many kept layers), SHMBLOOM_E_CANCELLED, SHMBLOOM_E_OLD_SOURCE,
- * -EBUSY, SHMBLOOM_E_REPLACED (the filter was deleted), SHMBLOOM_E_LOCK_LOST (this process does not
- * hold the lock).
+ * @return 0, or with the filter unchanged: SHMBLOOM_E_EMPTY_SOURCE, SHMBLOOM_E_SHORT_SOURCE,
+ *         -ENOSPC, SHMBLOOM_E_MAX_BYTES, SHMBLOOM_E_TOO_MANY_LAYERS, SHMBLOOM_E_CANCELLED,
+ *         SHMBLOOM_E_OLD_SOURCE, -EBUSY, SHMBLOOM_E_REPLACED, SHMBLOOM_E_LOCK_LOST.
  */
 int shmbloom_rebuild_commit(struct shmbloom_rebuild *rebuild,
                             struct shmbloom_rebuild_report *report);
@@ -471,8 +516,7 @@ void shmbloom_rebuild_abort(struct shmbloom_rebuild *rebuild);
  * Write a snapshot that holds every add that returned before the call. Adds and rebuilds go on
  * meanwhile, and read access is enough. The file is replaced all at once, is synced, and has mode
  * 0600, since it holds the seed.
- * @return 0, SHMBLOOM_E_NOT_LOADED (not loaded), an error of shmbloom_open(), or the file's own
- * errno.
+ * @return 0, SHMBLOOM_E_NOT_LOADED, an error of shmbloom_open(), or a system error.
  */
 int shmbloom_save(struct shmbloom *filter, const char *path);
 
@@ -486,9 +530,8 @@ int shmbloom_save_fd(struct shmbloom *filter, int fd);
  *
  * A missing filter is created. The kind, size and rate are the snapshot's, and any size will do.
  *
- * @return 0, SHMBLOOM_E_NOT_A_SNAPSHOT (not a snapshot), SHMBLOOM_E_BAD_SNAPSHOT (cut short or
- * damaged), SHMBLOOM_E_NEWER_FORMAT, SHMBLOOM_E_CONFLICT (the filter has another kind or case
- * folding), or an error of a rebuild.
+ * @return 0, SHMBLOOM_E_NOT_A_SNAPSHOT, SHMBLOOM_E_BAD_SNAPSHOT, SHMBLOOM_E_NEWER_FORMAT,
+ *         SHMBLOOM_E_OTHER_RULE, SHMBLOOM_E_CONFLICT, or an error of a rebuild.
  */
 int shmbloom_restore(struct shmbloom *filter, int fd,
                      const struct shmbloom_rebuild_options *options,
@@ -498,21 +541,23 @@ int shmbloom_restore(struct shmbloom *filter, int fd,
  * Add to `filter` every key of `other`. One must have been created like the other, or restored from
  * its snapshot, and neither rebuilt or cleared since. The keys count as adds made now; in a window
  * they keep their age. Together they must fit the capacity, or the error rate is exceeded.
- * @return 0, SHMBLOOM_E_NOT_ALIKE (they are not alike), -EINVAL (they are one), -EBUSY, -ENOSPC,
- * SHMBLOOM_E_TOO_MANY_LAYERS, -EROFS, or an error of shmbloom_save() for `other`.
+ * @return 0, SHMBLOOM_E_NOT_ALIKE, -EINVAL (they are one), -EBUSY, -ENOSPC,
+ *         SHMBLOOM_E_TOO_MANY_LAYERS, -EROFS, or an error of shmbloom_save() for `other`.
  */
 int shmbloom_merge(struct shmbloom *filter, struct shmbloom *other);
 
 /* ---- Administration ------------------------------------------------------------------------- */
 
-/** Forget every key, and keep the size: a rebuild from nothing, with no carry, and its errors; or
- * SHMBLOOM_E_IS_REPLICATED if it is replicated. */
+/**
+ * Forget every key, and keep the size and the key rule.
+ * @return 0, SHMBLOOM_E_IS_REPLICATED, or an error of a rebuild.
+ */
 int shmbloom_clear(struct shmbloom *filter);
 
 /**
  * Grow or rotate ahead of need, so that no add has to allocate. Nothing depends on this call.
  * @return 0, -EROFS, an error of shmbloom_open(), or why no layer could be added: -EBUSY, -ENOSPC,
- *         SHMBLOOM_E_MAX_BYTES (max_bytes), SHMBLOOM_E_TOO_MANY_LAYERS.
+ *         SHMBLOOM_E_MAX_BYTES, SHMBLOOM_E_TOO_MANY_LAYERS.
  */
 int shmbloom_maintain(struct shmbloom *filter);
 
@@ -526,8 +571,7 @@ int shmbloom_enable(struct shmbloom *filter);
 
 /**
  * Remove the filter, even a damaged one, and free its memory. Handles answer "unknown" at once.
- * @return 0, SHMBLOOM_E_NOT_PERMITTED (only the owner and root may), -EBUSY, -EROFS, or an error of
- * shmbloom_open().
+ * @return 0, SHMBLOOM_E_NOT_PERMITTED, -EBUSY, -EROFS, or an error of shmbloom_open().
  */
 int shmbloom_drop(struct shmbloom *filter);
 
@@ -551,8 +595,7 @@ struct shmbloom_info {
     const char *state; /**< "ready", "unloaded", "disabled" or "stale" */
     uint64_t epoch;    /**< Rises whenever the list of layers changes. */
     uint64_t capacity;
-    uint64_t
-        count; /**< Keys of the last source and new keys since, less those removed or expired. */
+    uint64_t count; /**< The last source's keys and new ones, less those removed or expired. */
     double error_rate;
     double estimated_error_rate; /**< From the bits of all layers; large ones are sampled. */
     bool over_capacity;          /**< It holds too many keys to meet its error rate. */
@@ -582,9 +625,10 @@ struct shmbloom_info {
     uint32_t slices;
     bool no_refresh;
     bool grown; /**< A rebuild would fold its layers into one. */
-    /** How the last rebuild, restore or clear that took the lock ended: 0, an error,
-     * SHMBLOOM_E_CANCELLED if it was aborted, or SHMBLOOM_E_UNFINISHED if it is running or was
-     * killed. */
+    /**
+     * How the last rebuild, restore or clear that took the lock ended: 0, an error,
+     * SHMBLOOM_E_CANCELLED if it was aborted, or SHMBLOOM_E_UNFINISHED.
+     */
     int32_t last_attempt_error;
     /** Answers by enum shmbloom_answer, through handles that may write. Each process reports at
      *  its first call of a new second, and when it closes the handle. */
@@ -597,8 +641,7 @@ struct shmbloom_info {
     /** Keys of the last rebuild's source that the filter had been calling absent; -1 if that
      *  rebuild did not look. */
     int64_t missed_keys;
-    /** If it is unloaded since adds may have been lost, as in a crash: how long ago. Otherwise -1.
-     */
+    /** If it is not loaded because adds may have been lost: how long ago. Otherwise -1. */
     int64_t unsure_for_ms;
     /** There are missed keys, though the filter takes adds: some writer does not add its keys. */
     bool misses_a_writer;
@@ -606,7 +649,9 @@ struct shmbloom_info {
     bool is_loaded;        /**< Even if it is disabled or stale. */
     bool is_served;        /**< `shmbloom serve` is meant to look after it... */
     bool serve_is_alive;   /**< ...and does. */
-    uint64_t reserved[14];
+    const char *key_rule;  /**< "bytes", "fold-case", "integer", "uuid" or "collation" */
+    char collation[SHMBLOOM_COLLATION_NAME_BYTES]; /**< Its name, or "". */
+    uint64_t reserved[5];
 };
 
 /** Describe the filter. Takes no lock. @return 0, or an error of shmbloom_open(). */
@@ -622,7 +667,7 @@ int shmbloom_missed_examples(
 
 /**
  * Call `visit` with the name of each filter on this host, in byte order, until it returns nonzero.
- * @return 0, what `visit` returned, or a negative errno.
+ * @return 0, what `visit` returned, or a system error.
  */
 int shmbloom_list(int (*visit)(const char *name, void *context), void *context);
 

@@ -47,6 +47,7 @@ enum shmbloom_option_type {
     SHMBLOOM_OPTION_TIME,     /**< `real`: milliseconds since 1970, in the past. */
     SHMBLOOM_OPTION_ACCOUNT,  /**< `text`: a name or a number. It must outlive the options. */
     SHMBLOOM_OPTION_CHOICE,   /**< `text`: one of the option's choices. */
+    SHMBLOOM_OPTION_TEXT,     /**< `text`. It must outlive the options. */
 };
 
 enum shmbloom_option_group {

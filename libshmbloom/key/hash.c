@@ -1,5 +1,7 @@
 #include "key/hash.h"
 
+#include "key/uuid.h"
+
 #define FOLD_BLOCK_BYTES 256
 
 __attribute__((flatten)) uint64_t hash_long(const void *key, size_t len, uint64_t seed)
@@ -28,11 +30,57 @@ static OUT_OF_LINE uint64_t hash_folded_in_blocks(const unsigned char *key, size
     return XXH3_64bits_digest(&stream);
 }
 
-uint64_t hash_folded(const void *key, size_t len, uint64_t seed)
+static uint64_t hash_folded(const void *key, size_t len, uint64_t seed)
 {
     unsigned char block[FOLD_BLOCK_BYTES];
     if (len > sizeof block)
         return hash_folded_in_blocks(key, len, seed);
     fold(block, key, len);
     return hash_long(len ? block : NULL, len, seed);
+}
+
+/* A negative number has its own seed, which tells -1 from 2^64-1. */
+static __attribute__((flatten)) uint64_t hash_integer(struct shmbloom_key key, uint64_t seed)
+{
+    struct integer integer;
+    if (!integer_read(key, &integer))
+        return HASH_UNREADABLE;
+    return hash_short(&integer.bits, sizeof integer.bits, integer.is_negative ? ~seed : seed);
+}
+
+static __attribute__((flatten)) uint64_t hash_uuid(struct shmbloom_key key, uint64_t seed)
+{
+    uint8_t uuid[UUID_BYTES];
+    return uuid_read(key, uuid) ? hash_short(uuid, sizeof uuid, seed) : HASH_UNREADABLE;
+}
+
+static uint64_t hash_text(struct shmbloom_key key, uint64_t seed, const struct key_rule *rule)
+{
+    uint64_t hash;
+    switch (rule ? rule->id : SHMBLOOM_KEY_BYTES) {
+    case SHMBLOOM_KEY_FOLD_CASE:
+        return hash_folded(key.data, key.len, seed);
+    case SHMBLOOM_KEY_UUID:
+        return hash_uuid(key, seed);
+    case SHMBLOOM_KEY_COLLATION:
+        return collation_hash(rule->collation, key, seed, &hash) ? hash : HASH_UNREADABLE;
+    default:
+        return hash_long(key.data, key.len, seed);
+    }
+}
+
+static OUT_OF_LINE uint64_t hash_number_as_text(struct shmbloom_key key, uint64_t seed,
+                                                const struct key_rule *rule)
+{
+    char space[SHMBLOOM_INT_KEY_BYTES];
+    return hash_text(integer_as_text(key, space), seed, rule);
+}
+
+uint64_t hash_by_rule(const void *key, size_t len, uint64_t seed, const struct key_rule *rule)
+{
+    struct shmbloom_key whole = {key, len};
+    if (rule && rule->id == SHMBLOOM_KEY_INTEGER)
+        return hash_integer(whole, seed);
+    return len < INTEGER_KEY_UNSIGNED ? hash_text(whole, seed, rule)
+                                      : hash_number_as_text(whole, seed, rule);
 }

@@ -1,5 +1,6 @@
 /* Sizing a filter without making it. */
 #include "kind/recipe.h"
+#include "options/value.h"
 #include "os/space.h"
 
 #include <errno.h>
@@ -7,7 +8,7 @@
 
 static bool can_plan(const struct shmbloom_options *options)
 {
-    return options && options->capacity && recipe_validate(options) == 0;
+    return options && options->capacity && option_validate(options) == 0;
 }
 
 int shmbloom_plan(const struct shmbloom_options *options, struct shmbloom_plan *plan)

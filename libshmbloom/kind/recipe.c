@@ -5,9 +5,7 @@
 #include "layout/sizing.h"
 #include "os/space.h"
 
-#include <errno.h>
 #include <math.h>
-#include <string.h>
 
 #define STARTER_CAPACITY 65536
 
@@ -39,9 +37,8 @@ static struct settings settings_from(const struct shmbloom_options *options)
 {
     const struct kind *kind = kind_asked_for(options);
     return (struct settings){
-        .flags = (options->fold_case ? SETTINGS_FOLD_CASE : 0U) |
-                 (options->no_refresh ? SETTINGS_NO_REFRESH : 0U) |
-                 (kind ? kind->settings_flag : 0U),
+        .flags =
+            (options->no_refresh ? SETTINGS_NO_REFRESH : 0U) | (kind ? kind->settings_flag : 0U),
         .seed = options->seed,
         .journal_slots = journal_slots(options->journal_slots, options->capacity),
         .archive_slots = options->journal_slots ? 0 : ARCHIVE_SLOTS,
@@ -49,22 +46,6 @@ static struct settings settings_from(const struct shmbloom_options *options)
         .slices =
             options->window_ms && !options->slices ? SHMBLOOM_DEFAULT_SLICES : options->slices,
     };
-}
-
-int recipe_validate(const struct shmbloom_options *options)
-{
-    static const struct shmbloom_options defaults;
-    double rate = options->error_rate;
-    if (options->capacity > SHMBLOOM_MAX_CAPACITY ||
-        !(rate == 0 || (rate >= SHMBLOOM_MIN_ERROR_RATE && rate <= SHMBLOOM_MAX_ERROR_RATE)) ||
-        (options->mode & ~0666U) || options->journal_slots > SHMBLOOM_MAX_JOURNAL_SLOTS ||
-        options->kind > SHMBLOOM_COUNTING ||
-        ((options->replica_flags & SHMBLOOM_CREATE_REPLICATED) &&
-         options->kind == SHMBLOOM_COUNTING) ||
-        memcmp(options->reserved, defaults.reserved, sizeof defaults.reserved) != 0)
-        return -EINVAL;
-    struct settings settings = settings_from(options);
-    return format_kind_is_valid(&settings) ? 0 : -EINVAL;
 }
 
 void recipe_amend(struct state *state, const struct shmbloom_options *options)
@@ -97,7 +78,6 @@ struct shmbloom_options recipe_options(const struct settings *settings, const st
     return (struct shmbloom_options){
         .capacity = state->capacity,
         .error_rate = state->error_rate,
-        .fold_case = settings->flags & SETTINGS_FOLD_CASE,
         .has_seed = true,
         .seed = settings->seed,
         .journal_slots = settings->archive_slots ? 0 : settings->journal_slots,
@@ -115,7 +95,6 @@ bool recipe_contradicts(const struct shmbloom_options *options, const struct set
     bool other_kind = ((asked.flags ^ settings->flags) & ~(uint32_t)SETTINGS_FOLD_CASE) ||
                       asked.window_ms != settings->window_ms || asked.slices != settings->slices;
     return (kind_asked_for(options) && other_kind) ||
-           (options->fold_case && !(settings->flags & SETTINGS_FOLD_CASE)) ||
            (options->has_seed && asked.seed != settings->seed) ||
            (options->journal_slots && asked.journal_slots != settings->journal_slots);
 }

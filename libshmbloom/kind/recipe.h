@@ -5,12 +5,9 @@
 #include "kind/kind.h"
 
 struct recipe {
-    struct settings settings; /* without identity or checksum */
+    struct settings settings; /* without identity, key rule or checksum */
     struct state state;       /* without layers */
 };
-
-/* -EINVAL if an option is out of range or does not go with the kind. A capacity of 0 passes. */
-int recipe_validate(const struct shmbloom_options *options);
 
 struct recipe recipe_from(const struct shmbloom_options *options);
 

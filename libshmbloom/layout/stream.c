@@ -44,7 +44,7 @@ HOT_INLINE uint64_t hash_any_key(const struct stream *stream, size_t index)
     if (index + LONG_KEYS_AHEAD < stream->count) {
         struct shmbloom_key later = stream->keys[index + LONG_KEYS_AHEAD];
         __builtin_prefetch(later.data);
-        if (later.len > HASH_SHORT_BYTES)
+        if (later.len > HASH_SHORT_BYTES && later.len < INTEGER_KEY_UNSIGNED)
             __builtin_prefetch((const char *)later.data + later.len - 1);
     }
     return hash_key(stream->hasher, stream->keys[index].data, stream->keys[index].len);
@@ -122,7 +122,7 @@ HOT_INLINE bool take_step(struct pass *pass, struct step step)
     size_t i = 0;
     if (!step.hashing && step.finishing && step.fetching == BLOCK_KEYS)
         i = advance(pass, (struct step){0, BLOCK_KEYS, BLOCK_KEYS}, false, 0);
-    else if (!step.hashing || !pass->stream->hasher.fold_case)
+    else if (!step.hashing || !pass->stream->hasher.rule)
         i = step.hashing == BLOCK_KEYS && step.finishing ? advance_full_blocks(pass)
                                                          : advance(pass, step, false, 0);
     return (i < step.hashing ? advance_any_keys(pass, step, i) : i) != MOVED;

@@ -3,6 +3,7 @@
 #include "options/table.h"
 
 #include "options/message.h"
+#include "options/value.h"
 #include "shmbloom_replica.h"
 
 #include <string.h>
@@ -27,6 +28,12 @@ static const char *const kinds[] = {
     [SHMBLOOM_FIXED] = "fixed",
     [SHMBLOOM_WINDOW] = "window",
     [SHMBLOOM_COUNTING] = "counting",
+};
+
+const char *const option_key_rules[SHMBLOOM_KEY_COLLATION + 1] = {
+    [SHMBLOOM_KEY_BYTES] = "bytes",         [SHMBLOOM_KEY_FOLD_CASE] = "fold-case",
+    [SHMBLOOM_KEY_INTEGER] = "integer",     [SHMBLOOM_KEY_UUID] = "uuid",
+    [SHMBLOOM_KEY_COLLATION] = "collation",
 };
 
 /* clang-format off */
@@ -74,9 +81,16 @@ static const struct option_row rows[] = {
     {{{"mode", "mode", "mode"}, SHMBLOOM_OPTION_MODE, CREATION,
       "MODE", "the segment's permissions (default: 0600)"},
      MEMBER(filter.mode), .limits = "read and write permissions in octal, such as 0660"},
+    {{{"key_rule", "key", "keyRule"}, SHMBLOOM_OPTION_CHOICE, CREATION | SHAPE,
+      NULL, "which keys are the same, in every client (default: the filter's, or bytes)",
+      CHOICES(option_key_rules)},
+     MEMBER(filter.key_rule)},
     {{{"fold_case", "fold-case", "foldCase"}, SHMBLOOM_OPTION_FLAG, CREATION | SHAPE,
-      NULL, "take A-Z for a-z, in every client"},
+      NULL, "take A-Z for a-z; the same as --key fold-case"},
      MEMBER(filter.fold_case)},
+    {{{"collation", "collation", "collation"}, SHMBLOOM_OPTION_TEXT, CREATION | SHAPE,
+      "FILE", "compare keys as a database column does; `shmbloom collation` writes the file"},
+     MEMBER(filter.collation), .limits = "a file's name"},
     {{{"seed", "seed", "seed"}, SHMBLOOM_OPTION_SEED, CREATION | SHAPE,
       "NUMBER", "the hash seed (default: random and secret)"},
      MEMBER(filter.seed), .limits = "a whole number below 2^64"},
@@ -121,6 +135,13 @@ const char *option_conflict(const struct shmbloom_options *options)
             SHMBLOOM_MIN_SLICE_MS) " ms: give a longer {window_ms}, or fewer {slices}";
     if ((options->replica_flags & SHMBLOOM_CREATE_REPLICATED) && options->kind == SHMBLOOM_COUNTING)
         return "a counting filter cannot be replicated";
+    if (options->fold_case && options->key_rule && options->key_rule != SHMBLOOM_KEY_FOLD_CASE)
+        return "give only one of {fold_case} and {key_rule}";
+    if (options->collation &&
+        (options->fold_case || (options->key_rule && options->key_rule != SHMBLOOM_KEY_COLLATION)))
+        return "{collation} is a key rule too; give only one";
+    if (!options->collation && options->key_rule == SHMBLOOM_KEY_COLLATION)
+        return "that key rule needs {collation}";
     return NULL;
 }
 

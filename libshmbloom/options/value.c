@@ -101,6 +101,7 @@ static bool convert(const struct option_row *row, const struct shmbloom_value *v
         stored->integer = (uint64_t)real;
         return true;
     case SHMBLOOM_OPTION_ACCOUNT:
+    case SHMBLOOM_OPTION_TEXT:
         stored->text = value->text;
         return value->text && *value->text;
     case SHMBLOOM_OPTION_CHOICE:

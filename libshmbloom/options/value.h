@@ -7,6 +7,9 @@
 /* A source's time may be this far in the future, since it may have been rounded up. */
 #define OPTION_TIME_ROUNDING_MS 2000
 
+/* By enum shmbloom_key_rule. */
+extern const char *const option_key_rules[SHMBLOOM_KEY_COLLATION + 1];
+
 /* These return -EINVAL if an option is outside its limits, the options do not go together, or a
  * reserved member is set. A capacity of 0 passes. */
 int option_validate(const struct shmbloom_options *options);

@@ -1,6 +1,7 @@
 #include "os/file.h"
 
 #include "os/error.h"
+#include "os/io.h"
 #include "os/process.h"
 
 #include <errno.h>
@@ -197,16 +198,14 @@ int file_write(int fd, const void *from, size_t bytes, uint64_t offset)
 
 int file_link(int fd, const struct path *path)
 {
-    char unnamed[32];
-    snprintf(unnamed, sizeof unnamed, "/proc/self/fd/%d", fd);
     /* Under the mutex, so that no thread locks the file between the link and the close. */
     process_lock();
-    int error = 0;
-    if (linkat(AT_FDCWD, unnamed, AT_FDCWD, path->text, AT_SYMLINK_FOLLOW) != 0)
-        error = errno == EEXIST || errno == ENOSPC ? -errno : error_from_errno();
+    int error = io_link_unnamed(fd, AT_FDCWD, path->text);
     close(fd);
     process_unlock();
-    return error;
+    if (error == SHMBLOOM_SYSTEM_ERROR(EEXIST))
+        return -EEXIST;
+    return error == SHMBLOOM_SYSTEM_ERROR(ENOSPC) ? -ENOSPC : error;
 }
 
 static int set_lock(const struct file *file, int command, short type, off_t byte)

@@ -1,6 +1,7 @@
 #include "os/replace.h"
 
 #include "os/error.h"
+#include "os/io.h"
 #include "os/random.h"
 #include "shmbloom_fault.h"
 
@@ -71,11 +72,11 @@ int replace_sync(const struct replacement *replacement)
 static int put_in_place(struct replacement *replacement)
 {
     int directory = replacement->directory;
-    char unnamed[32];
-    snprintf(unnamed, sizeof unnamed, "/proc/self/fd/%d", replacement->fd);
-    if (!replacement->named &&
-        linkat(AT_FDCWD, unnamed, directory, replacement->temporary, AT_SYMLINK_FOLLOW) != 0)
-        return error_from_errno();
+    int error = replacement->named
+                    ? 0
+                    : io_link_unnamed(replacement->fd, directory, replacement->temporary);
+    if (error)
+        return error;
     replacement->named = true;
     if (renameat(directory, replacement->temporary, directory, replacement->name) != 0)
         return error_from_errno();

@@ -20,6 +20,8 @@ int audit_begin(struct audit *audit, struct segment *segment, bool keeps_hashes)
 
 static int note_missing(struct audit *audit, struct shmbloom_key key, bool is_alias)
 {
+    char space[SHMBLOOM_INT_KEY_BYTES];
+    key = integer_as_text(key, space);
     if (!is_alias && audit->missed_keys++ < SHMBLOOM_MISSED_EXAMPLES && key.len)
         memcpy(audit->examples[audit->missed_keys - 1], key.data,
                key.len < sizeof audit->examples[0] ? key.len : sizeof audit->examples[0] - 1);
@@ -31,6 +33,17 @@ static int note_missing(struct audit *audit, struct shmbloom_key key, bool is_al
     return hash ? 0 : -ENOMEM;
 }
 
+/* "Unknown" for a key that can be read means that the handle could not read the segment. */
+static bool has_failed(const struct audit *audit, const struct shmbloom_key *keys,
+                       const uint8_t *answers, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (answers[i] == SHMBLOOM_UNKNOWN &&
+            shmbloom_can_read(audit->filter, keys[i].data, keys[i].len))
+            return true;
+    return false;
+}
+
 int audit_keys(struct audit *audit, const struct shmbloom_key *keys, size_t count, bool are_aliases)
 {
     uint8_t answers[STEP_KEYS];
@@ -40,8 +53,8 @@ int audit_keys(struct audit *audit, const struct shmbloom_key *keys, size_t coun
     for (size_t done = 0; !error && done < count; done += STEP_KEYS) {
         size_t step = count - done < STEP_KEYS ? count - done : STEP_KEYS;
         shmbloom_check_many(audit->filter, keys + done, step, answers);
-        /* Only a handle that cannot read the segment says that, and then nothing can be trusted. */
-        if (memchr(answers, SHMBLOOM_UNKNOWN, step))
+        if (memchr(answers, SHMBLOOM_UNKNOWN, step) &&
+            has_failed(audit, keys + done, answers, step))
             return shmbloom_status(audit->filter, NULL) == -ENOENT ? SHMBLOOM_E_REPLACED : -ENOMEM;
         for (const uint8_t *at = answers;
              !error && (at = memchr(at, SHMBLOOM_ABSENT, (size_t)(answers + step - at))); at++)

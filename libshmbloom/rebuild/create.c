@@ -3,6 +3,7 @@
 #include "handle/pin.h"
 #include "key/hash.h"
 #include "kind/recipe.h"
+#include "options/value.h"
 #include "os/access.h"
 #include "os/clock.h"
 #include "os/error.h"
@@ -10,6 +11,7 @@
 #include "os/space.h"
 #include "rebuild/drop.h"
 #include "segment/layer.h"
+#include "segment/stored_rule.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -64,11 +66,13 @@ static int write_header(int fd, const struct settings *settings, struct state *s
     return 0;
 }
 
-static int build(int fd, const struct shmbloom_options *options, const struct layer_spec *model)
+static int build(int fd, const struct shmbloom_options *options, const struct key_rule *rule,
+                 const struct layer_spec *model)
 {
     struct recipe recipe = recipe_from(options);
     struct layer layer;
     recipe.settings.created_ms = clock_now_ms();
+    recipe.settings.flags |= rule->id == SHMBLOOM_KEY_FOLD_CASE ? SETTINGS_FOLD_CASE : 0U;
     if (!space_allows_size(2 * format_layers_offset(&recipe.settings)))
         recipe.settings.archive_slots = 0;
     int error = choose_secrets(&recipe.settings, options);
@@ -81,6 +85,8 @@ static int build(int fd, const struct shmbloom_options *options, const struct la
     if (!error && recipe.settings.archive_slots &&
         ftruncate(fd, (off_t)format_layers_offset(&recipe.settings)) != 0)
         error = error_from_errno();
+    if (!error)
+        error = stored_rule_append(&recipe.state, fd, &recipe.settings, rule);
     struct layer_spec spec = model ? *model : first_layer(&recipe, !options->unloaded);
     /* Replicas start alike, so that they merge without gaining layers. */
     if ((options->replica_flags & SHMBLOOM_CREATE_REPLICATED) && !model &&
@@ -108,7 +114,7 @@ int create_unnamed(const struct access *access)
 }
 
 int create_segment(const struct path *path, const struct shmbloom_options *options,
-                   const struct layer_spec *model)
+                   const struct key_rule *rule, const struct layer_spec *model)
 {
     struct access access;
     int error = access_resolve(&access, options);
@@ -122,7 +128,7 @@ int create_segment(const struct path *path, const struct shmbloom_options *optio
     int fd = create_unnamed(&access);
     if (fd < 0)
         return fd;
-    error = build(fd, options, model);
+    error = build(fd, options, rule ? rule : rule_constant(SHMBLOOM_KEY_BYTES), model);
     if (error) {
         close(fd);
         return error;
@@ -131,13 +137,9 @@ int create_segment(const struct path *path, const struct shmbloom_options *optio
     return file_link(fd, path);
 }
 
-int shmbloom_create(const char *name, const struct shmbloom_options *options)
+/* Whether a filter that starts loaded can be what the options ask for. */
+static int verify_plan(const struct path *path, const struct shmbloom_options *options)
 {
-    struct path path;
-    if (file_path(&path, name) != 0 || !options || recipe_validate(options) != 0)
-        return -EINVAL;
-    if (options->unloaded)
-        return create_segment(&path, options, NULL);
     if (!options->capacity)
         return -EINVAL;
     struct recipe recipe = recipe_from(options);
@@ -149,9 +151,24 @@ int shmbloom_create(const char *name, const struct shmbloom_options *options)
     /* All but the first layer are allocated later, and the filter should not find out then. */
     uint64_t bytes = recipe_overhead_bytes(&recipe.settings) +
                      plan.count * space_needed(layer_bytes(&plan.least)) + SPACE_RESERVE_BYTES;
-    if (bytes > space_measure(-1).free_bytes && drop_vacate(&path) == 0)
+    if (bytes > space_measure(-1).free_bytes && drop_vacate(path) == 0)
         return -ENOSPC;
-    return create_segment(&path, options, NULL);
+    return 0;
+}
+
+int shmbloom_create(const char *name, const struct shmbloom_options *options)
+{
+    struct path path;
+    struct key_rule *rule = NULL;
+    if (file_path(&path, name) != 0 || !options || option_validate(options) != 0)
+        return -EINVAL;
+    int error = options->unloaded ? 0 : verify_plan(&path, options);
+    if (!error)
+        error = rule_asked_for(&rule, options);
+    if (!error)
+        error = create_segment(&path, options, rule, NULL);
+    rule_release(rule);
+    return error;
 }
 
 int shmbloom_create_like(const char *name, struct shmbloom *model,
@@ -159,13 +176,12 @@ int shmbloom_create_like(const char *name, struct shmbloom *model,
 {
     struct path path;
     struct pin pin;
-    if (file_path(&path, name) != 0 || (options && recipe_validate(options) != 0))
+    if (file_path(&path, name) != 0 || (options && option_validate(options) != 0))
         return -EINVAL;
     int error = pin_take(&pin, model);
     if (error)
         return error;
     struct shmbloom_options like = recipe_options(&pin.segment->settings, &pin.state);
-    pin_release(&pin);
     if (options) {
         like.owner = options->owner;
         like.group = options->group;
@@ -177,5 +193,7 @@ int shmbloom_create_like(const char *name, struct shmbloom *model,
     while (base->level > 0 && base + 1 < pin.state.layers + pin.state.layer_count &&
            base[1].seed == like.seed)
         base++;
-    return create_segment(&path, &like, base);
+    error = create_segment(&path, &like, pin.rule, base);
+    pin_release(&pin);
+    return error;
 }

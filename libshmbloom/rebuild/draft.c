@@ -5,6 +5,7 @@
 #include "layout/hot.h"
 #include "os/process.h"
 #include "os/space.h"
+#include "segment/stored_rule.h"
 
 #include <errno.h>
 #include <string.h>
@@ -39,6 +40,19 @@ int draft_add_layer(struct draft *draft, struct layer_spec spec)
     draft->layer_count++;
     draft->room = draft->next.flags & STATE_GROWS ? spec.capacity : UINT64_MAX;
     return 0;
+}
+
+int draft_set_rule(struct draft *draft, const struct key_rule *rule)
+{
+    const struct segment *segment = draft->admin->segment;
+    struct state *next = &draft->next;
+    int error = stored_rule_append(next, segment->file->fd, &segment->settings, rule);
+    if (error || !format_table_bytes(next))
+        return error;
+    uint64_t offset = format_table_offset(next);
+    error = file_pin(segment->file, offset, offset + format_table_bytes(next));
+    draft->pins += !error;
+    return error;
 }
 
 void draft_remove_layer(struct draft *draft, uint32_t index)
@@ -121,24 +135,33 @@ static void fill_pending(struct draft *draft)
     draft->pending_count = 0;
 }
 
-int draft_feed(struct draft *draft, const struct shmbloom_key *keys, size_t count)
+static void copy_hashes(const struct draft *draft, struct probe_source source, size_t count,
+                        uint64_t *to)
 {
-    const struct segment *segment = draft->admin->segment;
-    if (!draft->layer_count && count) {
-        uint64_t *hashes = spool_extend(&draft->spool, count);
-        if (!hashes)
-            return -ENOMEM;
-        draft->probe->hash_many(segment->hasher, keys, count, hashes);
+    if (source.keys)
+        draft->probe->hash_many(source.hasher, source.keys, count, to);
+    else
+        memcpy(to, source.hashes, count * sizeof *to);
+}
+
+int draft_feed(struct draft *draft, struct probe_source source, size_t count)
+{
+    if (!count)
         return 0;
+    if (!draft->layer_count) {
+        uint64_t *hashes = spool_extend(&draft->spool, count);
+        if (hashes)
+            copy_hashes(draft, source, count, hashes);
+        return hashes ? 0 : -ENOMEM;
     }
     if (count >= PROBE_BATCH_KEYS) {
-        fill(draft, (struct probe_source){keys, NULL, segment->hasher}, count);
+        fill(draft, source, count);
         return 0;
     }
-    /* Too few to keep the memory busy: gather them. */
+    /* Too few to keep the memory busy, so they wait for more. */
     if (count > DRAFT_PENDING_HASHES - draft->pending_count)
         fill_pending(draft);
-    draft->probe->hash_many(segment->hasher, keys, count, draft->pending + draft->pending_count);
+    copy_hashes(draft, source, count, draft->pending + draft->pending_count);
     draft->pending_count += count;
     return 0;
 }

@@ -4,16 +4,18 @@
 #ifndef SHMBLOOM_DRAFT_H
 #define SHMBLOOM_DRAFT_H
 
+#include "layout/bulk.h"
 #include "os/spool.h"
 #include "segment/admin.h"
 #include "segment/layer.h"
 
 #define DRAFT_PENDING_HASHES 2048
 
-/* Zero but for its first three members, it is empty. */
+/* Zero but for its first four members, it is empty. */
 struct draft {
     struct admin *admin;
     const struct probe *probe;
+    struct hasher hasher;
     struct state next; /* what the filter will be, but for its layers */
     uint32_t layer_count;
     unsigned pins;
@@ -26,6 +28,9 @@ struct draft {
 
 /* Append an empty layer. If the admin lock was given up, it is taken again for that long. */
 int draft_add_layer(struct draft *draft, struct layer_spec spec);
+
+/* Give the draft another key rule than the filter's. It must have no layer yet. */
+int draft_set_rule(struct draft *draft, const struct key_rule *rule);
 
 /* Take a layer out again. It is punched when the draft has been freed. */
 void draft_remove_layer(struct draft *draft, uint32_t index);
@@ -45,7 +50,7 @@ int draft_move_to_end(struct draft *draft);
 
 /* If the filter grows, a full layer is followed by another, as far as there is room for one.
  * @return 0 or -ENOMEM. */
-int draft_feed(struct draft *draft, const struct shmbloom_key *keys, size_t count);
+int draft_feed(struct draft *draft, struct probe_source source, size_t count);
 
 /* Put all that was fed into the layers, of which there must be one by now. 0 or
  * SHMBLOOM_E_CANCELLED. */

@@ -4,21 +4,22 @@
 #include "handle/view.h"
 #include "kind/growing.h"
 #include "kind/recipe.h"
+#include "options/value.h"
 #include "os/space.h"
 #include "rebuild/create.h"
 #include "rebuild/drop.h"
 #include "rebuild/room.h"
+#include "segment/stored_rule.h"
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 static int create_missing(struct shmbloom_rebuild *rebuild, const struct shmbloom *filter,
                           const struct shmbloom_options *options)
 {
     struct shmbloom_options unloaded = *options;
     unloaded.unloaded = true;
-    int error = create_segment(&filter->path, &unloaded, NULL);
+    int error = create_segment(&filter->path, &unloaded, rebuild->rule, NULL);
     rebuild->created = !error;
     if (error == -ENOSPC) {
         struct space space = space_measure(-1);
@@ -50,6 +51,21 @@ static int lock_filter(struct shmbloom_rebuild *rebuild, struct shmbloom *filter
     return error;
 }
 
+static int choose_rule(struct shmbloom_rebuild *rebuild)
+{
+    const struct admin *admin = &rebuild->admin;
+    struct key_rule *present;
+    int error = stored_rule_load(&present, admin->segment, &admin->state, rebuild->rule);
+    if (error)
+        return error;
+    if (!rebuild->rule)
+        rebuild->rule = rule_retain(present);
+    rebuild->changes_rule = rebuild->rule->fingerprint != present->fingerprint;
+    rebuild->draft.hasher = hasher_for(admin->segment->settings.seed, rebuild->rule);
+    rule_release(present);
+    return 0;
+}
+
 static int prepare(struct shmbloom_rebuild *rebuild, const struct shmbloom_rebuild_options *options)
 {
     const struct state *state = &rebuild->admin.state;
@@ -59,6 +75,8 @@ static int prepare(struct shmbloom_rebuild *rebuild, const struct shmbloom_rebui
     atomic_store(&rebuild->admin.segment->header->last_attempt_error, SHMBLOOM_E_UNFINISHED);
     fault_point("rebuild.locked");
     int error = swap_resume(&rebuild->admin);
+    if (!error)
+        error = choose_rule(rebuild);
     if (error)
         return error;
     /* Another rebuild may have loaded the filter between its creation and our lock. */
@@ -82,17 +100,19 @@ static int prepare(struct shmbloom_rebuild *rebuild, const struct shmbloom_rebui
 }
 
 int rebuild_start(struct shmbloom_rebuild **out, struct shmbloom *filter,
-                  const struct shmbloom_rebuild_options *options, bool may_create)
+                  const struct shmbloom_rebuild_options *options, struct key_rule *rule,
+                  bool may_create)
 {
-    static const struct shmbloom_rebuild_options defaults;
     struct shmbloom_rebuild *rebuild = *out = calloc(1, sizeof *rebuild);
     if (!rebuild)
         return -ENOMEM;
     rebuild->began_ms = clock_read_ms(CLOCK_MONOTONIC);
-    if (recipe_validate(&options->filter) != 0 ||
-        memcmp(options->reserved, defaults.reserved, sizeof defaults.reserved) != 0)
+    if (option_validate_rebuild(options) != 0)
         return -EINVAL;
+    rebuild->rule = rule_retain(rule);
     int error = source_validate(options);
+    if (!error && !rule)
+        error = rule_asked_for(&rebuild->rule, &options->filter);
     if (!error)
         error = access_resolve(&rebuild->access, &options->filter);
     if (!error)
@@ -138,6 +158,7 @@ static void record(struct shmbloom_rebuild *rebuild, struct state *next)
         atomic_store(&header->archive.since_ms, rebuild->source.carry.cutoff_ms);
     }
     source_record(&rebuild->source, &next->history);
+    report->is_unsure = next->history.lost_ms;
     report->took_ms = (uint64_t)(clock_read_ms(CLOCK_MONOTONIC) - rebuild->began_ms);
     next->rebuilds++;
     next->last = (struct last_rebuild){
@@ -179,6 +200,37 @@ static int prepare_to_publish(struct shmbloom_rebuild *rebuild)
     return error ? error : access_apply(&rebuild->access, rebuild->admin.segment->file->fd);
 }
 
+static int carry_adds_over(struct shmbloom_rebuild *rebuild, struct swap *swap)
+{
+    struct admin *admin = &rebuild->admin;
+    set_loaded_if_sure(rebuild, &swap->next);
+    int error = swap_begin(admin, swap);
+    return error ? error
+                 : source_check_gap(&rebuild->source, &admin->state,
+                                    swap->floor_ms < swap->carry.cutoff_ms);
+}
+
+/* Only the hashes of adds are kept, and they mean nothing under another rule. So every add counts
+ * as lost, as after a crash, and the filter answers only once a source is known to hold them all.
+ */
+static int leave_adds_behind(struct shmbloom_rebuild *rebuild, struct swap *swap)
+{
+    struct admin *admin = &rebuild->admin;
+    struct key_rule *stored;
+    /* A program that closes the file drops the pin of the table. */
+    if (stored_rule_load(&stored, admin->segment, &swap->next, NULL) != 0)
+        return SHMBLOOM_E_LOCK_LOST;
+    rule_release(stored);
+    int error = swap_begin_anew(admin, swap);
+    if (error)
+        return error;
+    if (swap->next.history.lost_ms >= swap->carry.cutoff_ms)
+        rebuild->source.is_whole_truth = false;
+    set_loaded_if_sure(rebuild, &swap->next);
+    rebuild->report.changed_rule = true;
+    return 0;
+}
+
 int rebuild_swap(struct shmbloom_rebuild *rebuild)
 {
     struct admin *admin = &rebuild->admin;
@@ -188,12 +240,9 @@ int rebuild_swap(struct shmbloom_rebuild *rebuild)
         error = draft_move_to_end(draft);
     struct swap swap = {draft->layers, draft->layer_count, rebuild->source.carry, draft->next,
                         rebuild->brings_adds};
-    set_loaded_if_sure(rebuild, &swap.next);
     if (!error)
-        error = swap_begin(admin, &swap);
-    if (!error)
-        error =
-            source_check_gap(&rebuild->source, &admin->state, swap.floor_ms < swap.carry.cutoff_ms);
+        error = rebuild->changes_rule ? leave_adds_behind(rebuild, &swap)
+                                      : carry_adds_over(rebuild, &swap);
     if (error)
         return error;
     rebuild->created = false;
@@ -241,6 +290,7 @@ static void release(struct shmbloom_rebuild *rebuild, int error)
         }
         admin_unlock(admin);
     }
+    rule_release(rebuild->rule);
     free(rebuild);
 }
 
@@ -276,6 +326,14 @@ static int begin_audit(struct shmbloom_rebuild *rebuild, bool find_missed)
                                                 : 0;
 }
 
+/* Hosts exchange hashes, so one of them cannot change the rule alone. */
+static int begin_rule_change(struct shmbloom_rebuild *rebuild)
+{
+    if (atomic_load(&rebuild->admin.segment->header->state_word) & WORD_REPLICATED)
+        return SHMBLOOM_E_OTHER_RULE;
+    return draft_set_rule(&rebuild->draft, rebuild->rule);
+}
+
 int shmbloom_rebuild_begin(struct shmbloom_rebuild **out, struct shmbloom *filter,
                            const struct shmbloom_rebuild_options *options,
                            struct shmbloom_rebuild_report *report)
@@ -285,12 +343,13 @@ int shmbloom_rebuild_begin(struct shmbloom_rebuild **out, struct shmbloom *filte
     *out = NULL;
     if (!options)
         options = &defaults;
-    int error = rebuild_start(&rebuild, filter, options, true);
+    int error = rebuild_start(&rebuild, filter, options, NULL, true);
     /* No source knows when its keys were added. */
     if (!error && rebuild->kind->keeps_ages)
         error = SHMBLOOM_E_IS_WINDOW;
     if (!error)
-        error = begin_audit(rebuild, options->find_missed);
+        error = rebuild->changes_rule ? begin_rule_change(rebuild)
+                                      : begin_audit(rebuild, options->find_missed);
     if (!error && options->filter.capacity)
         error = room_for_capacity(rebuild);
     if (error)
@@ -301,30 +360,6 @@ int shmbloom_rebuild_begin(struct shmbloom_rebuild **out, struct shmbloom *filte
         *report = rebuild->report;
     *out = rebuild;
     return 0;
-}
-
-static int feed(struct shmbloom_rebuild *rebuild, const struct shmbloom_key *keys, size_t count,
-                bool are_aliases)
-{
-    source_observe(&rebuild->source, rebuild->admin.segment, keys, count);
-    if (!rebuild->feed_error)
-        rebuild->feed_error = draft_feed(&rebuild->draft, keys, count);
-    if (!rebuild->feed_error)
-        rebuild->feed_error = audit_keys(&rebuild->audit, keys, count, are_aliases);
-    return rebuild->feed_error;
-}
-
-int shmbloom_rebuild_feed_aliases(struct shmbloom_rebuild *rebuild, const struct shmbloom_key *keys,
-                                  size_t count)
-{
-    return feed(rebuild, keys, count, true);
-}
-
-int shmbloom_rebuild_feed(struct shmbloom_rebuild *rebuild, const struct shmbloom_key *keys,
-                          size_t count)
-{
-    rebuild->report.keys += count;
-    return feed(rebuild, keys, count, false);
 }
 
 /* Whether the filter, as it is, can take the keys that it lacks and be what was asked for. */
@@ -392,7 +427,7 @@ int shmbloom_clear(struct shmbloom *filter)
     static const struct shmbloom_rebuild_options from_nothing = {.carry_ms = SHMBLOOM_NONE,
                                                                  .offline = true};
     struct shmbloom_rebuild *rebuild;
-    int error = rebuild_start(&rebuild, filter, &from_nothing, false);
+    int error = rebuild_start(&rebuild, filter, &from_nothing, NULL, false);
     if (!error && (atomic_load(&rebuild->admin.segment->header->state_word) & WORD_REPLICATED))
         error = SHMBLOOM_E_IS_REPLICATED;
     if (!error) {

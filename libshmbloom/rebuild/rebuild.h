@@ -12,6 +12,7 @@
 struct shmbloom_rebuild {
     struct admin admin;
     const struct kind *kind;
+    struct key_rule *rule; /* the draft's */
     struct source source;
     struct access access;
     struct shmbloom_rebuild_report report;
@@ -19,6 +20,7 @@ struct shmbloom_rebuild {
     bool offline;
     bool created;        /* the filter, which goes again if this fails */
     bool reports_missed; /* the audit's findings are wanted, and the filter was answering */
+    bool changes_rule;
     bool is_restore;
     bool brings_adds;    /* the draft holds adds that the journal has not met */
     bool expects_source; /* the archive should prepare for another source like this one */
@@ -30,10 +32,12 @@ struct shmbloom_rebuild {
     struct draft draft;
 };
 
-/* Lock the filter, of any kind, and fix the cut-off. The draft is left empty. Unless this fails
- * with -ENOMEM, `*out` is set, and is for rebuild_end() whatever the result. */
+/* Lock the filter, of any kind, and fix the cut-off. The draft is left empty, under `rule`; or if
+ * that is NULL under the options' rule, or else the filter's. Unless this fails with -ENOMEM,
+ * `*out` is set, and is for rebuild_end() whatever the result. */
 int rebuild_start(struct shmbloom_rebuild **out, struct shmbloom *filter,
-                  const struct shmbloom_rebuild_options *options, bool may_create);
+                  const struct shmbloom_rebuild_options *options, struct key_rule *rule,
+                  bool may_create);
 
 /* Take the admin lock again. 0, or why the rebuild must not change the filter after all. */
 int rebuild_resume(struct shmbloom_rebuild *rebuild);

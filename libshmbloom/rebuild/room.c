@@ -136,6 +136,8 @@ static double kept_rate(const struct shmbloom_rebuild *rebuild)
         carry.cutoff_ms < rebuild->admin.state.history.settled_ms)
         carry.cutoff_ms = rebuild->admin.state.history.settled_ms;
     swap_foresee(&kept, &rebuild->admin, carry);
+    if (rebuild->changes_rule)
+        return 0;
     for (uint32_t i = 0; i < kept.layer_count; i++)
         rate += layout_rate(&kept.layers[i], layer_peek(fd_of(rebuild), &kept.layers[i]).keys);
     return rate;
@@ -203,7 +205,7 @@ static void count_if_not_held(void *context, uint64_t hash, int64_t stamp_ms)
 void room_for_replay(struct shmbloom_rebuild *rebuild)
 {
     struct census census = {&rebuild->draft};
-    if (rebuild->draft.room == UINT64_MAX)
+    if (rebuild->draft.room == UINT64_MAX || rebuild->changes_rule)
         return;
     uint64_t keys = room_replayed_keys(rebuild);
     if (keys <= rebuild->draft.room)

@@ -1,6 +1,6 @@
 #include "rebuild/source.h"
 
-#include "handle/probe.h"
+#include "options/value.h"
 
 #include <errno.h>
 #include <math.h>
@@ -10,8 +10,7 @@
 /* Keeps all arithmetic on times far from overflow: some 35,000 years. */
 #define LONGEST_MS (INT64_C(1) << 50)
 
-/* A time that was typed may have been rounded up. A file's may be from another host's clock. */
-#define ROUNDING_MS 2000
+/* A file's time may be from another host's clock. */
 #define CLOCK_SKEW_MS 60000
 
 /* The archive holds a little more than one carry, for the moments in which a rebuild begins. */
@@ -24,14 +23,10 @@ static bool is_time(int64_t ms)
 
 int source_validate(const struct shmbloom_rebuild_options *options)
 {
-    double shrink = options->max_shrink_percent;
-    bool valid = options->carry_ms >= SHMBLOOM_NONE && is_time(options->carry_ms) &&
-                 is_time(options->source_time_ms) && is_time(options->undated_ms) &&
-                 (shrink == SHMBLOOM_NONE || (shrink >= 0 && shrink <= 100));
-    if (!valid)
+    if (!is_time(options->undated_ms))
         return -EINVAL;
     int64_t now_ms = clock_read_ms(CLOCK_REALTIME);
-    bool is_ahead = options->source_time_ms > now_ms + ROUNDING_MS ||
+    bool is_ahead = options->source_time_ms > now_ms + OPTION_TIME_ROUNDING_MS ||
                     options->undated_ms > now_ms + CLOCK_SKEW_MS;
     return is_ahead && options->carry_ms != SHMBLOOM_NONE ? SHMBLOOM_E_FUTURE_SOURCE : 0;
 }
@@ -87,18 +82,6 @@ int source_begin(struct source *source, const struct admin *admin,
         in_the_past(state->history.forgotten_ms);
     witnesses_read(&source->witnesses, admin->segment->header);
     return 0;
-}
-
-void source_observe(struct source *source, const struct segment *segment,
-                    const struct shmbloom_key *keys, size_t count)
-{
-    uint64_t hashes[PROBE_BATCH_KEYS];
-    for (size_t done = 0; source->witnesses.count && done < count; done += PROBE_BATCH_KEYS) {
-        size_t step = count - done < PROBE_BATCH_KEYS ? count - done : PROBE_BATCH_KEYS;
-        for (size_t i = 0; i < step; i++)
-            hashes[i] = hash_key(segment->hasher, keys[done + i].data, keys[done + i].len);
-        witnesses_look_for(&source->witnesses, hashes, step);
-    }
 }
 
 int source_judge(struct source *source, uint64_t keys, uint64_t previous_keys)

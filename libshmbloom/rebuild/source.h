@@ -27,19 +27,13 @@ struct source {
     struct witnesses witnesses; /* none unless it is undated */
 };
 
-/* -EINVAL if an option about the source is out of range, or SHMBLOOM_E_FUTURE_SOURCE if its time is
- * yet to come.
- */
+/* -EINVAL if `undated_ms` is out of range, or SHMBLOOM_E_FUTURE_SOURCE. */
 int source_validate(const struct shmbloom_rebuild_options *options);
 
 /* Fix the times. SHMBLOOM_E_OLD_SOURCE, with `older_by_ms`, if the source is too old to hold what
  * it must. */
 int source_begin(struct source *source, const struct admin *admin,
                  const struct shmbloom_rebuild_options *options, int64_t *older_by_ms);
-
-/* Look for the witnesses among the source's keys. */
-void source_observe(struct source *source, const struct segment *segment,
-                    const struct shmbloom_key *keys, size_t count);
 
 /* Once it has all been read: move the cut-off as far as its keys bear out.
  * @return 0, SHMBLOOM_E_EMPTY_SOURCE if the source was empty, or SHMBLOOM_E_SHORT_SOURCE if it has

@@ -6,6 +6,9 @@
 #include <errno.h>
 #include <string.h>
 
+/* As `lost_ms`: an add may be stamped at any time until the new rule is published. */
+#define SWAP_LOST_UNTIL_RESUMED INT64_MAX
+
 /* [swap] Pairs with attempt() in add.c. The answer is final only for a layer that is no longer
  * first: an add that touches it later will see that, and go on to the first. */
 static bool is_idle(const struct admin *admin, const struct layer_spec *spec, int64_t cutoff_ms)
@@ -161,6 +164,54 @@ int swap_begin(struct admin *admin, struct swap *swap)
     return 0;
 }
 
+static void note_latest(void *latest_ms, uint64_t hash, int64_t stamp_ms)
+{
+    (void)hash;
+    if (*(int64_t *)latest_ms < stamp_ms)
+        *(int64_t *)latest_ms = stamp_ms;
+}
+
+/* A later rebuild must not take the journal's old hashes for those adds, so its floor rises too. */
+static void count_adds_as_lost(struct history *history, const struct journal *journal,
+                               int64_t lost_ms)
+{
+    note_latest(&history->lost_ms, 0, lost_ms);
+    journal_raise_floor(journal, lost_ms);
+}
+
+int swap_begin_anew(struct admin *admin, struct swap *swap)
+{
+    const struct journal *journal = &admin->segment->journal;
+    struct history *history = &swap->next.history;
+    int64_t latest_ms = admin->state.history.restored_ms;
+    history->restored_ms = history->kept_floor_ms = 0;
+    struct state first = swap->next;
+    list_new_layers(&first, swap);
+    first.flags &= ~(uint32_t)STATE_LOADED;
+    first.removes_from_ms = INT64_MAX;
+    first.history.lost_ms = SWAP_LOST_UNTIL_RESUMED;
+    fault_point("swap.changing_rule");
+    int error = admin_publish(admin, &first);
+    if (error)
+        return error;
+    fault_point("swap.rule_changed");
+
+    /* [swap] An add under the old rule is in the journal by now, or sees the new word and is made
+     * again under the new rule. */
+    int64_t floor_ms = journal_replay(journal, CLOCK_START_MS, note_latest, &latest_ms).floor_ms;
+    count_adds_as_lost(history, journal, latest_ms > floor_ms ? latest_ms : floor_ms);
+    return 0;
+}
+
+/* For a change of rule that was killed before it knew of its latest lost add. */
+static int resume_anew(struct admin *admin)
+{
+    struct state next = admin->state;
+    next.history.lost_ms = 0;
+    count_adds_as_lost(&next.history, &admin->segment->journal, clock_now_ms());
+    return admin_publish(admin, &next);
+}
+
 int swap_finish(struct admin *admin, const struct swap *swap)
 {
     struct state next = swap->next;
@@ -184,6 +235,8 @@ int swap_resume(struct admin *admin)
 {
     const struct unfinished_swap unfinished = admin->state.unfinished;
     struct layer first;
+    if (admin->state.history.lost_ms == SWAP_LOST_UNTIL_RESUMED)
+        return resume_anew(admin);
     /* A cut-off in the future is garbage, and would let go of adds that are being made now. */
     if (!unfinished.offset || admin->state.layers[0].offset < unfinished.offset ||
         unfinished.cutoff_ms > clock_now_ms() || unfinished.replay_from_ms > unfinished.cutoff_ms)

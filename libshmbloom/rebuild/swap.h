@@ -43,6 +43,10 @@ bool swap_journal_reaches(const struct admin *admin, struct carry carry);
  * SHMBLOOM_E_LOCK_LOST, no key has changed. */
 int swap_begin(struct admin *admin, struct swap *swap);
 
+/* In place of swap_begin(), if `next` has another key rule: publish the new layers alone, not
+ * loaded, and set `lost_ms` in `next` to the latest add that was made before. */
+int swap_begin_anew(struct admin *admin, struct swap *swap);
+
 /* Publish `next` without the layers that may leave, and punch them. */
 int swap_finish(struct admin *admin, const struct swap *swap);
 

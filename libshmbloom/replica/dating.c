@@ -1,6 +1,7 @@
 /* Dating a source by witnesses that the caller has kept for longer than a segment lasts. The sample
  * and the rule are those of segment/witness.h; only the clock is the caller's. */
 #include "replica/replica.h"
+#include "segment/stored_rule.h"
 #include "segment/witness.h"
 
 #include <errno.h>
@@ -10,7 +11,8 @@
 static_assert(sizeof(struct shmbloom_witnesses) == sizeof(witness_table), "one is the other");
 
 struct shmbloom_dating {
-    const struct segment *segment;
+    struct key_rule *rule;
+    struct hasher hasher;
     struct witnesses witnesses;
 };
 
@@ -31,10 +33,20 @@ int shmbloom_dating_begin(struct shmbloom_dating **out, struct shmbloom_replica 
                           const struct shmbloom_witnesses *kept)
 {
     witness_table table;
-    if (!(*out = malloc(sizeof **out)))
+    struct key_rule *rule;
+    struct state state;
+    uint64_t word;
+    *out = NULL;
+    int error = stored_rule_read(&rule, replica->segment, &state, &word, NULL);
+    if (error)
+        return error;
+    if (!(*out = malloc(sizeof **out))) {
+        rule_release(rule);
         return -ENOMEM;
+    }
     memcpy(table, kept, sizeof table);
-    (*out)->segment = replica->segment;
+    (*out)->rule = rule;
+    (*out)->hasher = hasher_for(replica->segment->settings.seed, rule);
     witness_table_read(&(*out)->witnesses, table, INT64_MAX);
     return 0;
 }
@@ -43,7 +55,7 @@ void shmbloom_dating_feed(struct shmbloom_dating *dating, const struct shmbloom_
                           size_t count)
 {
     for (size_t i = 0; dating->witnesses.count && i < count; i++) {
-        uint64_t hash = hash_key(dating->segment->hasher, keys[i].data, keys[i].len);
+        uint64_t hash = hash_key(dating->hasher, keys[i].data, keys[i].len);
         witnesses_look_for(&dating->witnesses, &hash, 1);
     }
 }
@@ -51,6 +63,7 @@ void shmbloom_dating_feed(struct shmbloom_dating *dating, const struct shmbloom_
 int64_t shmbloom_dating_end(struct shmbloom_dating *dating)
 {
     int64_t date_ms = witnesses_date_ms(&dating->witnesses);
+    rule_release(dating->rule);
     free(dating);
     return date_ms;
 }

@@ -7,6 +7,7 @@
 #include "replica/revive.h"
 #include "segment/admin.h"
 #include "segment/state.h"
+#include "segment/stored_rule.h"
 #include "snapshot/save.h"
 
 #include <errno.h>
@@ -63,6 +64,25 @@ static enum shmbloom_replica_mode mode_of(uint64_t word)
                                     : SHMBLOOM_LOCAL;
 }
 
+/* A segment that has been dropped or freed keeps its last. */
+static void update_fingerprint(struct shmbloom_replica *replica)
+{
+    const struct segment *segment = replica->segment;
+    struct key_rule *rule;
+    struct state state;
+    uint64_t word = atomic_load(&segment->header->state_word);
+    if (format_epoch(word) == replica->fingerprint_epoch ||
+        stored_rule_read(&rule, segment, &state, &word, NULL) != 0)
+        return;
+    replica->fingerprint = stored_rule_fingerprint(&segment->settings, rule);
+    struct settings of_any_window = segment->settings;
+    of_any_window.flags &= ~(uint32_t)SETTINGS_NO_REFRESH;
+    of_any_window.window_ms = 0;
+    replica->hashing = stored_rule_fingerprint(&of_any_window, rule);
+    replica->fingerprint_epoch = state.epoch;
+    rule_release(rule);
+}
+
 int shmbloom_replica_get(struct shmbloom_replica *replica, struct shmbloom_replica_state *state)
 {
     const struct settings *settings = &replica->segment->settings;
@@ -73,17 +93,16 @@ int shmbloom_replica_get(struct shmbloom_replica *replica, struct shmbloom_repli
         return SHMBLOOM_E_DAMAGED;
     /* [swap] The word first: once it says "left", the head is past every add that succeeded. */
     enum shmbloom_replica_mode mode = mode_of(atomic_load(&header->state_word));
-    uint64_t shared[] = {settings->seed, settings->flags, (uint64_t)settings->window_ms};
-    uint64_t hashing[] = {settings->seed, settings->flags & ~(uint32_t)SETTINGS_NO_REFRESH};
+    update_fingerprint(replica);
     *state = (struct shmbloom_replica_state){
         .mode = mode,
         .seed = settings->seed,
-        .fingerprint = hash_long(shared, sizeof shared, 0),
+        .fingerprint = replica->fingerprint,
         .journal_slots = settings->journal_slots,
         .head = atomic_load(&header->journal_head),
         .awaited = atomic_load(&header->awaited),
         .confirmed = atomic_load(&header->confirmed),
-        .hash_fingerprint = hash_long(hashing, sizeof hashing, 0),
+        .hash_fingerprint = replica->hashing,
         .identity = settings->identity,
         .now_ms = clock_now_ms(),
         .owed_from_ms = atomic_load(&header->archive.since_ms),
@@ -97,7 +116,7 @@ int shmbloom_replica_set_mode(struct shmbloom_replica *replica, enum shmbloom_re
     struct header *header = writable_header(replica);
     if (!header)
         return -EROFS;
-    if (mode > SHMBLOOM_LEFT || (mode && (replica->segment->settings.flags & SETTINGS_COUNTING)))
+    if (mode > SHMBLOOM_LEFT || (mode && kind_of(&replica->segment->settings, NULL)->counts_adds))
         return -EINVAL;
     uint64_t bits = (mode ? WORD_REPLICATED : 0) | (mode == SHMBLOOM_LEFT ? WORD_LEFT : 0);
     uint64_t word = atomic_load(&header->state_word);

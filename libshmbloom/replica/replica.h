@@ -8,6 +8,10 @@ struct shmbloom_replica {
     struct shmbloom *filter;
     struct segment *segment;
     uint64_t claimed_in; /* the process_generation() that made the claim, or 0 */
+    /* As in struct shmbloom_replica_state, by the key rule of the state with this epoch. */
+    uint64_t fingerprint;
+    uint64_t hashing;
+    uint64_t fingerprint_epoch;
 };
 
 #endif

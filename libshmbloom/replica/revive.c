@@ -49,6 +49,8 @@ static int copy_segment(struct copying copying, const struct segment *segment,
     for (uint32_t i = 0; !error && i < state->layer_count; i++)
         error = copy_range(copying, state->layers[i].offset, layer_bytes(&state->layers[i]));
     if (!error)
+        error = copy_range(copying, format_table_offset(state), format_table_bytes(state));
+    if (!error)
         error = copy_range(copying, JOURNAL_OFFSET,
                            format_journal_bytes(segment->settings.journal_slots));
     if (!error)
@@ -100,5 +102,5 @@ int revive(const struct segment *segment)
     fault_point("revive.nudged");
     for (int try = 0; error == -EAGAIN && try < MOST_TRIES; try++)
         error = try_revive(segment);
-    return error;
+    return error == -EAGAIN ? -EBUSY : error;
 }

@@ -34,11 +34,11 @@ static bool punch_unpinned(const struct file *file, uint64_t from, uint64_t to)
     return met_a_pin;
 }
 
-/* Punch from the layer's end up to `*end`, and move that down to the layer's start. */
-static bool punch_after(const struct file *file, const struct layer_spec *spec, uint64_t *end)
+/* Punch from the end of a range that is in use up to `*end`, and move that down to its start. */
+static bool punch_after(const struct file *file, uint64_t offset, uint64_t bytes, uint64_t *end)
 {
-    bool met_a_pin = punch_unpinned(file, spec->offset + space_needed(layer_bytes(spec)), *end);
-    *end = spec->offset;
+    bool met_a_pin = punch_unpinned(file, offset + space_needed(bytes), *end);
+    *end = offset;
     return met_a_pin;
 }
 
@@ -62,10 +62,14 @@ void admin_sweep(const struct admin *admin)
         return;
     }
     uint64_t end = round_up((uint64_t)status.st_size, SPACE_HUGE_PAGE_BYTES);
-    bool met_a_pin =
-        format_has_spare(&admin->state) && punch_after(file, &admin->state.spare, &end);
-    for (uint32_t i = 0; i < admin->state.layer_count; i++)
-        met_a_pin |= punch_after(file, &admin->state.layers[i], &end);
+    const struct state *state = &admin->state;
+    bool met_a_pin = format_has_spare(state) &&
+                     punch_after(file, state->spare.offset, layer_bytes(&state->spare), &end);
+    for (const struct layer_spec *spec = state->layers; spec < state->layers + state->layer_count;
+         spec++)
+        met_a_pin |= punch_after(file, spec->offset, layer_bytes(spec), &end);
+    if (format_table_bytes(state))
+        met_a_pin |= punch_after(file, format_table_offset(state), format_table_bytes(state), &end);
     met_a_pin |= punch_unpinned(file, format_layers_offset(&admin->segment->settings), end);
     atomic_store(&admin->segment->header->needs_sweep, met_a_pin);
 }

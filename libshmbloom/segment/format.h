@@ -16,6 +16,9 @@
  * A state may also name a spare: an empty layer, allocated ahead of need. Flipping the word's turn
  * bit makes it the first layer, so a window rotates at once and without the lock.
  *
+ * A state also has the key rule. A collation's table is appended and released as a layer is, and
+ * lies before all the layers that were filled under it.
+ *
  * Anyone with write access can write garbage here, so everything that bounds an access or a loop
  * is copied out and validated first. Times are clock_now_ms(). Reserved fields are zero, and a flag
  * that a reader does not know means a newer format. */
@@ -82,7 +85,8 @@ enum {
     STATE_LOADED = 1,
     STATE_DROPPED = 2,
     STATE_GROWS = 4,
-    STATE_KNOWN_FLAGS = 7,
+    STATE_HAS_RULE = 8,
+    STATE_KNOWN_FLAGS = 15,
 };
 
 struct state {
@@ -116,7 +120,12 @@ struct state {
         int64_t restored_ms;   /* a restore brought adds up to this, which the journal never met */
         int64_t lost_ms;       /* adds before this may have gone in a crash */
     } history;
-    uint64_t reserved;
+    /* With STATE_HAS_RULE, the key rule. Without, it is bytes or SETTINGS_FOLD_CASE. */
+    struct stored_rule {
+        uint16_t id;
+        uint16_t table_parts; /* a collation's size, and its offset, in PART_ALIGN_BYTES; or 0 */
+        uint32_t table_part;
+    } rule;
     struct layer_spec spare; /* zero if there is none */
     struct layer_spec layers[SHMBLOOM_MAX_LAYERS];
     uint64_t checksum; /* XXH3 of all the above */
@@ -226,6 +235,17 @@ static inline bool format_has_spare(const struct state *state)
 static inline uint64_t format_journal_bytes(uint64_t slots)
 {
     return slots * sizeof(union journal_slot);
+}
+
+static inline uint64_t format_table_offset(const struct state *state)
+{
+    return state->rule.table_part * PART_ALIGN_BYTES;
+}
+
+/* As allocated. 0 unless the rule is a collation. */
+static inline uint64_t format_table_bytes(const struct state *state)
+{
+    return state->rule.table_parts * PART_ALIGN_BYTES;
 }
 
 /* The end of what every process maps. */

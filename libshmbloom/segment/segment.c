@@ -94,7 +94,6 @@ static int attach(struct segment *segment)
         .file = segment->file,
         .archive_offset = settings->archive_slots ? format_archive_offset(settings) : 0,
     };
-    segment->hasher = (struct hasher){settings->seed, settings->flags & SETTINGS_FOLD_CASE};
     segment->users = 1;
     return 0;
 }

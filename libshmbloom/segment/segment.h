@@ -10,7 +10,6 @@
 struct segment {
     struct header *header;
     struct journal journal;
-    struct hasher hasher;
     struct settings settings; /* a private copy */
     struct file *file;
     unsigned users;

@@ -58,6 +58,10 @@ static int validate_layers(const struct segment *segment, const struct state *st
     int error = format_has_spare(state) ? verify_place(segment, &state->spare, &extent) : 0;
     for (uint32_t i = 0; !error && i < state->layer_count; i++)
         error = verify_place(segment, &state->layers[i], &extent);
+    if (!error && format_table_bytes(state) &&
+        (format_table_offset(state) < format_layers_offset(&segment->settings) ||
+         format_table_offset(state) + format_table_bytes(state) > extent.end))
+        return SHMBLOOM_E_DAMAGED;
     return !error && (uint64_t)status.st_blocks * 512 < extent.bytes ? SHMBLOOM_E_DAMAGED : error;
 }
 

@@ -6,6 +6,7 @@
 #include "layout/layout.h"
 #include "os/space.h"
 #include "segment/sample.h"
+#include "segment/stored_rule.h"
 
 #include <errno.h>
 #include <math.h>
@@ -195,10 +196,15 @@ static int check_alike(const struct admin *admin, const struct pin *other)
                      (atomic_load(&admin->segment->header->state_word) & WORD_REPLICATED);
     struct copies copies = find_copies(&admin->state, &other->state);
     bool are_alike = ours->seed == theirs->seed && copies.first_seed == ours->seed &&
-                     ours->flags == theirs->flags &&
+                     !((ours->flags ^ theirs->flags) & ~(uint32_t)SETTINGS_FOLD_CASE) &&
                      kind_lifetime_ms(ours) == kind_lifetime_ms(theirs) &&
                      (copies.count < other->state.layer_count || takes_any);
-    return are_alike ? 0 : SHMBLOOM_E_NOT_ALIKE;
+    struct key_rule *rule;
+    int error = stored_rule_load(&rule, admin->segment, &admin->state, other->rule);
+    if (!error && (!are_alike || rule->fingerprint != other->rule->fingerprint))
+        error = SHMBLOOM_E_NOT_ALIKE;
+    rule_release(rule);
+    return error;
 }
 
 static int verify_pin(const void *pin)

@@ -28,7 +28,6 @@ static struct shmbloom_options filter_options(const struct snapshot_head *head,
     options.group = asked->group;
     options.mode = asked->mode;
     options.disabled = asked->disabled;
-    options.fold_case |= asked->fold_case;
     /* Slices keep their times, so they suit a window of any length. */
     if (options.window_ms && asked->window_ms) {
         options.window_ms = asked->window_ms;
@@ -58,6 +57,17 @@ static void date(struct shmbloom_rebuild_options *options, const struct restore 
         options->undated_ms = restore->head.saved_ms < now_ms ? restore->head.saved_ms : now_ms;
 }
 
+/* A snapshot's bits cannot be given another rule. */
+static int verify_asked_rule(const struct restore *restore, const struct shmbloom_options *options)
+{
+    struct key_rule *asked;
+    int error = rule_asked_for(&asked, options);
+    if (!error && asked && asked->fingerprint != restore->input.rule->fingerprint)
+        error = SHMBLOOM_E_OTHER_RULE;
+    rule_release(asked);
+    return error;
+}
+
 static int start(struct restore *restore, struct shmbloom *filter,
                  struct shmbloom_rebuild_options options)
 {
@@ -70,15 +80,17 @@ static int start(struct restore *restore, struct shmbloom *filter,
                       !options.undated_ms && options.carry_ms != SHMBLOOM_NONE;
     options.filter = filter_options(head, &options.filter, exists);
     date(&options, restore);
-    int error = rebuild_start(&restore->rebuild, filter, &options,
+    int error = rebuild_start(&restore->rebuild, filter, &options, restore->input.rule,
                               !(options.replica_flags & SHMBLOOM_RESTORE_MERGE));
     if (error)
         return error;
     const struct settings *settings = &restore->rebuild->admin.segment->settings;
     if (restore->is_own && settings->identity != identity)
         return SHMBLOOM_E_REPLACED;
-    uint32_t differing = settings->flags ^ head->settings_flags;
-    return differing & ~(uint32_t)SETTINGS_NO_REFRESH ? SHMBLOOM_E_CONFLICT : 0;
+    if ((settings->flags ^ head->settings_flags) &
+        ~(uint32_t)(SETTINGS_NO_REFRESH | SETTINGS_FOLD_CASE))
+        return SHMBLOOM_E_CONFLICT;
+    return restore->rebuild->changes_rule ? SHMBLOOM_E_OTHER_RULE : 0;
 }
 
 static int64_t lifetime_ms(const struct restore *restore)
@@ -266,6 +278,8 @@ int shmbloom_restore(struct shmbloom *filter, int fd,
     struct restore restore = {.input = {.fd = fd, .cancel = options->cancel}};
     int error = snapshot_read_head(&restore.input, &restore.head);
     if (!error)
+        error = verify_asked_rule(&restore, &options->filter);
+    if (!error)
         error = start(&restore, filter, *options);
     if (!error) {
         choose_what_to_carry(&restore, options);
@@ -273,5 +287,6 @@ int shmbloom_restore(struct shmbloom *filter, int fd,
     }
     if (!error)
         error = put_in_place(&restore, options->replica_flags & SHMBLOOM_RESTORE_MERGE);
+    rule_release(restore.input.rule);
     return rebuild_end(restore.rebuild, error, report);
 }

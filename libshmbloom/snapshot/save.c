@@ -3,7 +3,7 @@
 
 #include "handle/pin.h"
 #include "handle/view.h"
-#include "os/error.h"
+#include "os/io.h"
 #include "os/replace.h"
 #include "segment/layer.h"
 #include "snapshot/snapshot.h"
@@ -20,17 +20,6 @@ struct saving {
     int64_t exact_ms; /* 0, or the time from which on adds may be missing, and none before */
     unsigned char buffer[SNAPSHOT_STEP_BYTES];
 };
-
-static int write_all(int fd, const void *from, size_t bytes)
-{
-    for (size_t done = 0; done < bytes;) {
-        ssize_t written = write(fd, (const char *)from + done, bytes - done);
-        if (written < 0 && errno != EINTR)
-            return error_from_errno();
-        done += written > 0 ? (size_t)written : 0;
-    }
-    return 0;
-}
 
 static int64_t age_at(int64_t now_ms, int64_t then_ms)
 {
@@ -52,12 +41,15 @@ static int write_head(const struct saving *saving)
 {
     const struct settings *settings = &saving->pin.segment->settings;
     const struct state *state = &saving->pin.state;
+    enum shmbloom_key_rule rule = saving->pin.rule->id;
     int64_t taken_ms = saving->pin.taken_ms;
     struct snapshot_head head = {
         .version = SNAPSHOT_VERSION,
         .layer_count = state->layer_count,
         .saved_ms = clock_read_ms(CLOCK_REALTIME) - (int64_t)clock_age_ms(taken_ms),
-        .settings_flags = settings->flags,
+        .settings_flags = (uint16_t)((settings->flags & ~(uint32_t)SETTINGS_FOLD_CASE) |
+                                     (rule == SHMBLOOM_KEY_FOLD_CASE ? SETTINGS_FOLD_CASE : 0U)),
+        .key_rule = rule > SHMBLOOM_KEY_FOLD_CASE ? (uint16_t)rule : 0,
         .state_flags = state->flags & STATE_GROWS,
         .seed = settings->seed,
         .journal_slots = settings->journal_slots,
@@ -85,7 +77,14 @@ static int write_head(const struct saving *saving)
         head.removes += (uint32_t)usage.removes;
     }
     head.checksum = snapshot_head_checksum(&head);
-    return write_all(saving->fd, &head, sizeof head);
+    return io_write(saving->fd, &head, sizeof head);
+}
+
+/* Write bytes that the last checksum covers. */
+static int write_body(struct saving *saving, const void *from, size_t bytes)
+{
+    XXH3_64bits_update(&saving->checksum, from, bytes);
+    return io_write(saving->fd, from, bytes);
 }
 
 static int write_layer(struct saving *saving, const struct layer_spec *spec)
@@ -97,9 +96,8 @@ static int write_layer(struct saving *saving, const struct layer_spec *spec)
         fault_point("save.copying");
         error = file_read(saving->pin.segment->file->fd, saving->buffer, step,
                           spec->offset + sizeof(struct layer_head) + done);
-        XXH3_64bits_update(&saving->checksum, saving->buffer, step);
         if (!error)
-            error = write_all(saving->fd, saving->buffer, step);
+            error = write_body(saving, saving->buffer, step);
     }
     return error;
 }
@@ -108,13 +106,16 @@ static int write_snapshot(struct saving *saving)
 {
     const struct state *state = &saving->pin.state;
     XXH3_64bits_reset(&saving->checksum);
+    const struct collation *collation = saving->pin.rule->collation;
     int error = write_head(saving);
+    if (!error && collation)
+        error = write_body(saving, collation, collation->bytes);
     for (uint32_t i = state->layer_count; !error && i-- > 0;)
         error = write_layer(saving, &state->layers[i]);
     if (!error)
         error = pin_verify(&saving->pin);
     uint64_t checksum = XXH3_64bits_digest(&saving->checksum);
-    return error ? error : write_all(saving->fd, &checksum, sizeof checksum);
+    return error ? error : io_write(saving->fd, &checksum, sizeof checksum);
 }
 
 /* Draw a line in time, so that a restore can give counters just the adds that the snapshot lacks.

@@ -2,7 +2,9 @@
 #include "snapshot/snapshot.h"
 
 #include "kind/recipe.h"
+#include "options/value.h"
 #include "os/error.h"
+#include "os/io.h"
 #include "segment/state.h"
 #include "shmbloom_fault.h"
 
@@ -11,21 +13,27 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Returns the bytes read, which are fewer only at the end, or an error. */
 static ssize_t read_up_to(const struct snapshot_input *input, void *to, size_t bytes)
 {
-    size_t done = 0;
-    while (done < bytes) {
-        if (input->cancel && *input->cancel)
-            return SHMBLOOM_E_CANCELLED;
-        ssize_t got = read(input->fd, (char *)to + done, bytes - done);
-        if (got == 0)
-            break;
-        if (got < 0 && errno != EINTR)
-            return error_from_errno();
-        done += got > 0 ? (size_t)got : 0;
-    }
-    return (ssize_t)done;
+    return io_read(input->fd, to, bytes, input->cancel);
+}
+
+/* Read bytes that the last checksum covers. */
+static int read_body(void *stream, void *to, size_t bytes)
+{
+    struct snapshot_input *input = stream;
+    ssize_t got = read_up_to(input, to, bytes);
+    if (got != (ssize_t)bytes)
+        return got < 0 ? (int)got : SHMBLOOM_E_BAD_SNAPSHOT;
+    XXH3_64bits_update(&input->checksum, to, bytes);
+    return 0;
+}
+
+static enum shmbloom_key_rule rule_of(const struct snapshot_head *head)
+{
+    if (head->key_rule)
+        return head->key_rule;
+    return head->settings_flags & SETTINGS_FOLD_CASE ? SHMBLOOM_KEY_FOLD_CASE : SHMBLOOM_KEY_BYTES;
 }
 
 static struct recipe recipe_of(const struct snapshot_head *head)
@@ -59,7 +67,7 @@ static int validate(const struct snapshot_head *head)
 {
     if (head->checksum != snapshot_head_checksum(head))
         return head->version > SNAPSHOT_VERSION ? SHMBLOOM_E_NEWER_FORMAT : SHMBLOOM_E_BAD_SNAPSHOT;
-    if (head->version != SNAPSHOT_VERSION ||
+    if (head->version != SNAPSHOT_VERSION || head->key_rule > SHMBLOOM_KEY_COLLATION ||
         (head->settings_flags & ~(uint32_t)SETTINGS_KNOWN_FLAGS) ||
         (head->state_flags & ~(uint32_t)STATE_GROWS))
         return SHMBLOOM_E_NEWER_FORMAT;
@@ -67,7 +75,7 @@ static int validate(const struct snapshot_head *head)
     struct shmbloom_options options = snapshot_options(head);
     bool valid = head->layer_count >= 1 && head->layer_count <= SHMBLOOM_MAX_LAYERS &&
                  head->saved_ms > 0 && head->capacity && head->error_rate > 0 &&
-                 format_kind_is_valid(&recipe.settings) && recipe_validate(&options) == 0;
+                 format_kind_is_valid(&recipe.settings) && option_validate(&options) == 0;
     for (uint32_t i = 0; valid && i < head->layer_count; i++)
         valid = state_spec_is_valid(&head->layers[i].spec, &recipe.settings) &&
                 is_age(head->layers[i].touched_age_ms) && is_age(head->layers[i].opened_age_ms);
@@ -83,7 +91,11 @@ int snapshot_read_head(struct snapshot_input *input, struct snapshot_head *head)
         return (int)got;
     if (memcmp(head->magic, SNAPSHOT_MAGIC, sizeof head->magic) != 0)
         return SHMBLOOM_E_NOT_A_SNAPSHOT;
-    return validate(head);
+    int error = validate(head);
+    if (error || (input->rule = rule_constant(rule_of(head))))
+        return error;
+    error = rule_read_collation(&input->rule, read_body, input, NULL);
+    return error == SHMBLOOM_E_BAD_COLLATION ? SHMBLOOM_E_BAD_SNAPSHOT : error;
 }
 
 int snapshot_read_lines(struct snapshot_input *input, const struct layer *layer)
@@ -92,10 +104,9 @@ int snapshot_read_lines(struct snapshot_input *input, const struct layer *layer)
     char *lines = (char *)(layer->head + 1);
     for (uint64_t done = 0; done < bytes; done += SNAPSHOT_STEP_BYTES) {
         size_t step = bytes - done < SNAPSHOT_STEP_BYTES ? bytes - done : SNAPSHOT_STEP_BYTES;
-        ssize_t got = read_up_to(input, lines + done, step);
-        if (got != (ssize_t)step)
-            return got < 0 ? (int)got : SHMBLOOM_E_BAD_SNAPSHOT;
-        XXH3_64bits_update(&input->checksum, lines + done, step);
+        int error = read_body(input, lines + done, step);
+        if (error)
+            return error;
         fault_point("restore.reading");
     }
     return 0;
@@ -120,8 +131,11 @@ int shmbloom_snapshot_info(const char *path, struct shmbloom_snapshot_info *info
         return error_from_errno();
     int error = snapshot_read_head(&input, &head);
     close(input.fd);
-    if (!error)
-        *info = (struct shmbloom_snapshot_info){snapshot_options(&head), head.identity,
-                                                head.checksum | 1, head.taken_ms};
-    return error;
+    rule_release(input.rule);
+    if (error)
+        return error;
+    *info = (struct shmbloom_snapshot_info){snapshot_options(&head), head.identity,
+                                            head.checksum | 1, head.taken_ms};
+    info->options.key_rule = rule_of(&head);
+    return 0;
 }

@@ -1,6 +1,8 @@
 /* The bytes of a snapshot; docs/formats.md gives the offsets. All is little-endian.
  *
- *     | head | the lines of each layer, oldest first | XXH3-64 of those lines | */
+ *     | head | a collation, or nothing | the lines of each layer, oldest first | checksum |
+ *
+ * The checksum is XXH3-64 of all between the head and itself. */
 #ifndef SHMBLOOM_SNAPSHOT_H
 #define SHMBLOOM_SNAPSHOT_H
 
@@ -35,7 +37,8 @@ struct snapshot_head {
     uint32_t version;
     uint32_t layer_count;
     int64_t saved_ms; /* since 1970; it holds every add that returned before then */
-    uint32_t settings_flags;
+    uint16_t settings_flags;
+    uint16_t key_rule;    /* 0 if it is bytes or SETTINGS_FOLD_CASE */
     uint32_t state_flags; /* STATE_GROWS alone */
     uint64_t seed;
     uint64_t journal_slots;
@@ -71,6 +74,7 @@ struct snapshot_input {
     XXH3_state_t checksum;
     int fd;
     const volatile sig_atomic_t *cancel;
+    struct key_rule *rule; /* read with the head, and for the caller to release */
 };
 
 /* Each returns 0, a system error, or an error of shmbloom_restore(). */
@@ -78,7 +82,7 @@ int snapshot_read_head(struct snapshot_input *input, struct snapshot_head *head)
 int snapshot_read_lines(struct snapshot_input *input, const struct layer *layer);
 int snapshot_read_end(struct snapshot_input *input);
 
-/* The options that make a filter like the one that was saved. */
+/* The options that make a filter like the one that was saved, but for its key rule. */
 struct shmbloom_options snapshot_options(const struct snapshot_head *head);
 
 #endif

@@ -157,15 +157,18 @@ static void append_examples(struct tree *tree, uint32_t list)
         append(tree, list, kept_text(tree, examples[i]));
 }
 
+/* The fields are followed by a copy of `info`, since some of its texts lie within it. */
 static int allocate(struct tree *tree)
 {
     size_t most_fields = 1 + count_rows(filter_fields) + SHMBLOOM_MISSED_EXAMPLES +
                          tree->info->layer_count * (1 + count_rows(layer_fields));
-    tree->fields = malloc(most_fields * (sizeof *tree->fields + OCTAL_BYTES) +
+    tree->fields = malloc(most_fields * (sizeof *tree->fields + OCTAL_BYTES) + sizeof *tree->info +
                           SHMBLOOM_MISSED_EXAMPLES * SHMBLOOM_MISSED_EXAMPLE_BYTES);
     if (!tree->fields)
         return -ENOMEM;
-    tree->free_text = (char *)(tree->fields + most_fields);
+    struct shmbloom_info *copy = memcpy(tree->fields + most_fields, tree->info, sizeof *copy);
+    tree->info = copy;
+    tree->free_text = (char *)(copy + 1);
     return 0;
 }
 
@@ -183,7 +186,7 @@ int shmbloom_describe(struct shmbloom *filter, enum shmbloom_listing listing,
         return error;
     append(&tree, 0, (struct shmbloom_field){.type = SHMBLOOM_FIELD_RECORD});
     for (const struct field_row *row = filter_fields; is_row(row); row++) {
-        uint32_t index = append_row(&tree, 0, row, info);
+        uint32_t index = append_row(&tree, 0, row, tree.info);
         if (index && row->source == FROM_LAYERS)
             append_layers(&tree, index);
         else if (index && row->source == FROM_EXAMPLES)

@@ -42,6 +42,11 @@ static struct shmbloom_field fill_ratio(const struct shmbloom_info *info)
     return field_real((double)info->count / (double)info->capacity);
 }
 
+static struct shmbloom_field collation(const struct shmbloom_info *info)
+{
+    return field_text(*info->collation ? info->collation : NULL);
+}
+
 static struct shmbloom_field refreshes(const struct shmbloom_info *info)
 {
     return field_flag(!info->no_refresh);
@@ -106,6 +111,8 @@ const struct field_row filter_fields[] = {
     {MEMBER(removes_ignored_ms)},
     {.compute = ignores_removes, .json = "removes_ignored"},
     {FIELD(fold_case)},
+    {FIELD(key_rule)},
+    {"collation", "collation", .compute = collation},
 
     {FIELD(journal_slots)},
     {MEMBER(journal_reach_ms), .json = "journal_reach_seconds", .unit = MS_AS_SECONDS,

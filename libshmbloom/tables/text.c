@@ -59,8 +59,8 @@ static const struct meaning meanings[] = {
     {SHMBLOOM_E_NOT_PERMITTED,
      "this user may not remove the filter or set that owner, group or mode",
      "Run as root, or as the owner with one of its own groups."},
-    {SHMBLOOM_E_CONFLICT, "the filter exists with another kind, case folding, seed or journal size",
-     "Leave out the kind, {fold_case}, {seed} and {journal_slots}, or start anew with {drop}."},
+    {SHMBLOOM_E_CONFLICT, "the filter exists with another kind, seed or journal size",
+     "Leave out the kind, {seed} and {journal_slots}, or start anew with {drop}."},
     {SHMBLOOM_E_RATE_UNATTAINABLE,
      "so many keys collide in a 64-bit hash more often than the error rate allows",
      "Ask for a higher {error_rate}, or split the keys over several filters."},
@@ -86,7 +86,7 @@ static const struct meaning meanings[] = {
      "Give a file that `shmbloom save` wrote. For a list of keys, use rebuild."},
     {SHMBLOOM_E_BAD_SNAPSHOT, "the snapshot is cut short or damaged",
      "Use an earlier snapshot, or rebuild the filter from its source."},
-    {SHMBLOOM_E_NOT_ALIKE, "the filters differ in kind, seed or layout, so they cannot be merged",
+    {SHMBLOOM_E_NOT_ALIKE, "the filters differ in kind, key rule, seed or layout, so they cannot be merged",
      "Make one of them with `shmbloom create --like`, and do not rebuild or clear either."},
     {SHMBLOOM_E_NOT_COUNTING, "only a counting filter removes keys",
      "To drop them, rebuild it from a source that lacks them. A window drops its keys by itself."},
@@ -96,6 +96,17 @@ static const struct meaning meanings[] = {
     {SHMBLOOM_E_IS_REPLICATED,
      "the filter is replicated, and its other hosts would keep their keys"},
     {SHMBLOOM_E_OVERRUN, "the journal has overwritten adds that were not yet read"},
+    {SHMBLOOM_E_BAD_KEY, "the filter's key rule cannot read the key",
+     "Check where the key came from. To see the rule: shmbloom info {NAME}"},
+    {SHMBLOOM_E_OTHER_RULE, "the filter has another key rule",
+     "Only {rebuild} from its source changes that, and not on a replicated filter. Or start anew "
+     "with {drop}."},
+    {SHMBLOOM_E_BAD_COLLATION, "the collation's file is damaged, or is of another kind",
+     "Give {collation} a file that was learnt from the database."},
+    {SHMBLOOM_E_NO_COLLATION, "the collation's file is missing, or this user may not read it",
+     "Give {collation} a file that was learnt from the database, by its whole path."},
+    {SHMBLOOM_E_NO_PROC, "/proc is not mounted, and a new file gets its name through it",
+     "Mount /proc here, or do this outside the chroot."},
 };
 /* clang-format on */
 

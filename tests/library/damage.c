@@ -147,8 +147,19 @@ START_TEST(garbage_in_the_journal_stops_no_add)
 }
 END_TEST
 
+START_TEST(error_that_release_0_1_stored_keeps_its_meaning)
+{
+    create_filter(100);
+    int segment = open(path, O_RDWR);
+    ck_assert_int_eq(
+        pwrite(segment, &(int64_t){-ERANGE}, 8, offsetof(struct header, last_attempt_error)), 8);
+    ck_assert_int_eq(get_info().last_attempt_error, SHMBLOOM_E_SHORT_SOURCE);
+}
+END_TEST
+
 SUITE(damage)
 {
+    tcase_add_test(tests, error_that_release_0_1_stored_keeps_its_meaning);
     tcase_add_loop_test(tests, foreign_file_is_refused_and_left_alone, 0, 5);
     tcase_add_loop_test(tests, newer_format_is_refused_and_left_alone, 0, 3);
     tcase_add_loop_test(tests, cut_or_punched_segment_is_refused_and_can_be_dropped, 0, 8);

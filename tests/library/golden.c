@@ -143,7 +143,7 @@ START_TEST(hash_is_xxh3)
     memset(lower, 'k', sizeof lower);
     memset(upper, 'K', sizeof upper);
     for (size_t len = 0; len < sizeof lower; len++)
-        require(hash_key((struct hasher){len % 2, true}, upper, len) ==
+        require(hash_key(hasher_for(len % 2, rule_constant(SHMBLOOM_KEY_FOLD_CASE)), upper, len) ==
                 XXH3_64bits_withSeed(lower, len, len % 2));
 }
 END_TEST

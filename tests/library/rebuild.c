@@ -201,7 +201,6 @@ START_TEST(doubtful_source_changes_nothing)
         {{.undated_ms = wall_ms() + HOUR_MS}, SHMBLOOM_E_FUTURE_SOURCE},
         {{.undated_ms = wall_ms() - HOUR_MS}, SHMBLOOM_E_OLD_SOURCE},
         {{.cancel = &cancelled}, SHMBLOOM_E_CANCELLED},
-        {{.filter.fold_case = true}, SHMBLOOM_E_CONFLICT},
         {{.filter.has_seed = true}, SHMBLOOM_E_CONFLICT},
         {{.filter.journal_slots = 64}, SHMBLOOM_E_CONFLICT},
         {{.carry_ms = -2}, -EINVAL},

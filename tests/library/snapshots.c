@@ -233,7 +233,7 @@ START_TEST(snapshot_of_another_kind_or_too_old_is_refused)
     for (int other = 0; other < COUNT_OF(kinds); other += other ? 1 : 2) {
         ck_assert_int_eq(shmbloom_drop(filter), 0);
         create_filter_with(kinds[other]);
-        ck_assert_int_eq(restore(), -SHMBLOOM_E_CONFLICT);
+        ck_assert_int_eq(-restore(), other ? SHMBLOOM_E_CONFLICT : SHMBLOOM_E_OTHER_RULE);
     }
 }
 END_TEST

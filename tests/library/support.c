@@ -7,6 +7,7 @@
 #include <sched.h>
 #include <sys/mount.h>
 #include <sys/random.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
 
@@ -214,6 +215,9 @@ int64_t stray_bytes(void)
     listed += space_needed(info.spare_bytes) + space_needed(info.archive_bytes);
     for (uint32_t i = 0; i < info.layer_count; i++)
         listed += space_needed(info.layers[i].bytes);
+    struct stat collation;
+    if (*info.collation && stat(collation_file(true), &collation) == 0)
+        listed += round_up((uint64_t)collation.st_size, PART_ALIGN_BYTES);
     return (int64_t)(info.segment_bytes - listed);
 }
 

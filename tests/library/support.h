@@ -73,6 +73,10 @@ void clock_begin_test(void);
 
 int64_t wall_ms(void);
 
+/* A file with a small collation, which tests/library/collation.c describes. It lasts as long as the
+ * process and its children. */
+const char *collation_file(bool pads);
+
 /* ---- Processes ---- */
 
 /* A check for a child process, where Check's own do not work. */

@@ -20,5 +20,6 @@ def test_every_fault_point_is_in_a_table():
         for file in (ROOT / "libshmbloom").rglob("*.[ch]")
         for point in re.findall(r'fault_point\(\s*"([^"]+)"', file.read_text())
     }
-    in_tables = points_in("races.c", "operations") | points_in("revive.c", "revive_points")
+    in_tables = (points_in("races.c", "operations") | points_in("revive.c", "revive_points")
+                 | points_in("rules.c", "change_points") | points_in("rules.c", "loading_points"))
     assert in_library == in_tables

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 C, TOOL, PHP = range(3)
 TAKEN_BY_CREATE = 1 | 2 | 4
+COLLATION = Path(__file__).resolve().parents[1] / "fixtures/ascii_ci.collation"
 
 
 class Sample(NamedTuple):
@@ -36,7 +37,9 @@ SAMPLES = {
     "owner": Sample(str(os.geteuid()), "", {"uid": os.geteuid()}, lua=f"'{os.geteuid()}'"),
     "group": Sample(str(os.getegid()), "", {"gid": os.getegid()}, lua=f"'{os.getegid()}'"),
     "mode": Sample("0640", "0777", {"mode": "0640"}, lua="'0640'"),
-    "fold_case": Sample("true", None, {"fold_case": True}),
+    "fold_case": Sample("true", None, {"fold_case": True, "key_rule": "fold-case"}),
+    "key_rule": Sample("uuid", "text", {"key_rule": "uuid"}),
+    "collation": Sample(str(COLLATION), "", {"key_rule": "collation", "collation": "ascii_ci"}),
     "seed": Sample("7", None, {}),  # info keeps it secret
     "journal_slots": Sample("8192", "268435457", {"journal_slots": 8192}),
 }

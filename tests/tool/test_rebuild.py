@@ -55,7 +55,7 @@ def test_kept_layer_is_reported(tool, name):
         (["--max-shrink", 0, "--", "seq", 99], "--max-shrink 2"),
         (["--", "sh", "-c", "seq 200; printf 20"], "mid-line"),
         (["--as-of", "1h ago", "--", "seq", 200], "older than the previous source"),
-        (["--fold-case", "--", "seq", 200], "case folding"),
+        (["--seed", 1, "--", "seq", 200], "another kind, seed"),
         (["--group", "no such group", "--", "seq", 200], "no such owner or group"),
     ],
 )

@@ -133,3 +133,8 @@ def test_saving_to_a_full_disk_says_so(tool, name, tmp_path):
     result = with_own_mounts(script, tool.path, name, tmp_path)
     assert result.returncode == 2 and "a.snap: No space left on device" in result.stderr
     assert "/dev/shm" not in result.stderr.replace(str(tmp_path), "")
+
+
+def test_create_without_proc_says_that_it_needs_it(tool, name):
+    result = with_own_mounts('mount -t tmpfs tmpfs /proc; "$0" create "$1" -n 10', tool.path, name)
+    assert result.returncode == 2 and "/proc is not mounted" in result.stderr

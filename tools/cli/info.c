@@ -104,8 +104,9 @@ static void print_kind(const struct shmbloom_info *info)
         printf(", up to %s", human_bytes(info->max_bytes).text);
     if (info->removes_ignored_ms)
         printf(", ignoring removes for now");
-    printf("%s; epoch %s\n", info->fold_case ? ", folding case" : "",
-           human_count(info->epoch).text);
+    printf("; epoch %s\n", human_count(info->epoch).text);
+    printf("  key rule      %s%s%s\n", info->key_rule, *info->collation ? " " : "",
+           shown(info->collation).text);
 }
 
 static void print_access(const struct shmbloom_info *info)

@@ -24,8 +24,9 @@ static bool create_like(const struct create_request *request)
 {
     const struct shmbloom_options *wanted = &request->filter;
     if (wanted->capacity || wanted->error_rate > 0 || wanted->kind || wanted->window_ms ||
-        wanted->fold_case || wanted->has_seed || wanted->max_bytes) {
-        complain("--like gives the kind, size, rate and seed; leave those options out.");
+        wanted->fold_case || wanted->key_rule || wanted->collation || wanted->has_seed ||
+        wanted->max_bytes) {
+        complain("--like gives the kind, size, rate, key rule and seed; leave those options out.");
         return false;
     }
     struct shmbloom *model =

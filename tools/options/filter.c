@@ -74,6 +74,7 @@ static bool parse_value(enum shmbloom_option_type type, const char *text,
     bool ok;
     switch (type) {
     case SHMBLOOM_OPTION_ACCOUNT:
+    case SHMBLOOM_OPTION_TEXT:
     case SHMBLOOM_OPTION_CHOICE:
         value->text = text;
         return true;

@@ -15,6 +15,7 @@ static const char *type_name(enum shmbloom_option_type type)
     case SHMBLOOM_OPTION_ACCOUNT:
         return "string|int";
     case SHMBLOOM_OPTION_CHOICE:
+    case SHMBLOOM_OPTION_TEXT:
         return "string";
     default:
         return "int";

@@ -41,7 +41,7 @@ show(in_array(name('-bad'), Filter::list(), true));
 [5000,0.001,"0640",8192]
 [true,true]
 ShmBloom\Exception: NAME: a filter or another file has this name already. Replace its keys with rebuild(), or remove it first with drop().
-ShmBloom\Exception: NAME: the filter exists with another kind, case folding, seed or journal size. %s
+ShmBloom\Exception: NAME: the filter exists with another kind, seed or journal size. %s
 77
 ValueError: open(): Argument #1 ($name) must be 1 to 128 of A-Z a-z 0-9 _ . - with neither . nor - first
 ValueError: open(): Argument #1 ($name) must be 1 to 128 %s

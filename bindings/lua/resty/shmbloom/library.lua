@@ -62,6 +62,7 @@ enum shmbloom_option_type {
     SHMBLOOM_OPTION_TIME,
     SHMBLOOM_OPTION_ACCOUNT,
     SHMBLOOM_OPTION_CHOICE,
+    SHMBLOOM_OPTION_TEXT,
 };
 
 enum shmbloom_option_group {

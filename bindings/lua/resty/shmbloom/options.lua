@@ -19,7 +19,8 @@ local function value_of(kind, given)
         return type(given) == "boolean" and { integer = given and 1 or 0 } or nil
     elseif kind == "SHMBLOOM_OPTION_MODE" then -- a string, since Lua reads 0660 as 660
         return text and text:find("^0?[0-7][0-7][0-7]$") and { integer = tonumber(text, 8) } or nil
-    elseif kind == "SHMBLOOM_OPTION_ACCOUNT" or kind == "SHMBLOOM_OPTION_CHOICE" then
+    elseif kind == "SHMBLOOM_OPTION_ACCOUNT" or kind == "SHMBLOOM_OPTION_CHOICE"
+        or kind == "SHMBLOOM_OPTION_TEXT" then
         return text and { text = text } or nil
     elseif kind == "SHMBLOOM_OPTION_SEED" then
         return is_integer and { integer = given } or nil
@@ -48,7 +49,7 @@ local function set(struct, name, given)
     elseif code ~= 0 then
         local limits = library.shmbloom_option_limits(option)
         local is_text = option.type == "SHMBLOOM_OPTION_MODE"
-            or option.type == "SHMBLOOM_OPTION_ACCOUNT"
+            or option.type == "SHMBLOOM_OPTION_ACCOUNT" or option.type == "SHMBLOOM_OPTION_TEXT"
         return ("%s must be %s%s"):format(name, ffi.string(limits.text),
             is_text and ", as a string" or "")
     end

@@ -1,0 +1,151 @@
+/* Verifying a collation, and hashing a key by its weights. */
+#include "key/collation.h"
+
+#include "key/hash.h"
+
+#include <string.h>
+
+#define BLOCK_WEIGHTS 256
+
+int collation_verify_head(const struct collation *head)
+{
+    if (memcmp(head->magic, COLLATION_MAGIC, sizeof head->magic) != 0)
+        return SHMBLOOM_E_BAD_COLLATION;
+    if (head->version > COLLATION_VERSION)
+        return SHMBLOOM_E_NEWER_FORMAT;
+    bool fits = head->bytes >= sizeof *head + COLLATION_PAGES * sizeof(uint32_t) &&
+                head->bytes <= COLLATION_MOST_BYTES && head->bytes % sizeof(uint32_t) == 0;
+    return fits && head->version ? 0 : SHMBLOOM_E_BAD_COLLATION;
+}
+
+uint64_t collation_checksum(const struct collation *collation)
+{
+    size_t from = offsetof(struct collation, name);
+    return hash_long((const char *)collation + from, collation->bytes - from, 0);
+}
+
+static bool page_is_valid(const uint32_t *words, uint32_t word_count, uint32_t page)
+{
+    uint32_t form = (uint8_t)page;
+    uint32_t first = page >> COLLATION_INDEX_SHIFT;
+    uint32_t end = first + (form == PAGE_OF_EACH ? COLLATION_PAGE_SIZE : 1);
+    if (form >= PAGE_FORMS || end > word_count)
+        return false;
+    for (uint32_t i = first; i < end; i++) {
+        uint32_t count = (uint8_t)words[i];
+        if (count != COLLATION_UNREADABLE &&
+            (words[i] >> COLLATION_INDEX_SHIFT) + count > word_count)
+            return false;
+    }
+    return true;
+}
+
+bool collation_is_valid(const struct collation *collation)
+{
+    uint32_t word_count = (uint32_t)((collation->bytes - sizeof *collation) / sizeof(uint32_t));
+    bool valid = collation->checksum == collation_checksum(collation) &&
+                 memchr(collation->name, '\0', sizeof collation->name);
+    for (uint32_t page = 0; valid && page < COLLATION_PAGES; page++)
+        valid = page_is_valid(collation->words, word_count, collation->words[page]);
+    return valid;
+}
+
+/* Read one character that is not ASCII. Returns its bytes, or 0 unless it is the shortest form of
+ * a code point. */
+static size_t decode(const uint8_t *at, size_t left, uint32_t *code_point)
+{
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    size_t bytes = (size_t)__builtin_clz(~((uint32_t)*at << 24));
+    if (bytes < 2 || bytes > 4 || bytes > left)
+        return 0;
+    *code_point = *at & (0x7fU >> bytes);
+    for (size_t i = 1; i < bytes; i++) {
+        if ((at[i] & 0xc0) != 0x80)
+            return 0;
+        *code_point = *code_point << 6 | (at[i] & 0x3fU);
+    }
+    return *code_point >= least[bytes] && *code_point < SHMBLOOM_CODE_POINTS ? bytes : 0;
+}
+
+/* A key's weights on their way to the hash. Each full block's hash is the seed of the next. */
+struct weighing {
+    uint64_t seed;
+    size_t count;
+    size_t pads; /* held back, since they count only if another weight follows */
+    uint32_t *block;
+};
+
+HOT_INLINE void append(struct weighing *weighing, uint32_t weight)
+{
+    if (unlikely(weighing->count == BLOCK_WEIGHTS)) {
+        weighing->seed = hash_long(weighing->block, sizeof weight * BLOCK_WEIGHTS, weighing->seed);
+        weighing->count = 0;
+    }
+    weighing->block[weighing->count++] = weight;
+}
+
+HOT_INLINE void take(struct weighing *weighing, uint32_t weight, uint32_t pad_weight)
+{
+    if (unlikely(weight == pad_weight)) {
+        weighing->pads++;
+        return;
+    }
+    for (; unlikely(weighing->pads); weighing->pads--)
+        append(weighing, pad_weight);
+    append(weighing, weight);
+}
+
+HOT_INLINE bool take_character(struct weighing *weighing, const struct collation *collation,
+                               uint32_t code_point)
+{
+    const uint32_t *words = collation->words;
+    uint32_t page = words[code_point / COLLATION_PAGE_SIZE];
+    uint32_t place = code_point % COLLATION_PAGE_SIZE;
+    uint32_t entry =
+        words[(page >> COLLATION_INDEX_SHIFT) + ((uint8_t)page == PAGE_OF_EACH ? place : 0)];
+    uint32_t count = (uint8_t)entry;
+    if (count == COLLATION_UNREADABLE)
+        return false;
+    uint32_t rise = (uint8_t)page == PAGE_OF_RISING ? place : 0;
+    const uint32_t *weights = words + (entry >> COLLATION_INDEX_SHIFT);
+    for (uint32_t i = 0; i < count; i++)
+        take(weighing, weights[i] + (i + 1 == count ? rise : 0), collation->pad_weight);
+    return true;
+}
+
+/* Take the key's first characters, as far as they are ASCII with one weight each, in a loop that
+ * has no other case to think of. Returns how many. */
+static size_t take_plain_start(struct weighing *weighing, const struct collation *collation,
+                               const uint8_t *text, size_t len)
+{
+    const uint32_t *words = collation->words;
+    const uint32_t *entries = words + (words[0] >> COLLATION_INDEX_SHIFT);
+    size_t most = len < BLOCK_WEIGHTS ? len : BLOCK_WEIGHTS;
+    size_t count = 0;
+    if ((uint8_t)words[0] != PAGE_OF_EACH)
+        return 0;
+    for (; count < most && text[count] < 0x80 && (uint8_t)entries[text[count]] == 1; count++)
+        weighing->block[count] = words[entries[text[count]] >> COLLATION_INDEX_SHIFT];
+    weighing->count = count;
+    while (weighing->count && weighing->block[weighing->count - 1] == collation->pad_weight)
+        weighing->count--;
+    weighing->pads = count - weighing->count;
+    return count;
+}
+
+__attribute__((flatten)) bool collation_hash(const struct collation *collation,
+                                             struct shmbloom_key key, uint64_t seed, uint64_t *hash)
+{
+    uint32_t block[BLOCK_WEIGHTS];
+    struct weighing weighing = {.seed = seed, .block = block};
+    const uint8_t *text = key.data;
+    for (size_t at = take_plain_start(&weighing, collation, text, key.len); at < key.len;) {
+        uint32_t code_point = text[at];
+        size_t bytes = code_point < 0x80 ? 1 : decode(text + at, key.len - at, &code_point);
+        if (!bytes || !take_character(&weighing, collation, code_point))
+            return false;
+        at += bytes;
+    }
+    *hash = XXH3_64bits_withSeed(block, weighing.count * sizeof block[0], weighing.seed);
+    return true;
+}

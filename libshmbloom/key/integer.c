@@ -1,0 +1,110 @@
+#include "key/integer.h"
+
+#include <endian.h>
+#include <string.h>
+
+#define E8 UINT64_C(100000000)
+
+/* The eight digits of a number below 10^8, the first in the lowest byte. Each step splits every
+ * field in two at once, dividing by a multiplication and a shift. */
+static uint64_t eight_digits(uint64_t value)
+{
+    uint64_t fours = value / 10000 | (value % 10000) << 32;
+    uint64_t hundreds = (fours * 10486 >> 20) & UINT64_C(0x0000007f0000007f);
+    uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
+    uint64_t tens = (twos * 103 >> 10) & UINT64_C(0x000f000f000f000f);
+    return tens | (twos - tens * 10) << 8;
+}
+
+static void store_digits(char *to, uint64_t digits)
+{
+    uint64_t text = htole64(digits | UINT64_C(0x3030303030303030));
+    memcpy(to, &text, sizeof text);
+}
+
+/* Write the text so that it ends at `end`, and return its start. */
+static char *write_decimal(uint64_t value, char *end)
+{
+    char *at = end - 8;
+    for (; value >= E8; value /= E8, at -= 8)
+        store_digits(at, eight_digits(value % E8));
+    uint64_t digits = eight_digits(value);
+    store_digits(at, digits);
+    return at + __builtin_ctzll(digits | UINT64_C(1) << 56) / 8;
+}
+
+static struct shmbloom_key key_of(uint64_t magnitude, bool negative, char *space)
+{
+    char *end = space + SHMBLOOM_INT_KEY_BYTES;
+    char *start = write_decimal(magnitude, end);
+    if (negative)
+        *--start = '-';
+    return (struct shmbloom_key){start, (size_t)(end - start)};
+}
+
+struct shmbloom_key shmbloom_uint_key(uint64_t value, char space[SHMBLOOM_INT_KEY_BYTES])
+{
+    return key_of(value, false, space);
+}
+
+struct shmbloom_key shmbloom_int_key(int64_t value, char space[SHMBLOOM_INT_KEY_BYTES])
+{
+    return key_of(value < 0 ? -(uint64_t)value : (uint64_t)value, value < 0, space);
+}
+
+struct shmbloom_key integer_as_text(struct shmbloom_key key, char space[SHMBLOOM_INT_KEY_BYTES])
+{
+    if (key.len == INTEGER_KEY_SIGNED)
+        return shmbloom_int_key(*(const int64_t *)key.data, space);
+    return key.len == INTEGER_KEY_UNSIGNED ? shmbloom_uint_key(*(const uint64_t *)key.data, space)
+                                           : key;
+}
+
+size_t integer_batch_fill(struct integer_batch *batch, const int64_t *values, size_t count,
+                          bool as_numbers)
+{
+    if (count > INTEGER_BATCH_KEYS)
+        count = INTEGER_BATCH_KEYS;
+    for (size_t i = 0; i < count; i++)
+        batch->keys[i] = as_numbers ? (struct shmbloom_key){&values[i], INTEGER_KEY_SIGNED}
+                                    : shmbloom_int_key(values[i], batch->space[i]);
+    return count;
+}
+
+/* Whatever the locale, since every process must agree. */
+static bool is_space(char c)
+{
+    return c == ' ' || (c >= '\t' && c <= '\r');
+}
+
+static bool parse(const char *at, const char *end, struct integer *integer)
+{
+    while (at < end && is_space(*at))
+        at++;
+    bool has_minus = at < end && *at == '-';
+    at += has_minus || (at < end && *at == '+');
+    const char *digits = at;
+    uint64_t magnitude = 0;
+    for (; at < end && *at >= '0' && *at <= '9'; at++)
+        if (__builtin_mul_overflow(magnitude, 10, &magnitude) ||
+            __builtin_add_overflow(magnitude, *at - '0', &magnitude))
+            return false;
+    if (at == digits || (has_minus && magnitude > UINT64_C(1) << 63))
+        return false;
+    if (at < end && *at == '.')
+        for (at++; at < end && *at == '0';)
+            at++;
+    while (at < end && is_space(*at))
+        at++;
+    *integer = (struct integer){has_minus ? -magnitude : magnitude, has_minus && magnitude};
+    return at == end;
+}
+
+bool integer_read(struct shmbloom_key key, struct integer *integer)
+{
+    if (key.len < INTEGER_KEY_UNSIGNED)
+        return key.len && parse(key.data, (const char *)key.data + key.len, integer);
+    uint64_t bits = *(const uint64_t *)key.data;
+    *integer = (struct integer){bits, key.len == INTEGER_KEY_SIGNED && bits > INT64_MAX};
+    return true;
+}

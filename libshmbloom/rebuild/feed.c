@@ -1,0 +1,81 @@
+/* Feeding a rebuild the keys of its source. */
+#include "handle/probe.h"
+#include "rebuild/rebuild.h"
+
+#define STEP_KEYS 2048
+
+/* Drop the hashes of keys that the rule cannot read, and return how many are left. */
+static size_t keep_readable(struct hasher hasher, uint64_t *hashes, size_t count)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        hashes[kept] = hashes[i];
+        kept += !hash_is_unreadable(hasher, hashes[i]);
+    }
+    return kept;
+}
+
+/* For when the hashes must be looked at. An alias is only a spelling that a check might use, so one
+ * that cannot be read is no error: that check would be "unknown". */
+static int feed_hashes(struct shmbloom_rebuild *rebuild, const struct shmbloom_key *keys,
+                       size_t count, bool are_aliases)
+{
+    struct draft *draft = &rebuild->draft;
+    uint64_t hashes[STEP_KEYS];
+    int error = 0;
+    for (size_t done = 0; !error && done < count; done += STEP_KEYS) {
+        size_t step = count - done < STEP_KEYS ? count - done : STEP_KEYS;
+        draft->probe->hash_many(draft->hasher, keys + done, step, hashes);
+        size_t readable = draft->hasher.rule ? keep_readable(draft->hasher, hashes, step) : step;
+        if (readable < step && !are_aliases)
+            return SHMBLOOM_E_BAD_KEY;
+        if (rebuild->source.witnesses.count)
+            witnesses_look_for(&rebuild->source.witnesses, hashes, readable);
+        error = draft_feed(draft, (struct probe_source){.hashes = hashes}, readable);
+    }
+    return error;
+}
+
+static int feed(struct shmbloom_rebuild *rebuild, const struct shmbloom_key *keys, size_t count,
+                bool are_aliases)
+{
+    struct draft *draft = &rebuild->draft;
+    if (rebuild->feed_error)
+        return rebuild->feed_error;
+    int error = draft->hasher.rule || rebuild->source.witnesses.count
+                    ? feed_hashes(rebuild, keys, count, are_aliases)
+                    : draft_feed(draft, (struct probe_source){keys, NULL, draft->hasher}, count);
+    return rebuild->feed_error =
+               error ? error : audit_keys(&rebuild->audit, keys, count, are_aliases);
+}
+
+int shmbloom_rebuild_feed_aliases(struct shmbloom_rebuild *rebuild, const struct shmbloom_key *keys,
+                                  size_t count)
+{
+    return feed(rebuild, keys, count, true);
+}
+
+int shmbloom_rebuild_feed(struct shmbloom_rebuild *rebuild, const struct shmbloom_key *keys,
+                          size_t count)
+{
+    rebuild->report.keys += count;
+    return feed(rebuild, keys, count, false);
+}
+
+int shmbloom_rebuild_feed_int(struct shmbloom_rebuild *rebuild, const int64_t *keys, size_t count)
+{
+    struct integer_batch batch;
+    bool as_numbers = rebuild->rule->id == SHMBLOOM_KEY_INTEGER;
+    int error = 0;
+    for (size_t done = 0; !error && done < count; done += INTEGER_BATCH_KEYS) {
+        size_t step = integer_batch_fill(&batch, keys + done, count - done, as_numbers);
+        error = shmbloom_rebuild_feed(rebuild, batch.keys, step);
+    }
+    return error;
+}
+
+bool shmbloom_rebuild_can_read(const struct shmbloom_rebuild *rebuild, const void *key, size_t len)
+{
+    struct hasher hasher = rebuild->draft.hasher;
+    return !hash_is_unreadable(hasher, hash_key(hasher, key, len));
+}
