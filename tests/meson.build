@@ -49,7 +49,12 @@ library_tests = executable('library-tests', sources,
   dependencies: [check, library_deps, for_tsan],
 )
 foreach suite : suites
-  test(suite, library_tests, env: {'CK_RUN_SUITE': suite}, suite: 'library', timeout: 600)
+  test(suite, library_tests,
+    env: {'CK_RUN_SUITE': suite},
+    suite: 'library',
+    priority: suite in ['rate', 'stress'] ? 1 : 0,  # the longest
+    timeout: 600,
+  )
 endforeach
 
 subdir('fuzz')
