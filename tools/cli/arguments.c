@@ -48,8 +48,13 @@ static bool has_what_it_needs(const struct options *options, unsigned takes)
 {
     if ((takes & NEEDS_CAPACITY) && !options->rebuild.filter.capacity && !options->like)
         return complain("the capacity is missing: give -n KEYS.");
-    if (!!options->input.command + !!options->input.path + !!options->config > 1)
-        return complain("give one source: --from FILE, --from -, -- COMMAND or --config CONFIG.");
+    const char *url = options->database.url;
+    if (!!options->input.command + !!options->input.path + !!options->config + !!url > 1)
+        return complain("give one source: --database URL, --from FILE, --from -, -- COMMAND or "
+                        "--config CONFIG.");
+    if (url && database_url_has_password(url))
+        return complain("the database's URL has a password, which the process list shows to every "
+                        "user.\nPut it in a file, and give --database-password-file FILE.");
     return true;
 }
 
@@ -94,7 +99,8 @@ static int take_options(struct options *options, poptContext context, unsigned t
 /* A command that needs a source and was given none takes its filter's section for its options. */
 static int run_with_source(const struct command *command, const struct options *options)
 {
-    if (!(command->takes & TAKES_CONFIG) || options->input.command || options->input.path)
+    if (!(command->takes & TAKES_CONFIG) || options->input.command || options->input.path ||
+        options->database.url)
         return command->run(options);
     struct section *section = config_find_source(options->config, options->name);
     int status = EXIT_ERROR;

@@ -1,1 +1,1 @@
-command_sources += files('database.c')
+command_sources += files('backends.c', 'database.c')

@@ -63,7 +63,8 @@ static const struct option general_options[] = {
     {TAKES_USER, 0, "user", "USER", "see whether this user, rather than you, can use the filter",
      AT(user)},
     {TAKES_SERVE, 0, "source", "a command", NULL, AT(serve.source)},
-    {TAKES_SERVE, 0, "rebuild-every", "DURATION", NULL, set_rebuild_every,
+    {TAKES_SERVE | TAKES_FOLLOW, 0, "rebuild-every", "DURATION",
+     "how often to scan the table, to forget deleted keys (default: 24h)", set_rebuild_every,
      "a duration with its unit, such as 24h"},
     {TAKES_SERVE, 0, "snapshot", "a path", NULL, AT(serve.snapshot)},
     {TAKES_SERVE, 0, "save-every", "DURATION", NULL, set_save_every,
@@ -91,9 +92,16 @@ static void list_options(void)
 {
     option_count = filter_options_list(all_options);
     /* A command's table also holds --help. */
-    assert(option_count + reading_option_count + GENERAL_COUNT < OPTIONS_MOST);
-    for (size_t i = 0; i < reading_option_count; i++)
-        all_options[option_count++] = reading_options[i];
+    assert(option_count + reading_option_count + database_option_count + GENERAL_COUNT <
+           OPTIONS_MOST);
+    for (size_t i = 0; i < database_option_count; i++)
+        all_options[option_count++] = database_option_rows[i];
+    for (size_t i = 0; i < reading_option_count; i++) {
+        all_options[option_count] = reading_options[i];
+        if (strcmp(reading_options[i].name, "column") == 0)
+            all_options[option_count].taken_with |= TAKES_DATABASE;
+        option_count++;
+    }
     for (size_t i = 0; i < GENERAL_COUNT; i++)
         all_options[option_count++] = general_options[i];
 }
@@ -164,6 +172,14 @@ bool options_override(struct options *options, const struct options *from)
     return true;
 }
 
+const char *options_text(const struct options *options, const char *name, size_t repeat)
+{
+    for (size_t index = 0; options_at(index); index++)
+        if (strcmp(all_options[index].name, name) == 0)
+            return options->values[index][repeat];
+    return NULL;
+}
+
 bool options_differ(const struct options *a, const struct options *b, size_t index)
 {
     for (size_t i = 0; i < OPTION_MOST_REPEATS; i++) {
@@ -185,7 +201,8 @@ bool options_settle(struct options *options)
 {
     struct shmbloom_message conflict =
         shmbloom_options_conflict(&options->rebuild, SHMBLOOM_SPELL_TOOL);
-    return reading_settle(options) && (!*conflict.text || complain("%s.", conflict.text));
+    return reading_settle(options) && database_options_settle(options) &&
+           (!*conflict.text || complain("%s.", conflict.text));
 }
 
 void options_free(struct options *options)

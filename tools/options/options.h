@@ -3,6 +3,7 @@
 #define TOOL_OPTIONS_H
 
 #include "input/reader.h"
+#include "options/database.h"
 #include "options/reading.h"
 
 #include <shmbloom_replica.h>
@@ -35,6 +36,9 @@ enum takes {
     TAKES_ENABLE = 1 << 24,
     TAKES_FORCE = 1 << 25,
     TAKES_DRY_RUN = 1 << 26,
+    TAKES_DATABASE = 1 << 27, /* a table's column as the source */
+    TAKES_PUBLICATION = 1 << 28,
+    TAKES_FOLLOW = 1 << 29,
 };
 
 #define OPTIONS_MOST 96
@@ -69,6 +73,7 @@ struct options {
     struct printing_options printing;
     struct serve_options serve;
     struct fleet_options fleet;
+    struct database_options database;
     const char *like;
     const char *user;
     const char *config;
@@ -110,6 +115,9 @@ bool options_check_name(const char *name);
 
 /* Set each option that `from` was given, in place of any value that `options` has for it. */
 bool options_override(struct options *options, const struct options *from);
+
+/* The text that the option of this name was given, or its next if it was repeated; or NULL. */
+const char *options_text(const struct options *options, const char *name, size_t repeat);
 
 /* Whether the two were given different texts for the option at this index. */
 bool options_differ(const struct options *a, const struct options *b, size_t index);

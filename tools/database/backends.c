@@ -1,0 +1,40 @@
+#include "database/backends.h"
+
+#include "common/message.h"
+
+#include <string.h>
+
+#define DEFAULT_PUBLICATION "shmbloom"
+
+static const struct {
+    const char *scheme;
+    const struct backend *backend;
+} backends[] = {
+    {"postgresql://", NULL},
+    {"postgres://", NULL},
+
+    {"mysql://", NULL},
+    {"mariadb://", NULL},
+};
+
+const struct backend *backend_of_url(const char *url)
+{
+    for (size_t i = 0; i < sizeof backends / sizeof backends[0]; i++)
+        if (backends[i].backend &&
+            strncmp(url, backends[i].scheme, strlen(backends[i].scheme)) == 0)
+            return backends[i].backend;
+    complain("the database's URL must start with postgresql:// or mysql://");
+    return NULL;
+}
+
+struct database_address database_address_of(const struct database_options *options)
+{
+    return (struct database_address){options->url, options->password_file,
+                                     options->publication ? options->publication
+                                                          : DEFAULT_PUBLICATION};
+}
+
+struct column_name column_name_of(const struct database_options *options)
+{
+    return (struct column_name){options->table, options->column};
+}
