@@ -13,6 +13,7 @@ bool problem_set(struct problem *problem, bool is_permanent, const char *format,
     va_start(arguments, format);
     problem->column = PROBLEM_OF_ALL;
     problem->is_permanent = is_permanent;
+    problem->is_harmless = false;
     vsnprintf(problem->text, sizeof problem->text, format, arguments);
     va_end(arguments);
     return false;

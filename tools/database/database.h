@@ -14,6 +14,7 @@
 struct problem {
     size_t column;     /* the index of the only column that it concerns, or PROBLEM_OF_ALL */
     bool is_permanent; /* it will last until someone changes the server or the options */
+    bool is_harmless;  /* of log_scan: the log is still sound, and the scan may be tried again */
     char text[1024];   /* the cause, and then the remedy if there is one; no final newline */
 };
 
@@ -99,8 +100,9 @@ struct backend {
                                      struct column_type *types, struct problem *problem);
 
     /* As `scan`, on a connection of its own that it closes again. Each row that is committed, now
-     * or later, is in this scan or is passed to log_read's `add`. It may be called again; one call
-     * runs at a time, beside log_read and log_tip, in a thread of its own. */
+     * or later, is in this scan or is passed to log_read's `add` after this call began. So it
+     * waits, or fails, while a row that the log gave earlier is not yet visible. It may be called
+     * again; one call runs at a time, beside log_read and log_tip, in a thread of its own. */
     bool (*log_scan)(struct database_log *log, size_t column, keys_fn *take, void *context,
                      struct problem *problem);
 
