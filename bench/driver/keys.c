@@ -101,7 +101,9 @@ uint64_t keys_use_file(const char *path, const char *column, uint64_t stored)
     struct input input;
     sink.context = open_memstream(&file.text, &text_bytes);
     if (!sink.context || !input_open(&input, &(struct input_options){.path = path}) ||
-        !reader_run(&input, &(struct reader_options){.column = column}, &sink) ||
+        !reader_run(&input,
+                    &(struct reader_options){{.columns = {column}, .column_count = !!column}},
+                    &sink) ||
         fclose(sink.context))
         exit(EXIT_FAILURE);
     input_close(&input);

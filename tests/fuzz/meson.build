@@ -1,19 +1,24 @@
 # Every build compiles the targets. Only that of run.sh, which is instrumented, can link them.
 fuzz_includes = [library_include, tool_include]
-fuzz_deps = [library_deps, command_deps, cc.find_library('unistring')]
-fuzz_support = static_library('fuzz-support', 'fuzz.c', 'filters.c',
+fuzz_deps = [library_deps, command_deps, support_deps]
+fuzz_support = static_library('fuzz-support', 'fuzz.c', 'filters.c', 'reading.c',
   include_directories: fuzz_includes,
 )
 filter_wraps = ['clock_gettime', 'getrandom', 'nanosleep', 'time']
+reader_wraps = ['child_fork', 'read']
 
 foreach target, wraps : {
+  'archive': [],
   'config': ['child_start', 'redisConnectWithTimeout', 'redisConnectUnixWithTimeout'],
-  'keys': ['read'],
+  'hosts': reader_wraps,
+  'jsonl': reader_wraps,
+  'keys': reader_wraps,
   'ledger': filter_wraps,
   'log': [],
   'segment': filter_wraps,
   'snapshot': filter_wraps,
   'stream': [],
+  'table': reader_wraps,
   'values': [],
 }
   compiled = static_library('target-' + target, target + '.c',

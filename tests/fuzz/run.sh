@@ -10,7 +10,7 @@ cd "$(dirname "$0")/../.."
 
 declare -A quick_runs=(
     [config]=20000 [keys]=1500 [ledger]=10000 [log]=10000 [segment]=2500 [snapshot]=2000
-    [stream]=50000 [values]=100000
+    [stream]=50000 [values]=100000 [archive]=3000 [hosts]=1500 [jsonl]=1500 [table]=1500
 )
 
 seconds=
@@ -27,8 +27,9 @@ for target in "$@"; do
 done
 
 build=$variants/fuzz
-CC=clang configure_variant "$build" -Db_sanitize=address,undefined -Db_lundef=false \
-    -Dc_args='-fsanitize=fuzzer-no-link -fno-sanitize-recover=all -DBATCH_LONGEST_KEY=512UL'
+CC=clang CXX=clang++ configure_variant "$build" -Db_sanitize=address,undefined -Db_lundef=false \
+    -Dc_args='-fsanitize=fuzzer-no-link -fno-sanitize-recover=all -DBATCH_LONGEST_KEY=512UL' \
+    -Dcpp_args='-fsanitize=fuzzer-no-link -fno-sanitize-recover=all'
 build_variant "$build" "${@/#/tests/fuzz/fuzz-}"
 
 # hiredis allocates whatever a reply's length asks for, and copes with a refusal.

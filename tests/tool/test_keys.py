@@ -8,6 +8,7 @@ import unicodedata
 import pytest
 
 KEYS = ["AB-1001", "café", "two words", "00731", "盖眶", '5" nail', "a,b;c"]
+WIDE = ["16-le", "16-be", "32-le", "32-be"]
 LIST = "".join(f"{key}\n" for key in KEYS)
 
 
@@ -44,9 +45,14 @@ def table(delimiter=",", end="\r\n", quoting=csv.QUOTE_MINIMAL, above=(), below=
         (LIST.replace("\n", "\r\n", 2).replace("\n", "\r\r\n", 1), []),
         (LIST.rstrip("\n"), []),
         ("\ufeff" + LIST, []),
-        ("\n\n" + LIST.replace("\n", "\n \t\n") + "\n\n\x1a", []),
+        ("\n\n" + LIST.replace("\n", "\n\n") + "\n\n\x1a", []),
         (LIST.replace("\n", "\r\n").encode("utf-16"), ["--encoding", "UTF-16"]),
         (("\ufeff" + LIST).encode("utf-16-le"), ["--encoding", "UTF-16LE"]),
+        *[(("\ufeff" + LIST).encode(f"utf-{bits}"), []) for bits in WIDE],
+        (LIST.encode("utf-16"), ["--encoding", "windows-1252"]),
+        (("\ufeff" + LIST).encode(), ["--encoding", "windows-1252"]),
+        (LIST.encode("utf-16-be"), ["--encoding", "UTF-16BE"]),
+        ("# Products\n#\n" + LIST + "(7 rows)\n", []),
         (LIST.encode("gb18030"), ["--encoding", "GB18030"]),
     ],
 )
@@ -86,9 +92,9 @@ def test_raw_bytes(tool, name, read):
     [
         ("a\r\nb\r\ncafé\r\n".encode("cp1252"), [], "line 3: this is not UTF-8"),
         (b"key\r\n" * 100000 + b"\xe9", [], "line 100001: this is not UTF-8"),
-        (LIST.encode("utf-16"), [], "--encoding UTF-16"),
+        (LIST.encode("utf-16")[:-1], [], "line 7: this is not text in the encoding that its"),
         ("ab\n".encode("utf-16-le"), [], "line 1: there is a NUL"),
-        ("a\nb\n".encode("utf-16") + b"x", ["--encoding", "UTF-16"], "line 3: this is not text"),
+        ("a\nb\n".encode("utf-16-le") + b"x", ["--encoding", "UTF-16LE"], "line 3: this is not text"),
         (b"a\n" + b"x" * (2**20 + 1) + b"\n", [], "line 2: the key is longer than 1 MiB"),
         (b"x" * 2**23, ["-0"], "line 1: the key is longer than 1 MiB"),
     ],
@@ -115,7 +121,7 @@ def test_random_lines_across_buffer_boundaries(read, seed):
     alphabet = "ab" if seed % 2 else "ab é盖"
     lines = ["".join(rng.choices(alphabet, k=rng.choice([0, 1, 2, 9, 70]))) for _ in range(40000)]
     data = "".join(line + rng.choice(["\n", "\r\n", "\r"]) for line in lines)
-    assert read(data) == [line for line in lines if line.strip()]
+    assert read(data) == [line for line in lines if line]
 
 
 TITLES = [["Product export"], ["Sorted by", "sku"], []]
@@ -144,17 +150,17 @@ def test_table_by_name(read, data):
     assert read(data, "--column", "sku") == KEYS
 
 
-@pytest.mark.parametrize("delimiter", ",;\t")
+@pytest.mark.parametrize("delimiter", ",;\t|")
 def test_table_by_number_takes_the_header_too(read, delimiter):
     assert read(table(delimiter, above=[["Export"]]), "--column", 2) == ["sku", *KEYS]
 
 
 def test_excel_unicode_text(read):
-    assert read(table("\t").encode("utf-16"), "--column", "sku", "--encoding", "UTF-16") == KEYS
+    assert read(table("\t").encode("utf-16"), "--column", "sku") == KEYS
 
 
-def test_csv_of_one_column_needs_no_option(read):
-    assert read('sku\r\n"a,b"\r\n"c"\r\n', file="keys.CSV") == ["sku", "a,b", "c"]
+def test_csv_of_one_column_needs_no_column(read):
+    assert read('sku\r\n"a,b"\r\n"c""\nd"\r\n', "--format", "csv") == ["sku", "a,b", 'c"\\x0ad']
 
 
 def test_padded_cell_stands_for_both_forms(tool, name, read):
@@ -181,7 +187,7 @@ def test_long_table(read):
     [
         (table(), [], 'several columns: 1 "id", 2 "sku", 3 "note"'),
         (table(";"), [], 'several columns: 1 "id", 2 "sku", 3 "note"'),
-        ("a\n" * 1000 + "b,c\n", [], "line 1001: the row has more columns"),
+        ("a\n" * 1000 + "b,c\n", ["--format", "csv"], "line 1001: the row has more columns"),
         (table(), ["--column", "code"], 'no column is named "code"; the columns are 1 "id"'),
         (table(), ["--column", 4], "no column 4"),
         ("sku,sku\na,b\n", ["--column", "sku"], "more than one column"),

@@ -141,7 +141,8 @@ def test_spellings_of_a_time(tool, name, unchanged, spell):
 
 def test_command_starts_after_the_cut_off_and_gets_its_arguments_as_given(tool, name):
     script = '"$0" add "$1" during && echo "$2"'
-    tool("rebuild", name, "--carry", 0, "--", "sh", "-c", script, tool.path, name, "$(a); --b")
+    command = ["sh", "-c", script, tool.path, name, "$(a); --b"]
+    tool("rebuild", name, "--carry", 0, "--format", "lines", "--", *command)
     assert tool.answers(name, "during", "$(a); --b") == ["maybe", "maybe"]
 
 

@@ -1,10 +1,12 @@
 /* shmbloom add */
 #include "cli/commands.h"
-#include "cli/gather.h"
 #include "cli/output.h"
+#include "cli/read_keys.h"
 #include "common/clock.h"
 #include "common/human.h"
+#include "common/stop.h"
 #include "ops/explain.h"
+#include "ops/unreadable.h"
 
 #define DEFAULT_WAIT_MS 5000
 #define REFRESH_EVERY_MS 5
@@ -41,50 +43,87 @@ static bool refuse_to_drop(const struct adding *adding)
                     human_rate(info->error_rate).text, info->over_capacity_cause);
 }
 
-/* Add the batch's keys while the filter can still tell the new ones. Returns how many, or an error.
- */
-static ssize_t add_while_it_tells(struct adding *adding, const struct batch *batch, uint8_t *is_new)
+/* Add the batch's keys while the filter can still tell the new ones. `done` counts those that were
+ * offered to it, of which only some were added if there is an error. */
+static int add_while_it_tells(struct adding *adding, const struct batch *batch, uint8_t *is_new,
+                              size_t *done)
 {
-    size_t done = 0;
-    while (done < batch->count &&
+    int error = 0;
+    while (!error && *done < batch->count &&
            !(adding->options->printing.print_new && drops_too_many(adding))) {
-        size_t step = batch->count - done;
+        size_t step = batch->count - *done;
         if (adding->keys_until_look) {
             step = step < adding->keys_until_look ? step : adding->keys_until_look;
             adding->keys_until_look -= step;
         }
-        int error = shmbloom_add_many(adding->filter, batch->keys + done, step, is_new + done);
-        if (error)
-            return error;
-        done += step;
+        error = shmbloom_add_many(adding->filter, batch->keys + *done, step, is_new + *done);
+        *done += step;
     }
-    return (ssize_t)done;
+    return error;
+}
+
+static bool can_add(void *context, struct shmbloom_key key)
+{
+    return shmbloom_can_read(((struct adding *)context)->filter, key.data, key.len);
+}
+
+/* Add the aliases of the batch's first keys. One that the rule cannot read is never looked up. */
+static int add_aliases(struct adding *adding, const struct batch *batch, size_t keys)
+{
+    struct shmbloom_key readable[BATCH_KEYS];
+    int error = 0;
+    for (const struct extras *aliases = batch->aliases;
+         !error && aliases < batch->aliases + ALIAS_SORTS; aliases++) {
+        size_t count = 0;
+        for (size_t i = 0; i < aliases->count; i++)
+            if ((aliases->index[i] < keys || keys == batch->count) &&
+                can_add(adding, aliases->keys[i]))
+                readable[count++] = aliases->keys[i];
+        error = count ? shmbloom_add_many(adding->filter, readable, count, NULL) : 0;
+    }
+    return error;
+}
+
+static bool rehearse_batch(void *context, const struct batch *batch)
+{
+    const struct adding *adding = context;
+    size_t readable = unreadable_find(adding->filter, batch);
+    return readable == batch->count || unreadable_explain(adding->options->name, batch, readable);
+}
+
+static bool reads_any_key(struct shmbloom *filter)
+{
+    return shmbloom_can_read(filter, "\xff", 1);
 }
 
 static bool add_batch(void *context, const struct batch *batch)
 {
-    static const char *const labels[] = {NULL, ""};
+    static const char *const labels[OUTPUT_KINDS] = {NULL, ""};
     struct adding *adding = context;
+    const struct options *options = adding->options;
     uint8_t is_new[BATCH_KEYS] = {0};
+    if (options->printing.print_new && !output_is_open())
+        return false;
     /* After a pause in the input, do not go on for a tick with a segment that has been deleted. */
     if (monotonic_now_ms() - adding->refreshed_ms > REFRESH_EVERY_MS) {
         shmbloom_refresh(adding->filter);
         adding->refreshed_ms = monotonic_now_ms();
     }
-    ssize_t added = add_while_it_tells(adding, batch, is_new);
-    int error = added < 0 ? (int)added : 0;
-    for (const struct aliases *aliases = batch->aliases;
-         !error && aliases < batch->aliases + ALIAS_SORTS; aliases++) {
-        size_t count = aliases->count;
-        while (count && aliases->index[count - 1] >= added)
-            count--;
-        error = shmbloom_add_many(adding->filter, aliases->keys, count, NULL);
-    }
+    struct selection selection = {is_new, labels, .prints_keyless = true, .is_only_chance = true};
+    int error = add_while_it_tells(adding, batch, is_new, &selection.count);
+    size_t readable =
+        error == SHMBLOOM_E_BAD_KEY ? unreadable_find(adding->filter, batch) : batch->count;
+    if (readable < batch->count)
+        selection.count = readable;
+    if (!error || readable < batch->count)
+        error = add_aliases(adding, batch, selection.count);
+    if (options->printing.print_new && !output_batch(&options->reader.format, batch, &selection))
+        return false;
     if (error)
-        return explain(adding->options->name, error);
-    return !adding->options->printing.print_new ||
-           (output_keys(adding->options, batch, is_new, labels) &&
-            ((size_t)added == batch->count || refuse_to_drop(adding)));
+        return explain(options->name, error);
+    if (readable < batch->count)
+        return unreadable_explain(options->name, batch, readable);
+    return selection.count == batch->count || refuse_to_drop(adding);
 }
 
 static bool await_fleet(const struct adding *adding)
@@ -100,10 +139,18 @@ int command_add(const struct options *options)
     struct adding adding = {options, explain_open(options->name, 0), monotonic_now_ms()};
     if (!adding.filter)
         return EXIT_ERROR;
+    if (options->printing.print_new) {
+        /* No signal may end the process between taking a line and printing it. */
+        stop_catch_signals();
+        signal(SIGPIPE, SIG_IGN);
+        signal(SIGXFSZ, SIG_IGN);
+    }
     /* A key of a refused file would not be "new" once the file is mended. */
-    struct gather how = {options->printing.print_new ? NULL : "adding",
-                         .rehearsal = &(struct sink){0}};
-    bool ok = gather_keys(options, how, &(struct sink){add_batch, &adding});
+    struct key_reading how = {
+        options->printing.print_new ? NULL : "adding",
+        .rehearsal =
+            &(struct sink){reads_any_key(adding.filter) ? NULL : rehearse_batch, &adding, can_add}};
+    bool ok = read_keys(options, how, &(struct sink){add_batch, &adding, can_add});
     ok = ok && (!options->wait || await_fleet(&adding));
     if (ok)
         explain_if_overfull(adding.filter, options->name);

@@ -1,10 +1,11 @@
 /* shmbloom check, and shmbloom verify */
 #include "cli/commands.h"
-#include "cli/gather.h"
 #include "cli/output.h"
+#include "cli/read_keys.h"
 #include "common/human.h"
 #include "common/stop.h"
 #include "ops/explain.h"
+#include "ops/unreadable.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -15,11 +16,12 @@ struct checking {
     const struct options *options;
     struct shmbloom *filter;
     const char *const *labels; /* for each answer; NULL to print nothing */
+    bool is_verifying;
     uint64_t absent;
     int status; /* why some answer was "unknown", or 0 */
 };
 
-static const char *const labels_of[][3] = {
+static const char *const labels_of[][OUTPUT_KINDS] = {
     [ONLY_NOT_GIVEN] = {"absent\t", "maybe\t", "unknown\t"},
     [ONLY_MAYBE] = {NULL, "", ""},
     [ONLY_ABSENT] = {"", NULL, NULL},
@@ -33,27 +35,60 @@ static bool is_failure(int status)
            status != SHMBLOOM_E_STALE;
 }
 
+static bool can_check(void *context, struct shmbloom_key key)
+{
+    return shmbloom_can_read(((struct checking *)context)->filter, key.data, key.len);
+}
+
+/* A key is absent only if all its forms are. */
+static void check_aliases(struct checking *checking, const struct extras *aliases, uint8_t *answers)
+{
+    for (size_t i = 0; i < aliases->count; i++) {
+        struct shmbloom_key alias = aliases->keys[i];
+        if (answers[aliases->index[i]] != SHMBLOOM_ABSENT)
+            continue;
+        enum shmbloom_answer answer = shmbloom_check(checking->filter, alias.data, alias.len);
+        if (answer != SHMBLOOM_UNKNOWN || can_check(checking, alias))
+            answers[aliases->index[i]] = (uint8_t)answer;
+    }
+}
+
+/* Why the filter answered "unknown", or 0 if only for keys that its rule cannot read. */
+static int cause_of_unknown(struct checking *checking, const struct batch *batch,
+                            const uint8_t *answers)
+{
+    int status = shmbloom_status(checking->filter, NULL);
+    for (size_t i = 0; !status && i < batch->count; i++)
+        if (answers[i] == SHMBLOOM_UNKNOWN && can_check(checking, batch->keys[i]))
+            status = SHMBLOOM_E_NOT_LOADED;
+    return status;
+}
+
 static bool check_batch(void *context, const struct batch *batch)
 {
     struct checking *checking = context;
     uint8_t answers[BATCH_KEYS];
     shmbloom_check_many(checking->filter, batch->keys, batch->count, answers);
-    for (const struct aliases *aliases = batch->aliases; aliases < batch->aliases + ALIAS_SORTS;
-         aliases++)
-        for (size_t i = 0; i < aliases->count; i++)
-            if (answers[aliases->index[i]] == SHMBLOOM_ABSENT)
-                answers[aliases->index[i]] = (uint8_t)shmbloom_check(
-                    checking->filter, aliases->keys[i].data, aliases->keys[i].len);
+    check_aliases(checking, &batch->aliases[ALIAS_WRITTEN], answers);
+    check_aliases(checking, &batch->aliases[ALIAS_COMPOSED], answers);
 
     unsigned absent = 0;
     for (size_t i = 0; i < batch->count; i++)
         absent += answers[i] == SHMBLOOM_ABSENT;
     checking->absent += absent;
     if (!is_failure(checking->status) && memchr(answers, SHMBLOOM_UNKNOWN, batch->count)) {
-        int status = shmbloom_status(checking->filter, NULL);
-        checking->status = status ? status : SHMBLOOM_E_NOT_LOADED;
+        int status = cause_of_unknown(checking, batch, answers);
+        checking->status = status ? status : checking->status;
+        size_t readable =
+            checking->is_verifying ? unreadable_find(checking->filter, batch) : batch->count;
+        if (readable < batch->count)
+            return unreadable_explain(checking->options->name, batch, readable);
     }
-    return !checking->labels || output_keys(checking->options, batch, answers, checking->labels);
+    if (!checking->labels)
+        return true;
+    struct selection selection = {answers, checking->labels, batch->count,
+                                  .prints_keyless = checking->labels[SHMBLOOM_UNKNOWN]};
+    return output_batch(&checking->options->reader.format, batch, &selection);
 }
 
 static const char *progress_verb(const struct checking *checking)
@@ -76,8 +111,8 @@ int command_check(const struct options *options)
     if (is_failure(first_status) || (first_status && !options->quiet))
         explain(options->name, first_status);
 
-    struct sink sink = {check_batch, &checking};
-    bool ok = gather_keys(options, (struct gather){progress_verb(&checking)}, &sink);
+    struct sink sink = {check_batch, &checking, can_check};
+    bool ok = read_keys(options, (struct key_reading){progress_verb(&checking)}, &sink);
     shmbloom_close(checking.filter);
     uint64_t present = sink.keys - checking.absent;
     if (ok && options->printing.count && !options->quiet)
@@ -113,15 +148,16 @@ int command_verify(const struct options *options)
         .options = options,
         .filter = explain_open(options->name, SHMBLOOM_READ_ONLY),
         .labels = options->quiet ? NULL : labels_of[ONLY_ABSENT],
+        .is_verifying = true,
     };
     if (!checking.filter)
         return EXIT_ERROR;
     stop_catch_signals();
-    struct sink sink = {check_batch, &checking};
+    struct sink sink = {check_batch, &checking, can_check};
     checking.status = shmbloom_status(checking.filter, NULL);
-    bool ok =
-        checking.status ||
-        gather_keys(options, (struct gather){progress_verb(&checking), .is_source = true}, &sink);
+    bool ok = checking.status ||
+              read_keys(options, (struct key_reading){progress_verb(&checking), .is_source = true},
+                        &sink);
     shmbloom_close(checking.filter);
     return ok ? judge(&checking, sink.keys) : EXIT_ERROR;
 }

@@ -3,18 +3,18 @@
 #include "common/message.h"
 
 #include <stdlib.h>
-#include <unictype.h>
+#include <string.h>
 #include <uninorm.h>
-#include <unistr.h>
 
-#define BYTE_ORDER_MARK 0xfeff
-#define ZERO_WIDTH_SPACE 0x200b
-#define DOS_END_OF_FILE 0x1a
+struct allocation {
+    struct allocation *next;
+    char bytes[];
+};
 
-static void add_alias(struct aliases *aliases, size_t index, const void *key, size_t len)
+static void add_extra(struct extras *extras, size_t index, struct shmbloom_key text)
 {
-    aliases->keys[aliases->count] = (struct shmbloom_key){key, len};
-    aliases->index[aliases->count++] = (uint16_t)index;
+    extras->keys[extras->count] = text;
+    extras->index[extras->count++] = (uint16_t)index;
 }
 
 static bool is_no_break_space(const uint8_t *at)
@@ -50,59 +50,80 @@ static bool compose(struct batch *batch)
             text[kept++] = is_space ? ' ' : text[at];
             at += is_space;
         }
-        add_alias(&batch->aliases[ALIAS_COMPOSED], i, text, kept);
+        add_extra(&batch->aliases[ALIAS_COMPOSED], i, (struct shmbloom_key){text, kept});
     }
     return true;
+}
+
+static void empty(struct sink *sink)
+{
+    struct batch *batch = &sink->batch;
+    struct extras *composed = &batch->aliases[ALIAS_COMPOSED];
+    while (composed->count)
+        free((void *)composed->keys[--composed->count].data);
+    while (sink->allocations) {
+        struct allocation *next = sink->allocations->next;
+        free(sink->allocations);
+        sink->allocations = next;
+    }
+    batch->count = batch->header.len = batch->keyless.count = 0;
+    batch->aliases[ALIAS_WRITTEN].count = batch->aliases[ALIAS_NOTE].count = 0;
 }
 
 bool sink_flush(struct sink *sink)
 {
     struct batch *batch = &sink->batch;
-    struct aliases *composed = &batch->aliases[ALIAS_COMPOSED];
+    batch->keys_before = sink->keys;
     sink->keys += batch->count;
-    bool ok = !batch->count || !sink->handle ||
+    bool has_any = batch->count || batch->header.len || batch->keyless.count ||
+                   batch->aliases[ALIAS_NOTE].count;
+    bool ok = !has_any || !sink->handle ||
               ((!sink->may_compose || compose(batch)) && sink->handle(sink->context, batch));
-    while (composed->count)
-        free((void *)composed->keys[--composed->count].data);
-    batch->count = batch->aliases[ALIAS_PADDED].count = 0;
+    empty(sink);
     return ok;
 }
 
-bool sink_put_exact(struct sink *sink, const char *key, size_t len)
+bool sink_put_forms(struct sink *sink, const struct forms *forms)
 {
-    sink->batch.keys[sink->batch.count++] = (struct shmbloom_key){key, len};
-    return sink->batch.count < BATCH_KEYS || sink_flush(sink);
+    struct extras *written = &sink->batch.aliases[ALIAS_WRITTEN];
+    for (size_t i = 0; i + 1 < forms->count; i++)
+        add_extra(written, sink->batch.count, forms->of[i]);
+    return sink_put(sink, forms->of[forms->count - 1]) &&
+           (written->count <= BATCH_KEYS - BATCH_MOST_FORMS || sink_flush(sink));
 }
 
-static bool is_padding(ucs4_t character)
+static bool put_extra(struct sink *sink, struct extras *extras, struct shmbloom_key text)
 {
-    return uc_is_property_white_space(character) || character == BYTE_ORDER_MARK ||
-           character == ZERO_WIDTH_SPACE || character == DOS_END_OF_FILE;
+    add_extra(extras, sink->batch.count, text);
+    return extras->count < BATCH_KEYS || sink_flush(sink);
 }
 
-struct shmbloom_key batch_trim(const char *text, size_t len)
+bool sink_put_note(struct sink *sink, struct shmbloom_key note)
 {
-    const uint8_t *start = (const uint8_t *)text;
-    const uint8_t *end = start + len;
-    ucs4_t character;
-    while (start < end) {
-        int size = u8_mbtouc(&character, start, (size_t)(end - start));
-        if (!is_padding(character))
-            break;
-        start += size;
+    return put_extra(sink, &sink->batch.aliases[ALIAS_NOTE], note);
+}
+
+bool sink_put_keyless(struct sink *sink, struct shmbloom_key record)
+{
+    return put_extra(sink, &sink->batch.keyless, record);
+}
+
+char *sink_allocate(struct sink *sink, size_t len)
+{
+    struct allocation *allocation = malloc(sizeof *allocation + len);
+    if (!allocation) {
+        complain("out of memory.");
+        return NULL;
     }
-    for (const uint8_t *last; (last = u8_prev(&character, end, start)) && is_padding(character);)
-        end = last;
-    return (struct shmbloom_key){start, (size_t)(end - start)};
+    allocation->next = sink->allocations;
+    sink->allocations = allocation;
+    return allocation->bytes;
 }
 
-bool sink_put_text(struct sink *sink, const char *text, size_t len)
+bool sink_copy(struct sink *sink, struct shmbloom_key *text)
 {
-    struct batch *batch = &sink->batch;
-    struct shmbloom_key trimmed = batch_trim(text, len);
-    if (trimmed.len == 0)
-        return true;
-    if (trimmed.len != len)
-        add_alias(&batch->aliases[ALIAS_PADDED], batch->count, text, len);
-    return sink_put_exact(sink, trimmed.data, trimmed.len);
+    char *copy = sink_allocate(sink, text->len);
+    if (copy)
+        text->data = memcpy(copy, text->data, text->len);
+    return copy;
 }

@@ -1,6 +1,6 @@
 /* Keys on their way from the reader to a command. */
-#ifndef KEYS_BATCH_H
-#define KEYS_BATCH_H
+#ifndef INPUT_BATCH_H
+#define INPUT_BATCH_H
 
 #include <shmbloom.h>
 
@@ -8,47 +8,82 @@
 #ifndef BATCH_LONGEST_KEY /* the fuzzer lowers it, so that its short inputs reach the limits */
 #define BATCH_LONGEST_KEY ((size_t)1 << 20)
 #endif
+#define BATCH_LONGEST_RECORD (16 * BATCH_LONGEST_KEY)
+#define BATCH_MOST_FORMS 10
 
-/* Other spellings of some of a batch's keys. */
-struct aliases {
+/* Texts that each go with one of a batch's keys. */
+struct extras {
     size_t count;
     struct shmbloom_key keys[BATCH_KEYS];
-    uint16_t index[BATCH_KEYS]; /* of the key in the batch, in rising order */
+    uint16_t index[BATCH_KEYS]; /* of the key in the batch; it never falls */
 };
 
 enum {
-    ALIAS_PADDED,   /* as typed, for a key whose spaces were trimmed */
+    ALIAS_WRITTEN,  /* the forms that a key had before it was cleaned; its first is as written */
     ALIAS_COMPOSED, /* with accents joined to their letters, and plain spaces for no-break ones */
+    ALIAS_NOTE,     /* comments and footers before the key, to be stored in case they are keys */
     ALIAS_SORTS,
 };
 
 /* A key of text stands for itself and for its aliases. */
 struct batch {
     size_t count;
-    bool from_lines; /* so no key holds a line ending */
+    uint64_t keys_before; /* in earlier batches */
+    bool from_lines;      /* so no key, as written, holds a line ending */
     struct shmbloom_key keys[BATCH_KEYS];
-    struct aliases aliases[ALIAS_SORTS];
+    struct extras aliases[ALIAS_SORTS];
+
+    /* If records were asked for. All have their line endings. */
+    struct shmbloom_key header;              /* what comes before a table's first row */
+    struct shmbloom_key records[BATCH_KEYS]; /* of each key */
+    struct extras keyless;                   /* the records before each key that have none */
 };
 
-/* Returns false to stop, once it has said why. */
+/* Returns false to stop, once it has said why. A batch may have no keys, and only the rest. */
 typedef bool batch_handler(void *context, const struct batch *batch);
 
 struct sink {
     batch_handler *handle; /* NULL to discard the keys */
     void *context;
-    uint64_t keys;    /* handed over so far */
-    bool may_compose; /* the keys are text, and not all ASCII */
+    /* Whether the filter's key rule can read a key; NULL if any will do. A key of only spaces that
+     * it cannot read is taken for a blank. */
+    bool (*can_read)(void *context, struct shmbloom_key key);
+    bool is_rehearsal; /* the input will be read again, so warnings can wait */
+    uint64_t keys;     /* handed over so far */
+    bool may_compose;  /* the keys are text, and not all ASCII */
+    struct allocation *allocations;
     struct batch batch;
+};
+
+/* A key's forms, from the written to the plainest. */
+struct forms {
+    size_t count;
+    struct shmbloom_key of[BATCH_MOST_FORMS];
 };
 
 /* Keys are not copied: flush before their bytes change. All return false if the handler did. */
 bool sink_flush(struct sink *sink);
-bool sink_put_exact(struct sink *sink, const char *key, size_t len);
+bool sink_put_forms(struct sink *sink, const struct forms *forms);
+bool sink_put_note(struct sink *sink, struct shmbloom_key note);
+bool sink_put_keyless(struct sink *sink, struct shmbloom_key record);
 
-/* Put UTF-8 text in both its forms, unless it is blank. */
-bool sink_put_text(struct sink *sink, const char *text, size_t len);
+static inline bool sink_put(struct sink *sink, struct shmbloom_key key)
+{
+    sink->batch.keys[sink->batch.count++] = key;
+    return sink->batch.count < BATCH_KEYS || sink_flush(sink);
+}
 
-/* Without the Unicode spaces, and the byte-order marks of joined files, at either end. */
-struct shmbloom_key batch_trim(const char *text, size_t len);
+static inline bool sink_put_record(struct sink *sink, struct shmbloom_key key,
+                                   struct shmbloom_key record)
+{
+    sink->batch.records[sink->batch.count] = record;
+    return sink_put(sink, key);
+}
+
+/* Memory that lasts until the next flush, which any put may make. NULL once it has said why. */
+char *sink_allocate(struct sink *sink, size_t len);
+
+/* Move the text to such memory. */
+bool sink_copy(struct sink *sink, struct shmbloom_key *text);
 
 #endif

@@ -1,9 +1,12 @@
 #include "input/child.h"
 
+#include "common/message.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -20,14 +23,32 @@ static bool in_foreground(void)
     return foreground;
 }
 
-int child_start(struct child *child, char *const *command)
+static bool open_pipe(int ends[2])
 {
-    int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
-        return -errno;
+        return false;
     fcntl(ends[0], F_SETPIPE_SZ, PIPE_BYTES);
     /* If this was inherited as ignored, there would be no status to wait for. */
     signal(SIGCHLD, SIG_DFL);
+    return true;
+}
+
+/* What a call that starts a child returns. */
+static int end_to_read(struct child *child, const int ends[2], int error)
+{
+    close(ends[1]);
+    if (!error)
+        return ends[0];
+    close(ends[0]);
+    child->pid = 0;
+    return -error;
+}
+
+int child_start(struct child *child, char *const *command)
+{
+    int ends[2];
+    if (!open_pipe(ends))
+        return -errno;
 
     /* A group of its own lets a timeout end a whole pipeline. But only a terminal's foreground
      * group can ask for a password. */
@@ -47,13 +68,23 @@ int child_start(struct child *child, char *const *command)
         error = posix_spawnp(&child->pid, command[0], &actions, &attributes, command, environ);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
+    return end_to_read(child, ends, error);
+}
 
-    close(ends[1]);
-    if (!error)
-        return ends[0];
+int child_fork(struct child *child, bool (*work)(const void *context, int to), const void *context)
+{
+    int ends[2];
+    if (!open_pipe(ends))
+        return -errno;
+    *child = (struct child){.pid = fork()};
+    if (child->pid)
+        return end_to_read(child, ends, child->pid < 0 ? errno : 0);
     close(ends[0]);
-    child->pid = 0;
-    return -error;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    signal(SIGTERM, SIG_DFL);
+    signal(SIGINT, SIG_IGN); /* the parent gets it too, and ends this process */
+    signal(SIGPIPE, SIG_DFL);
+    _exit(work(context, ends[1]) ? EXIT_OK : EXIT_ERROR);
 }
 
 bool child_has_ended(struct child *child, int *status)

@@ -3,11 +3,11 @@
 #include "common/clock.h"
 #include "common/human.h"
 #include "common/stop.h"
+#include "input/unpack.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -51,33 +51,28 @@ static bool open_file(struct input *input, const char *path)
     return true;
 }
 
-static bool open_decoder(struct input *input, const char *encoding)
-{
-    input->decoder = iconv_open("UTF-8", encoding);
-    if ((intptr_t)input->decoder == -1)
-        return complain("--encoding: \"%s\" is not known.\n"
-                        "`iconv -l` lists the names; Windows saves UTF-16 or windows-1252.",
-                        shown(encoding).text);
-    input->raw = malloc(INPUT_READ_BYTES);
-    return input->raw || complain("out of memory.");
-}
-
 bool input_open(struct input *input, const struct input_options *options)
 {
-    *input = (struct input){.options = *options, .fd = -1, .label = {"the command's output"}};
-    bool ok = (options->command || open_file(input, options->path)) &&
-              (!options->encoding || open_decoder(input, options->encoding));
+    *input = (struct input){
+        .options = *options, .fd = -1, .unpacked_fd = -1, .label = {"the command's output"}};
+    bool ok = options->command || open_file(input, options->path);
     if (!ok)
         input_close(input);
     return ok;
 }
 
+static void stop_unpacking(struct input *input)
+{
+    child_stop(&input->unpacker);
+    if (input->unpacked_fd >= 0)
+        close(input->unpacked_fd);
+    input->unpacked_fd = -1;
+}
+
 bool input_start(struct input *input)
 {
     input->began_ms = input->heard_ms = monotonic_now_ms();
-    input->read_bytes = input->raw_len = 0;
-    if (input->raw)
-        iconv(input->decoder, NULL, NULL, NULL, NULL);
+    stop_unpacking(input);
     if (input->is_file)
         lseek(input->fd, input->start, SEEK_SET);
     char *const *command = input->options.command;
@@ -105,15 +100,33 @@ static bool may_go_on(const struct input *input)
     return true;
 }
 
-static bool command_succeeded(struct input *input)
+static bool await_end(const struct input *input, struct child *child, int *status)
 {
-    int status = 0;
-    while (input->child.pid && !child_has_ended(&input->child, &status)) {
+    *status = 0;
+    while (child->pid && !child_has_ended(child, status)) {
         if (!may_go_on(input))
             return false;
         usleep(500);
     }
-    if (!may_go_on(input))
+    return may_go_on(input);
+}
+
+/* An unpacker that exits with an error has said why. */
+static bool unpacker_succeeded(struct input *input)
+{
+    int status;
+    if (!await_end(input, &input->unpacker, &status))
+        return false;
+    if (WIFSIGNALED(status))
+        return complain("%s: the process that unpacks it was killed by signal %d (%s).",
+                        input->label.text, WTERMSIG(status), strsignal(WTERMSIG(status)));
+    return WEXITSTATUS(status) == 0;
+}
+
+static bool command_succeeded(struct input *input)
+{
+    int status;
+    if (!await_end(input, &input->child, &status))
         return false;
     if (WIFSIGNALED(status))
         return complain("the source command %s was killed by signal %d (%s).",
@@ -125,50 +138,42 @@ static bool command_succeeded(struct input *input)
     return true;
 }
 
-static ssize_t read_raw(struct input *input, char *to, size_t room)
+ssize_t input_read(struct input *input, char *to, size_t room)
 {
     if (!may_go_on(input))
         return INPUT_FAILED;
-    if (!input->is_file && poll(&(struct pollfd){input->fd, POLLIN, 0}, 1, IDLE_MS) <= 0)
+    int fd = input->unpacked_fd >= 0 ? input->unpacked_fd : input->fd;
+    bool may_block = !input->is_file || fd != input->fd;
+    if (may_block && poll(&(struct pollfd){fd, POLLIN, 0}, 1, IDLE_MS) <= 0)
         return INPUT_IDLE;
-    ssize_t got = read(input->fd, to, room);
+    ssize_t got = read(fd, to, room);
     if (got < 0 && (errno == EINTR || errno == EAGAIN))
         return INPUT_IDLE;
     if (got < 0) {
         complain("cannot read %s: %s.", input->label.text, strerror(errno));
         return INPUT_FAILED;
     }
-    input->read_bytes += (size_t)got;
     input->heard_ms = monotonic_now_ms();
-    return got > 0 || command_succeeded(input) ? got : INPUT_FAILED;
+    return got > 0 || (unpacker_succeeded(input) && command_succeeded(input)) ? got : INPUT_FAILED;
 }
 
-static ssize_t read_decoded(struct input *input, char *to)
+bool input_unpack(struct input *input, const char *head, size_t len)
 {
-    size_t room = INPUT_READ_BYTES;
-    for (bool ended = false;;) {
-        char *from = input->raw;
-        /* At the end, a decoder may still hold a letter back in case an accent follows. */
-        bool invalid = iconv(input->decoder, ended ? NULL : &from, &input->raw_len, &to, &room) ==
-                           (size_t)-1 &&
-                       errno == EILSEQ;
-        memmove(input->raw, from, input->raw_len);
-        if (room < INPUT_READ_BYTES)
-            return (ssize_t)(INPUT_READ_BYTES - room);
-        if (invalid || ended)
-            return input->raw_len ? INPUT_UNDECODABLE : 0;
-        ssize_t got =
-            read_raw(input, input->raw + input->raw_len, INPUT_READ_BYTES - input->raw_len);
-        if (got < 0)
-            return got;
-        input->raw_len += (size_t)got;
-        ended = got == 0;
-    }
+    if (input->unpacked_fd >= 0)
+        return complain(
+            "%s: it holds another compressed file.\nUnpack it once, and give that file.",
+            input->label.text);
+    input->unpacked_fd =
+        unpack_start(&input->unpacker, &(struct packed){input->label.text, head, len, input->fd});
+    return input->unpacked_fd >= 0 ||
+           complain("%s: cannot unpack it: %s.", input->label.text, strerror(-input->unpacked_fd));
 }
 
-ssize_t input_read(struct input *input, char *to)
+double input_share_read(const struct input *input)
 {
-    return input->raw ? read_decoded(input, to) : read_raw(input, to, INPUT_READ_BYTES);
+    /* An unpacker shares the file's position. */
+    return input->size_bytes ? (double)lseek(input->fd, 0, SEEK_CUR) / (double)input->size_bytes
+                             : 0;
 }
 
 bool input_held_still(const struct input *input)
@@ -184,10 +189,8 @@ bool input_held_still(const struct input *input)
 
 void input_close(struct input *input)
 {
+    stop_unpacking(input);
     child_stop(&input->child);
     if (input->fd >= 0)
         close(input->fd);
-    if (input->raw)
-        iconv_close(input->decoder);
-    free(input->raw);
 }

@@ -11,7 +11,7 @@
 static double share_done(const struct progress *progress, const struct input *input, uint64_t keys)
 {
     if (input->size_bytes)
-        return (double)input->read_bytes / (double)input->size_bytes;
+        return input_share_read(input);
     return progress->expected_keys ? (double)keys / (double)progress->expected_keys : 0;
 }
 

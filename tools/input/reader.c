@@ -1,221 +1,288 @@
 #include "input/reader.h"
 
-#include "input/rows.h"
-#include "input/scan.h"
+#include "common/clock.h"
+#include "input/decoder.h"
+#include "input/hosts.h"
+#include "input/jsonl.h"
+#include "input/list.h"
+#include "input/shape.h"
 #include "input/table.h"
 
-#include <inttypes.h>
-#include <string.h>
-#include <unistr.h>
+#define MARK_BYTES 3 /* of a byte-order mark in UTF-8 */
+#define BUFFER_BYTES (SAMPLE_BYTES + BATCH_LONGEST_RECORD + 2 * INPUT_READ_BYTES)
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define MARK_BYTES (sizeof BYTE_ORDER_MARK - 1)
+/* How long the first lines of a live stream are held back for more to judge its format by. */
+#define PATIENCE_MS 100
+
+enum arrival {
+    ARRIVAL_GOES_ON,
+    ARRIVAL_PAUSED, /* someone may be waiting for the answers so far */
+    ARRIVAL_ENDED,
+};
 
 struct reader {
     struct input *input;
     struct reader_options options;
-    struct sink *sink;
-    struct table *table; /* NULL for a key on each line */
-    bool is_text;
-    char terminators[2];
-    size_t longest_line;
-    uint64_t lines; /* complete so far */
-    bool after_cr;  /* the last of them ended in CR, so an LF now belongs to it */
-    size_t held;    /* bytes of an incomplete line, at the start of `buffer` */
-    bool held_ascii;
-    uint32_t ends[INPUT_READ_BYTES + SCAN_SLACK]; /* offsets from the end of those bytes */
-    char buffer[];
+    struct destination to;
+    enum endings endings;
+    struct parser *parser; /* NULL until the sample has shown which */
+    uint64_t lines;        /* that it has taken */
+    struct sample sample;
+    bool is_judged; /* by all the sample that there will be */
+    int64_t first_line_ms;
+    char *text;
+    size_t len;
+    size_t whole;   /* of that, the whole lines */
+    size_t sampled; /* and of those, the ones that the sample has seen */
+    struct decoder decoder;
+    uint32_t stops[BUFFER_BYTES + SCAN_SLACK];
+    char buffer[LINES_MARGIN + BUFFER_BYTES + LINES_MARGIN];
 };
 
-static bool has_extension(const char *path, const char *extension)
+static bool is_list(const struct format *format)
 {
-    const char *dot = path ? strrchr(path, '.') : NULL;
-    return dot && strcasecmp(dot, extension) == 0;
+    return format->name == FORMAT_LINES ||
+           (format->name == FORMAT_NOT_GIVEN && !format_has_columns(format));
 }
 
-static bool refuse_line(const struct reader *reader, uint64_t number, const char *problem)
+/* MariaDB's TSV does not escape a CR. */
+static enum endings endings_of(const struct format *format)
 {
-    return complain("%s: line %" PRIu64 ": %s", reader->input->label.text, number, problem);
+    if (format->nul)
+        return ENDINGS_NUL;
+    return format->exact && (is_list(format) || format->name == FORMAT_TSV) ? ENDINGS_LF
+                                                                            : ENDINGS_TEXT;
 }
 
-static bool refuse_long_line(const struct reader *reader, uint64_t number)
+/* Find the stops in the whole lines from this offset on. Returns whether they are all ASCII. */
+static bool scan_lines(struct reader *reader, struct lines *lines, size_t from,
+                       const struct scan_set *stops)
 {
-    return refuse_line(reader, number,
-                       reader->table ? "the row is longer than 16 MiB."
-                                     : "the key is longer than 1 MiB.\n"
-                                       "Give one key on each line, or use -0 for NULs between.");
+    const char *text = reader->text + from;
+    uint32_t len = (uint32_t)(reader->whole - from);
+    struct scan scan = scan_for(stops, text, len, reader->stops);
+    reader->stops[scan.count] = len;
+    size_t mark = !from && !reader->lines && reader->decoder.marked ? MARK_BYTES : 0;
+    const uint32_t *stop = reader->stops;
+    while (*stop < mark)
+        stop++;
+    *lines = (struct lines){reader->endings, text, text + mark, text + len, stop, reader->lines};
+    return scan.ascii;
 }
 
-/* Count a line, unless it is only the LF of a CRLF. */
-static void count_line(struct reader *reader, const char *line, size_t len)
+static bool extend_sample(struct reader *reader)
 {
-    reader->lines += !(reader->after_cr && len == 0 && *line == '\n');
-    reader->after_cr = line[len] == '\r';
+    struct lines lines;
+    struct scan_set stops = lines_stops(reader->endings, '\n', "");
+    if (!reader->sample.count)
+        reader->first_line_ms = monotonic_now_ms();
+    scan_lines(reader, &lines, reader->sampled, &stops);
+    reader->sampled = reader->whole;
+    return sample_extend(&reader->sample, &lines);
 }
 
-static bool check_text(struct reader *reader, size_t len)
+static bool refuse_bytes(const struct reader *reader, struct line line)
 {
-    const char *text = reader->buffer;
-    const char *bad = (const char *)u8_check((const uint8_t *)text, len);
-    const char *nul = memchr(text, '\0', bad ? (size_t)(bad - text) : len);
-    if (!bad && !nul)
+    return lines_refuse(reader->to.label, line.number, "%s",
+                        shape_explain_bytes((struct shmbloom_key){line.text, line.len}));
+}
+
+static bool is_text(const struct reader *reader)
+{
+    return !reader->options.format.exact && !reader->options.format.nul;
+}
+
+static bool refuse_layout(const struct reader *reader, const struct layout *layout)
+{
+    for (size_t i = 0; is_text(reader) && i < reader->sample.count; i++)
+        if (shape_find_bad_byte(reader->sample.lines[i].text, reader->sample.lines[i].len))
+            return refuse_bytes(reader, reader->sample.lines[i]);
+    return complain("%s: %s", reader->to.label, layout->problem);
+}
+
+/* Leaves no parser if it is better to wait for more lines. */
+static bool start_parser(struct reader *reader)
+{
+    const struct format *format = &reader->options.format;
+    struct layout layout;
+    if (is_list(format)) {
+        reader->parser = list_new(&reader->to, reader->endings);
+    } else if (format->name == FORMAT_HOSTS) {
+        reader->parser = hosts_new(&reader->to);
+    } else if (format->name == FORMAT_JSONL) {
+        reader->parser = jsonl_new(&reader->to);
+    } else {
+        bool found = layout_find(&layout, &reader->sample, format);
+        /* So far there may be only a title, which looks like a table of one column. */
+        if (!reader->is_judged &&
+            (!found || (format->column_count && layout.width == 1 && !layout.has_names)))
+            return true;
+        if (!found)
+            return refuse_layout(reader, &layout);
+        reader->parser = table_new(&reader->to, &layout, reader->endings);
+    }
+    return reader->parser || complain("out of memory.");
+}
+
+/* Judge the input by its sample: when that is complete, and before if the input pauses. */
+static bool judge(struct reader *reader, enum arrival arrival)
+{
+    struct format *format = &reader->options.format;
+    if (reader->whole > reader->sampled && !extend_sample(reader))
+        return false;
+    reader->is_judged =
+        format->name == FORMAT_LINES || arrival == ARRIVAL_ENDED || sample_is_full(&reader->sample);
+    if (!reader->is_judged && (reader->parser || arrival != ARRIVAL_PAUSED))
         return true;
-    for (const char *at = text; at < (nul ? nul : bad); at++) {
-        reader->lines += *at == '\r' || (*at == '\n' && !reader->after_cr);
-        reader->after_cr = *at == '\r';
-    }
-    return refuse_line(reader, reader->lines + 1,
-                       nul ? "there is a NUL byte, so this is not UTF-8 text.\n"
-                             "Use --encoding UTF-16LE if Windows saved it, -0 if NULs separate the "
-                             "keys, or --exact for raw bytes."
-                           : "this is not UTF-8 text.\n"
-                             "Name its encoding (--encoding UTF-16, --encoding windows-1252), or "
-                             "use --exact or -0 for raw bytes.");
+    if (!reader->parser && format->name == FORMAT_NOT_GIVEN && format->column_count &&
+        !format->delimiter && shape_is_json_lines(&reader->sample))
+        format->name = FORMAT_JSONL;
+    return shape_check(&reader->sample, format, reader->to.label) &&
+           (reader->parser || start_parser(reader));
 }
 
-/* Any line. line[len] is its terminator. */
-static bool take_line(struct reader *reader, const char *line, size_t len)
+/* Pass the whole lines to the parser, as far as they are text. */
+static bool parse(struct reader *reader)
 {
-    count_line(reader, line, len);
-    if (reader->lines == 1 && (reader->is_text || reader->table) && len >= MARK_BYTES &&
-        memcmp(line, BYTE_ORDER_MARK, MARK_BYTES) == 0) {
-        line += MARK_BYTES;
-        len -= MARK_BYTES;
+    struct lines lines;
+    struct sink *sink = reader->to.sink;
+    sink->may_compose = !scan_lines(reader, &lines, 0, &reader->parser->stops) && is_text(reader);
+    const char *end = lines.end;
+    const char *bad =
+        sink->may_compose ? shape_find_bad_byte(lines.at, (size_t)(end - lines.at)) : NULL;
+    if (bad) {
+        while (bad > lines.at && bad[-1] != '\n' && bad[-1] != '\r')
+            bad--;
+        reader->whole = (size_t)(bad - reader->text);
+        scan_lines(reader, &lines, 0, &reader->parser->stops);
     }
-    if (len > reader->longest_line)
-        return refuse_long_line(reader, reader->lines);
-    if (reader->table)
-        return table_take_line(reader->table, line, len + 1, reader->lines);
-    return reader->is_text ? sink_put_text(reader->sink, line, len)
-                           : sink_put_exact(reader->sink, line, len);
+    bool ok = reader->parser->take(reader->parser, &lines);
+    reader->lines = lines.number;
+    if (!sink_flush(sink) || !ok)
+        return false;
+    const char *bad_end = bad;
+    while (bad && *bad_end != '\n' && *bad_end != '\r')
+        bad_end++;
+    return !bad || refuse_bytes(reader, (struct line){bad, (size_t)(bad_end - bad),
+                                                      .number = reader->lines + 1});
 }
 
-/* The usual lines, which are keys as they stand: put those from `index` on, while the batch has
- * room to spare, and return the index of the first that is left. `index` is above 0. */
-static size_t take_plain_lines(struct reader *reader, size_t index, size_t count)
+static bool take_lines(struct reader *reader, enum arrival arrival)
 {
-    struct batch *batch = &reader->sink->batch;
-    struct shmbloom_key *to = batch->keys + batch->count;
-    struct shmbloom_key *full = batch->keys + BATCH_KEYS - 1;
-    const char *text = reader->buffer + reader->held;
-    const char *line = text + reader->ends[index - 1] + 1;
-    for (; index < count && to < full; index++) {
-        const char *end = text + reader->ends[index];
-        if (__builtin_expect((signed char)*line > ' ' && (signed char)end[-1] > ' ' && end > line,
-                             1))
-            *to++ = (struct shmbloom_key){line, (size_t)(end - line)};
-        else if (end != line || *end != '\n' || end[-1] != '\r')
-            break;
-        line = end + 1;
-    }
-    size_t taken = (size_t)(to - batch->keys) - batch->count;
-    batch->count += taken;
-    reader->lines += taken;
-    reader->after_cr = line[-1] == '\r';
-    return index;
+    if (!reader->is_judged && !judge(reader, arrival))
+        return false;
+    if (!reader->parser || !reader->whole)
+        return true;
+    if (!parse(reader))
+        return false;
+    reader->len -= reader->whole;
+    memmove(reader->text, reader->text + reader->whole, reader->len);
+    reader->whole = reader->sampled = 0;
+    return true;
 }
 
-static bool take_lines(struct reader *reader, size_t count)
+/* Take the lines so far, and refuse the one that follows. */
+static bool refuse_rest(struct reader *reader, const char *problem)
 {
-    for (size_t index = 0; index < count;) {
-        size_t start = index ? reader->held + reader->ends[index - 1] + 1 : 0;
-        if (!take_line(reader, reader->buffer + start, reader->held + reader->ends[index] - start))
-            return false;
-        index++;
-        if (!reader->table)
-            index = take_plain_lines(reader, index, count);
-    }
-    return sink_flush(reader->sink);
+    return take_lines(reader, ARRIVAL_ENDED) &&
+           lines_refuse(reader->to.label, reader->lines + 1, "%s", problem);
 }
 
-/* `len` new bytes follow those that are held. */
-static bool take_bytes(struct reader *reader, size_t len)
+/* Whether the last line, which has no ending, shows that a pipe's writer has died. An archive shows
+ * that for itself, and bytes that are not text have a better message. */
+static bool is_cut_short(const struct reader *reader)
 {
-    struct scan scan = scan_ends(reader->buffer + reader->held, (uint32_t)len,
-                                 reader->terminators[0], reader->terminators[1], reader->ends);
-    size_t whole = scan.count ? reader->held + reader->ends[scan.count - 1] + 1 : 0;
-    if (whole) {
-        bool is_unicode = reader->is_text && !(scan.ascii && reader->held_ascii);
-        if (is_unicode && !check_text(reader, whole))
-            return false;
-        /* A table may hold lines back, past the end of the bytes that showed this. */
-        reader->sink->may_compose = is_unicode || (reader->table && reader->sink->may_compose);
-        if (!take_lines(reader, scan.count))
-            return false;
-        reader->held_ascii = true;
-    }
-    reader->held_ascii &= scan.ascii;
-    reader->held += len - whole;
-    memmove(reader->buffer, reader->buffer + whole, reader->held);
-    return reader->held <= reader->longest_line + MARK_BYTES ||
-           refuse_long_line(reader, reader->lines + 1);
+    const struct input *input = reader->input;
+    return reader->options.whole_lines && !input->is_file && input->unpacked_fd < 0 &&
+           !(is_text(reader) &&
+             shape_find_bad_byte(reader->text + reader->whole, reader->len - reader->whole));
 }
 
 static bool finish(struct reader *reader)
 {
-    if (reader->held) {
-        if (reader->is_text && !check_text(reader, reader->held))
-            return false;
-        if (reader->options.whole_lines && !reader->input->is_file)
-            return refuse_line(reader, reader->lines + 1,
-                               "it ends in mid-line, so the source seems cut short.\n"
-                               "If it is whole, end its last key like the others.");
-        reader->buffer[reader->held] = reader->terminators[0];
-        if (!take_bytes(reader, 1))
-            return false;
+    bool is_only_mark = !reader->lines && reader->decoder.marked && reader->len == MARK_BYTES;
+    bool was_cut = false;
+    reader->text[reader->len] = '\0';
+    if (reader->len > reader->whole && !is_only_mark) {
+        if (reader->endings != ENDINGS_TEXT || reader->text[reader->len - 1] != '\r') {
+            was_cut = is_cut_short(reader);
+            reader->text[reader->len++] = reader->endings == ENDINGS_NUL ? '\0' : '\n';
+        }
+        reader->whole = reader->len;
     }
-    return (!reader->table || table_finish(reader->table)) && sink_flush(reader->sink);
+    if (!take_lines(reader, ARRIVAL_ENDED))
+        return false;
+    if (was_cut)
+        return lines_refuse(reader->to.label, reader->lines,
+                            "it ends in mid-line, so the source seems cut short.\n"
+                            "If it is whole, end its last key like the others.");
+    if (reader->options.whole_lines && is_text(reader) &&
+        reader->options.format.name == FORMAT_NOT_GIVEN && reader->to.sink->keys &&
+        !sample_is_full(&reader->sample) && shape_is_blank(&reader->sample))
+        return complain("%s: it has no keys, only spaces.\nIf those are keys, give --format lines.",
+                        reader->to.label);
+    return !reader->parser->finish || reader->parser->finish(reader->parser);
+}
+
+/* A source for a rebuild never pauses, so that its timing cannot change how it is read. */
+static enum arrival arrival_now(const struct reader *reader)
+{
+    const struct input *input = reader->input;
+    bool has_paused = !reader->parser && reader->sample.count && !input->is_file &&
+                      !input->options.is_source &&
+                      monotonic_now_ms() - reader->first_line_ms >= PATIENCE_MS;
+    return has_paused ? ARRIVAL_PAUSED : ARRIVAL_GOES_ON;
 }
 
 static bool read_all(struct reader *reader)
 {
     for (;;) {
-        ssize_t got = input_read(reader->input, reader->buffer + reader->held);
+        ssize_t got = decoder_read(&reader->decoder, reader->text + reader->len);
         if (got == 0)
             return finish(reader);
-        if (got == INPUT_UNDECODABLE)
-            return refuse_line(reader, reader->lines + 1,
-                               "this is not text in the encoding that --encoding names.");
-        if (got == INPUT_FAILED || (got > 0 && !take_bytes(reader, (size_t)got)))
+        if (got == INPUT_FAILED)
             return false;
-        if (got == INPUT_IDLE && reader->table &&
-            !(table_pause(reader->table) && sink_flush(reader->sink)))
+        if (got == DECODER_UNDECODABLE)
+            return refuse_rest(reader,
+                               reader->decoder.marked
+                                   ? "this is not text in the encoding that its byte-order "
+                                     "mark names.\nThe file is damaged or cut short."
+                                   : "this is not text in the encoding that --encoding names.");
+        size_t known = reader->len > reader->whole ? reader->len - 1 : reader->len;
+        reader->len += got > 0 ? (size_t)got : 0;
+        size_t whole = lines_whole_len(reader->endings, reader->text, known, reader->len);
+        reader->whole = whole ? whole : reader->whole;
+        if (reader->len - reader->whole > BATCH_LONGEST_RECORD + MARK_BYTES + 1)
+            return refuse_rest(reader, "it is longer than 16 MiB.\n"
+                                       "Give one key on each line, or use -0 for NULs between.");
+        if (!take_lines(reader, arrival_now(reader)))
             return false;
-        progress_update(&reader->options.progress, reader->input, reader->sink->keys);
+        uint64_t keys = reader->parser ? reader->to.sink->keys : reader->sample.count;
+        progress_update(&reader->options.progress, reader->input, keys);
     }
 }
 
 bool reader_run(struct input *input, const struct reader_options *options, struct sink *sink)
 {
-    bool is_text = !options->exact && !options->nul;
-    bool is_tsv = has_extension(input->options.path, ".tsv");
-    bool is_table = options->column || options->delimiter ||
-                    (is_text && (is_tsv || has_extension(input->options.path, ".csv")));
-    size_t longest_line = is_table ? ROWS_MOST_BYTES : BATCH_LONGEST_KEY;
-    struct reader *reader =
-        calloc(1, sizeof *reader + longest_line + MARK_BYTES + INPUT_READ_BYTES);
+    /* Only the pages that are used take memory. */
+    struct reader *reader = calloc(1, sizeof *reader);
     if (!reader)
         return complain("out of memory.");
-    reader->input = input;
+    reader->input = reader->decoder.input = input;
     reader->options = *options;
-    reader->sink = sink;
-    reader->is_text = is_text;
-    reader->terminators[0] = options->nul ? '\0' : '\n';
-    reader->terminators[1] = (char)(is_text || is_table ? '\r' : reader->terminators[0]);
-    reader->longest_line = longest_line;
-    reader->held_ascii = true;
-    sink->batch.from_lines = !is_table;
-    if (is_table)
-        reader->table = table_new(&(struct table_options){input->label.text, options->column,
-                                                          options->delimiter, is_tsv ? '\t' : ',',
-                                                          options->exact},
-                                  sink);
+    reader->to = (struct destination){input->label.text, &reader->options.format, sink};
+    reader->endings = endings_of(&options->format);
+    reader->decoder.ignores_mark = !is_text(reader) && is_list(&options->format);
+    reader->text = reader->buffer + LINES_MARGIN;
+    sink->batch.from_lines = false;
 
-    bool ok = is_table && !reader->table ? complain("out of memory.")
-                                         : input_start(input) && read_all(reader);
+    bool ok = input_start(input) && read_all(reader);
     message_status("");
     sink->may_compose = false;
-    table_free(reader->table);
+    if (reader->parser)
+        reader->parser->free(reader->parser);
+    sample_free(&reader->sample);
+    decoder_close(&reader->decoder);
     free(reader);
     return ok;
 }

@@ -1,13 +1,34 @@
 #include "input/rows.h"
 
+#include "input/spelling.h"
+
 #include <string.h>
 
-struct rows *rows_new(char delimiter)
+/* libcsv takes a delimiter of one byte. This, which UTF-8 never uses, stands in for a longer one.
+ */
+#define STAND_IN '\xff'
+
+struct dialect rows_dialect(enum format_name format, const char *delimiter)
+{
+    struct dialect dialect = {
+        .quoting = format == FORMAT_TSV                               ? QUOTING_NONE
+                   : format == FORMAT_CSV || strchr(",;", *delimiter) ? QUOTING_CSV
+                                                                      : QUOTING_UNSURE,
+        .splits_words = *delimiter == ' ' && format != FORMAT_CSV,
+    };
+    memcpy(dialect.delimiter, delimiter, strnlen(delimiter, sizeof dialect.delimiter - 1));
+    return dialect;
+}
+
+struct rows *rows_new(struct dialect dialect)
 {
     struct rows *rows = calloc(1, sizeof *rows);
-    if (rows && (rows->row.text = malloc(ROWS_MOST_BYTES))) {
+    if (rows && (rows->row.text = malloc(2 * BATCH_LONGEST_RECORD))) {
+        rows->row.record = rows->row.text + BATCH_LONGEST_RECORD;
+        rows->dialect = dialect;
         csv_init(&rows->parser, 0);
-        csv_set_delim(&rows->parser, (unsigned char)delimiter);
+        csv_set_delim(&rows->parser,
+                      (unsigned char)(dialect.delimiter[1] ? STAND_IN : *dialect.delimiter));
         csv_set_blk_size(&rows->parser, 1 << 16);
         return rows;
     }
@@ -30,21 +51,37 @@ struct shmbloom_key row_cell(const struct row *row, size_t index)
     return (struct shmbloom_key){row->text + start, row->ends[index] - start};
 }
 
-static void on_cell(void *text, size_t len, void *context)
+bool row_is_note(const struct row *row)
 {
-    struct rows *rows = context;
+    return spelling_is_note((struct shmbloom_key){row->record, row->first_len});
+}
+
+static void add_cell(struct rows *rows, const char *text, size_t len)
+{
     struct row *row = &rows->row;
-    if (row->width == ROWS_MOST_CELLS) {
+    uint32_t start = row->width ? row->ends[row->width - 1] : 0;
+    if (row->width == ROWS_MOST_CELLS || len > BATCH_LONGEST_RECORD - start) {
         rows->too_large = true;
         return;
     }
-    uint32_t start = row->width ? row->ends[row->width - 1] : 0;
-    memcpy(row->text + start, text, len);
-    row->ends[row->width++] = start + (uint32_t)len;
-    if (len && (*(signed char *)text > ' ' || batch_trim(text, len).len)) {
+    char *end = row->text + start;
+    if (!rows->dialect.delimiter[1])
+        end = mempcpy(end, text, len);
+    else
+        for (size_t i = 0; i < len; i++)
+            end = text[i] == STAND_IN
+                      ? mempcpy(end, rows->dialect.delimiter, strlen(rows->dialect.delimiter))
+                      : mempcpy(end, text + i, 1);
+    row->ends[row->width++] = (uint32_t)(end - row->text);
+    if (spelling_trim(row_cell(row, row->width - 1)).len) {
         row->filled++;
         row->extent = row->width;
     }
+}
+
+static void on_cell(void *text, size_t len, void *rows)
+{
+    add_cell(rows, text, len);
 }
 
 static void on_row_end(int terminator, void *context)
@@ -76,8 +113,9 @@ static bool parse(struct rows *rows, const char *from, const char *to, bool trim
 
 /* Spaces belong to their cell, except beside a quote: there libcsv must skip them, or it would not
  * see that `a, "b,c"` has two cells. */
-static bool parse_line(struct rows *rows, const char *at, const char *end)
+static bool parse_piece(struct rows *rows, const char *at, const char *end)
 {
+    bool trims = *rows->dialect.delimiter != ' ';
     for (const char *quote; (quote = memchr(at, '"', (size_t)(end - at)));) {
         const char *before = quote;
         const char *after = quote + 1;
@@ -85,29 +123,101 @@ static bool parse_line(struct rows *rows, const char *at, const char *end)
             before--;
         while (after < end && *after == ' ')
             after++;
-        if (!parse(rows, at, before, false) || !parse(rows, before, after, true))
+        if (!parse(rows, at, before, false) || !parse(rows, before, after, trims))
             return false;
         at = after;
     }
     return parse(rows, at, end, false);
 }
 
-enum rows_result rows_take_line(struct rows *rows, const char *line, size_t len, uint64_t number)
+static const char *next_delimiter(const struct rows *rows, const char *at, const char *end)
+{
+    const char *delimiter = rows->dialect.delimiter;
+    const char *found = memmem(at, (size_t)(end - at), delimiter, strlen(delimiter));
+    return found ? found : end;
+}
+
+static bool parse_line(struct rows *rows, const char *at, const char *end)
+{
+    static const char stand_in[] = {STAND_IN};
+    for (const char *next;
+         rows->dialect.delimiter[1] && (next = next_delimiter(rows, at, end)) < end;
+         at = next + strlen(rows->dialect.delimiter))
+        if (!parse_piece(rows, at, next) || !parse(rows, stand_in, stand_in + 1, false))
+            return false;
+    return parse_piece(rows, at, end);
+}
+
+static void split_words(struct rows *rows, const char *at, const char *end)
+{
+    while (at < end) {
+        const char *start = at;
+        while (at < end && *at != ' ' && *at != '\t')
+            at++;
+        if (at > start)
+            add_cell(rows, start, (size_t)(at - start));
+        at++;
+    }
+}
+
+/* Split at every delimiter. Returns the count of cells, which are added if `adds`. */
+static size_t split(struct rows *rows, struct line line, bool adds, bool *opens_quote)
+{
+    const char *end = line.text + line.len;
+    size_t count = 1;
+    for (const char *at = line.text;; count++) {
+        const char *next = next_delimiter(rows, at, end);
+        struct shmbloom_key cell = {at, (size_t)(next - at)};
+        if (adds)
+            add_cell(rows, at, cell.len);
+        else
+            *opens_quote = *opens_quote || spelling_opens_quote(spelling_trim(cell));
+        if (next == end)
+            return count;
+        at = next + strlen(rows->dialect.delimiter);
+    }
+}
+
+/* Returns false for a quote in the wrong place. */
+static bool read_line(struct rows *rows, struct line line)
+{
+    struct row *row = &rows->row;
+    enum quoting quoting = rows->dialect.quoting;
+    bool opens_quote = false;
+    if (rows->dialect.splits_words) {
+        split_words(rows, line.text, line.text + line.len);
+        return true;
+    }
+    if (quoting != QUOTING_NONE && (rows->open || memchr(line.text, '"', line.len))) {
+        size_t width = split(rows, line, false, &opens_quote);
+        row->plain_width = !rows->open || width == row->plain_width ? width : 0;
+        row->is_csv = rows->open || opens_quote || quoting == QUOTING_CSV;
+    }
+    if (row->is_csv) {
+        rows->open = true;
+        return parse_line(rows, line.text, line.text + line.full_len);
+    }
+    /* In TSV, an empty line is a row of one empty cell. */
+    if (line.len || quoting == QUOTING_NONE)
+        split(rows, line, true, NULL);
+    return true;
+}
+
+enum rows_result rows_take_line(struct rows *rows, struct line line)
 {
     struct row *row = &rows->row;
     if (!rows->open) {
-        /* The second half of a CRLF comes as a line of its own, under the same number. */
-        rows->blank_before |= len == 1 && number != row->line;
-        if (len == 1)
-            return ROWS_MORE;
-        row->line = number;
-        row->width = row->filled = row->extent = rows->row_bytes = 0;
-        rows->open = true;
+        row->line = line.number;
+        row->first_len = line.len;
+        row->width = row->filled = row->extent = row->lines = row->record_len = 0;
+        row->is_csv = false;
     }
-    rows->row_bytes += len;
-    if (rows->row_bytes > ROWS_MOST_BYTES)
+    if (line.full_len > BATCH_LONGEST_RECORD - row->record_len)
         return ROWS_TOO_LARGE;
-    if (!parse_line(rows, line, line + len))
+    memcpy(row->record + row->record_len, line.text, line.full_len);
+    row->record_len += line.full_len;
+    row->lines++;
+    if (!read_line(rows, line))
         return ROWS_BAD_QUOTE;
     if (rows->too_large)
         return ROWS_TOO_LARGE;
@@ -115,5 +225,5 @@ enum rows_result rows_take_line(struct rows *rows, const char *line, size_t len,
         return ROWS_MORE;
     row->after_blank = rows->blank_before;
     rows->blank_before = row->filled == 0;
-    return row->filled ? ROWS_ROW : ROWS_MORE;
+    return ROWS_ROW;
 }

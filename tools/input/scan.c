@@ -1,11 +1,20 @@
 #include "input/scan.h"
 
+struct scan_set scan_set_of(char any, const char *ascii)
+{
+    /* No byte equals an entry whose low bits are not its index. */
+    struct scan_set set = {any, {1}};
+    for (; *ascii; ascii++)
+        set.by_low_bits[*ascii & 15] = *ascii;
+    return set;
+}
+
 static struct scan scan_bytes(struct scan scan, const char *text, uint32_t from, uint32_t len,
-                              char one, char other, uint32_t *ends)
+                              const struct scan_set *set, uint32_t *offsets)
 {
     for (uint32_t at = from; at < len; at++) {
-        ends[scan.count] = at;
-        scan.count += text[at] == one || text[at] == other;
+        offsets[scan.count] = at;
+        scan.count += text[at] == set->any || text[at] == set->by_low_bits[text[at] & 15];
         scan.ascii &= (signed char)text[at] > 0;
     }
     return scan;
@@ -16,24 +25,27 @@ static struct scan scan_bytes(struct scan scan, const char *text, uint32_t from,
 
 #define AVX2 __attribute__((target("avx2,bmi,popcnt")))
 
-static inline AVX2 uint64_t match(__m256i bytes, char one, char other)
+static inline AVX2 uint64_t match(__m256i bytes, __m256i any, __m256i by_low_bits)
 {
     return (uint32_t)_mm256_movemask_epi8(
-        _mm256_or_si256(_mm256_cmpeq_epi8(bytes, _mm256_set1_epi8(one)),
-                        _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8(other))));
+        _mm256_or_si256(_mm256_cmpeq_epi8(bytes, any),
+                        _mm256_cmpeq_epi8(bytes, _mm256_shuffle_epi8(by_low_bits, bytes))));
 }
 
-static AVX2 struct scan scan_blocks(const char *text, uint32_t len, char one, char other,
-                                    uint32_t *ends)
+static AVX2 struct scan scan_blocks(const char *text, uint32_t len, const struct scan_set *set,
+                                    uint32_t *offsets)
 {
+    __m256i any = _mm256_set1_epi8(set->any);
+    __m256i by_low_bits =
+        _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)set->by_low_bits));
     __m256i least = _mm256_set1_epi8(1);
     size_t count = 0;
     for (uint32_t at = 0; at < len; at += 64) {
         __m256i low = _mm256_loadu_si256((const __m256i *)(text + at));
         __m256i high = _mm256_loadu_si256((const __m256i *)(text + at + 32));
         least = _mm256_min_epi8(least, _mm256_min_epi8(low, high));
-        uint64_t found = match(low, one, other) | match(high, one, other) << 32;
-        uint32_t *to = ends + count;
+        uint64_t found = match(low, any, by_low_bits) | match(high, any, by_low_bits) << 32;
+        uint32_t *to = offsets + count;
         count += (size_t)_mm_popcnt_u64(found);
         /* Six at a time, needed or not: a loop that ended with the last would be mispredicted. */
         do {
@@ -46,15 +58,15 @@ static AVX2 struct scan scan_blocks(const char *text, uint32_t len, char one, ch
 }
 #endif
 
-struct scan scan_ends(const char *text, uint32_t len, char one, char other, uint32_t *ends)
+struct scan scan_for(const struct scan_set *set, const char *text, uint32_t len, uint32_t *offsets)
 {
     struct scan scan = {0, true};
     uint32_t done = 0;
 #ifdef __x86_64__
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi")) {
         done = len - len % 64;
-        scan = scan_blocks(text, done, one, other, ends);
+        scan = scan_blocks(text, done, set, offsets);
     }
 #endif
-    return scan_bytes(scan, text, done, len, one, other, ends);
+    return scan_bytes(scan, text, done, len, set, offsets);
 }

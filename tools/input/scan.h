@@ -1,5 +1,5 @@
-/* Finding the ends of lines, 64 bytes at a time: memchr() for each line would take longer than all
- * the rest of a rebuild. */
+/* Finding the bytes that a parser must look at, such as line endings, 64 bytes at a time: memchr()
+ * for each line would take longer than all the rest of a rebuild. */
 #ifndef KEYS_SCAN_H
 #define KEYS_SCAN_H
 
@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* scan_ends() may write this many entries beyond those it reports. */
+/* scan_for() may write this many entries beyond those it reports. */
 #define SCAN_SLACK 64
 
 struct scan {
@@ -15,7 +15,15 @@ struct scan {
     bool ascii; /* every byte is from 1 to 127 */
 };
 
-/* Store the offset of each byte that is `one` or `other`. */
-struct scan scan_ends(const char *text, uint32_t len, char one, char other, uint32_t *ends);
+/* A set of bytes: `any`, and ASCII characters that differ in their low four bits. */
+struct scan_set {
+    char any;
+    char by_low_bits[16];
+};
+
+struct scan_set scan_set_of(char any, const char *ascii);
+
+/* Store the offset of each byte that is in the set. */
+struct scan scan_for(const struct scan_set *set, const char *text, uint32_t len, uint32_t *offsets);
 
 #endif

@@ -1,178 +1,234 @@
 #include "input/table.h"
 
 #include "common/message.h"
-#include "input/layout.h"
+#include "input/plain_row.h"
 
-#include <inttypes.h>
-#include <string.h>
-
-#define SAMPLE_LINES 400
-#define SAMPLE_BYTES ((size_t)4 << 20)
-#define ARENA_BYTES (2 * BATCH_LONGEST_KEY)
+#define NO_QUOTING \
+    "If a quote is just a character here, as in a database's output, give --format tsv"
 
 struct table {
-    struct table_options options;
-    struct sink *sink;
-    struct sample_line sample[SAMPLE_LINES];
-    size_t sample_count;
-    size_t sample_bytes;
+    struct parser parser;
+    struct destination to;
     struct layout layout;
-    struct rows *rows; /* NULL until the layout is known */
-    bool in_body;      /* a row as wide as the table has been seen */
-    size_t arena_used;
-    char arena[ARENA_BYTES]; /* the keys that the sink holds */
+    struct rows *rows;
+    bool in_body; /* a row as wide as the table has been seen */
+    struct plain_row plain;
 };
-
-struct table *table_new(const struct table_options *options, struct sink *sink)
-{
-    struct table *table = calloc(1, sizeof *table);
-    if (table) {
-        table->options = *options;
-        table->sink = sink;
-    }
-    return table;
-}
-
-void table_free(struct table *table)
-{
-    if (!table)
-        return;
-    for (size_t i = 0; i < table->sample_count; i++)
-        free(table->sample[i].text);
-    rows_free(table->rows);
-    free(table);
-}
 
 static bool refuse_row(const struct table *table, const char *problem)
 {
-    return complain("%s: line %" PRIu64 ": %s", table->options.label, table->rows->row.line,
-                    problem);
+    return lines_refuse(table->to.label, table->rows->row.line, "%s", problem);
 }
 
-/* Such as 1.23457E+15, which is all that a spreadsheet keeps of a long number. */
-static bool is_rounded_number(struct shmbloom_key cell)
+static bool refuse_quote(const struct table *table, const char *problem)
 {
-    const char *text = cell.data;
-    if (cell.len < 5 || memcmp(text + cell.len - 4, "E+", 2) != 0)
+    const struct layout *layout = &table->layout;
+    bool is_tab = *layout->dialect.delimiter == '\t' || layout->width == 1;
+    return lines_refuse(table->to.label, table->rows->row.line, "%s " NO_QUOTING "%s.", problem,
+                        is_tab ? "" : " and the --delimiter");
+}
+
+/* In TSV, \N is NULL. Exact keys have only one form, so the format must say which. */
+static bool make_field(const struct table *table, struct field *field, bool is_csv, uint64_t line)
+{
+    enum quoting quoting = is_csv ? QUOTING_CSV : table->layout.dialect.quoting;
+    struct shmbloom_key text = field->text;
+    field->spellings = 0;
+    if (quoting != QUOTING_CSV && text.len == 2 && memcmp(text.data, "\\N", 2) == 0) {
+        field->text = (struct shmbloom_key){NULL, 0};
+        return true;
+    }
+    if (!table->to.format->exact) {
+        field->spellings = SPELLING_SPACES | SPELLING_EXPORTED | SPELLING_ESCAPES |
+                           (quoting == QUOTING_CSV ? 0 : SPELLING_QUOTES);
+        return true;
+    }
+    if (quoting == QUOTING_NONE)
+        return spelling_has_only_escapes(text)
+                   ? spelling_unescape(&field->text, table->to.sink)
+                   : lines_refuse(table->to.label, line,
+                                  "a backslash in the key starts no escape.\n"
+                                  "If the table has no escapes, leave out --exact.");
+    bool has_escape = memchr(text.data, '\\', text.len) && spelling_has_only_escapes(text);
+    return quoting == QUOTING_CSV || (!has_escape && !spelling_is_quoted(text)) ||
+           lines_refuse(table->to.label, line,
+                        "the key's quotes or backslashes have two readings.\n"
+                        "Give --format csv for a spreadsheet's quotes, or --format tsv for a "
+                        "database's escapes.");
+}
+
+static bool put_cells(const struct table *table, struct field *fields, bool is_csv,
+                      struct shmbloom_key record, uint64_t line)
+{
+    for (size_t i = 0; i < table->layout.column_count; i++)
+        if (!make_field(table, &fields[i], is_csv, line))
+            return false;
+    return fields_put(&table->to, fields, table->layout.column_count, record, line);
+}
+
+static bool put_row(const struct table *table, const struct row *row)
+{
+    struct field fields[FORMAT_MOST_COLUMNS];
+    struct shmbloom_key record = {row->record, row->record_len};
+    for (size_t i = 0; i < table->layout.column_count; i++) {
+        fields[i].text = row_cell(row, table->layout.columns[i]);
+        if (!sink_copy(table->to.sink, &fields[i].text))
+            return false;
+    }
+    return (!table->to.format->records || sink_copy(table->to.sink, &record)) &&
+           put_cells(table, fields, row->is_csv, record, row->line);
+}
+
+/* Whether it is a comment, a footer, or the rule that a client draws below the header. */
+static bool is_note(const struct table *table, const struct row *row)
+{
+    const struct layout *layout = &table->layout;
+    const struct format *format = table->to.format;
+    struct shmbloom_key line = {row->record, row->first_len};
+    if (row->width != layout->width && !layout->dialect.splits_words)
+        return row_is_note(row) ||
+               spelling_matches(line, "@(*[-=][-=]+[-=]*|+([0-9]) row?(s) @(selected|in set)*)");
+    if (format->exact)
         return false;
-    for (size_t i = 0; i < cell.len; i++) {
-        bool digit = text[i] >= '0' && text[i] <= '9';
-        bool point = i == 1 && (text[i] == '.' || text[i] == ',');
-        if (!digit && !point && i != cell.len - 4 && i != cell.len - 3)
-            return false;
-    }
-    return true;
+    if (layout->has_names && row->line == layout->header_line + 1 &&
+        spelling_matches(line, "*--*") && !spelling_matches(line, "*[!-+:,;| \t]*"))
+        return true;
+    return (layout->dialect.splits_words || (layout->width == 1 && !format->records)) &&
+           row_is_note(row);
 }
 
-static bool put_key(struct table *table, struct shmbloom_key cell)
+static bool put_note(const struct table *table, const struct row *row)
 {
-    if (cell.len > BATCH_LONGEST_KEY)
-        return refuse_row(table, "the key is longer than 1 MiB.");
-    if (!table->options.exact && is_rounded_number(cell))
-        return complain("%s: line %" PRIu64 ": %s looks like a long number that a spreadsheet "
-                        "rounded.\nExport the column as text or, if this is the key, use --exact.",
-                        table->options.label, table->rows->row.line,
-                        shown_bytes(cell.data, cell.len).text);
-    if (cell.len > ARENA_BYTES - table->arena_used) {
-        if (!sink_flush(table->sink))
-            return false;
-        table->arena_used = 0;
-    }
-    char *copy = memcpy(table->arena + table->arena_used, cell.data, cell.len);
-    table->arena_used += cell.len;
-    return table->options.exact ? sink_put_exact(table->sink, copy, cell.len)
-                                : sink_put_text(table->sink, copy, cell.len);
+    if (table->layout.column_count > 1 || row->width <= table->layout.last_column)
+        return true;
+    struct shmbloom_key cell = row_cell(row, table->layout.last_column);
+    return sink_copy(table->to.sink, &cell) && sink_put_note(table->to.sink, cell);
+}
+
+/* Whether the row would fit the table just as well if its quotes were only characters. */
+static bool has_two_readings(const struct table *table, const struct row *row)
+{
+    const struct layout *layout = &table->layout;
+    if (table->to.format->name != FORMAT_NOT_GIVEN)
+        return false;
+    for (size_t i = 0; layout->dialect.splits_words && i <= layout->last_column && i < row->width;
+         i++)
+        if (spelling_opens_quote(row_cell(row, i)))
+            return true;
+    return row->is_csv && row->plain_width == layout->width &&
+           (layout->dialect.quoting == QUOTING_UNSURE || (layout->width == 1 && row->lines > 1));
 }
 
 static bool take_row(struct table *table, const struct row *row)
 {
     const struct layout *layout = &table->layout;
-    table->in_body |= row->width >= layout->width && row->line >= layout->header_line;
-    if (row->line <= layout->header_line)
-        return true;
-    if (row->extent > layout->width)
+    if (is_note(table, row))
+        return put_note(table, row);
+    if (has_two_readings(table, row))
+        return refuse_quote(table, "a cell opens a quote here, and the table can be read both with "
+                                   "quoting and without.\nIf it quotes cells, give --format csv.");
+    bool is_ragged =
+        layout->dialect.splits_words && !layout->has_names && table->to.format->column_count;
+    table->in_body |= row->width >= layout->width;
+    if (row->extent > layout->width && !is_ragged)
         return refuse_row(table, "the row has more columns than the table, so its key is not "
                                  "certain.\nQuote the cells that contain the delimiter, or name "
                                  "the right one with --delimiter.");
-    if (row->width > layout->column)
-        return put_key(table, row_cell(row, layout->column));
-    return !table->in_body ||
+    if (row->width > layout->last_column)
+        return put_row(table, row);
+    return !table->in_body || !row->filled ||
            refuse_row(table, "the row ends before the key's column.\n"
                              "Remove it if it is a footer; otherwise the file is cut short.");
 }
 
-static bool parse_line(struct table *table, const char *line, size_t len, uint64_t number)
+static bool take_line(struct table *table, struct lines *lines)
 {
-    switch (rows_take_line(table->rows, line, len, number)) {
+    const struct row *row = &table->rows->row;
+    switch (rows_take_line(table->rows, lines_next(lines))) {
     case ROWS_MORE:
         return true;
     case ROWS_ROW:
-        return take_row(table, &table->rows->row);
+        if (row->line > table->layout.header_line)
+            return take_row(table, row);
+        table->in_body = table->layout.has_names;
+        if (table->to.format->records)
+            table->to.sink->batch.header =
+                (struct shmbloom_key){lines->text, (size_t)(lines->at - lines->text)};
+        return true;
     case ROWS_BAD_QUOTE:
-        return refuse_row(table, "text follows a cell's closing quote.\n"
-                                 "Within quotes, write a quote as two: \"\".");
+        return refuse_quote(table, "text follows a cell's closing quote.\n"
+                                   "Within quotes, write a quote as two: \"\".");
     default:
         return refuse_row(table, "the row has over 16 MiB or 16,384 cells.\n"
                                  "Look for a quote that is not closed.");
     }
 }
 
-static bool find_layout(struct table *table)
+/* The usual rows: put them, without copying, until one comes that needs take_line(). */
+static bool take_plain_rows(struct table *table, struct lines *lines)
 {
-    return layout_find(&table->layout, &(struct layout_question){
-                                           .lines = table->sample,
-                                           .line_count = table->sample_count,
-                                           .column = table->options.column,
-                                           .delimiter = table->options.delimiter,
-                                           .usual_delimiter = table->options.usual_delimiter,
-                                       });
-}
-
-static bool release_sample(struct table *table)
-{
-    if (!find_layout(table))
-        return complain("%s: %s", table->options.label, table->layout.problem);
-    if (!(table->rows = rows_new(table->layout.delimiter)))
-        return complain("out of memory.");
-    for (const struct sample_line *line = table->sample; line < table->sample + table->sample_count;
-         line++)
-        if (!parse_line(table, line->text, line->len, line->number))
+    const struct layout *layout = &table->layout;
+    struct plain_row *row = &table->plain;
+    struct field fields[FORMAT_MOST_COLUMNS];
+    while (lines->at < lines->end && plain_row_split(row, lines, &layout->dialect, layout->width)) {
+        struct shmbloom_key record = {lines->at, (size_t)(row->next - lines->at)};
+        if (!plain_row_cell(row, lines, layout->columns[0], &fields[0].text))
+            return true;
+        bool is_plain = spelling_is_plain(fields[0].text) && !row->has_escapes;
+        if (!is_plain && layout->width == 1)
+            return true;
+        for (size_t i = 1; i < layout->column_count; i++)
+            if (!plain_row_cell(row, lines, layout->columns[i], &fields[i].text))
+                return true;
+        plain_row_pass(row, lines);
+        if (!(is_plain && layout->column_count == 1
+                  ? sink_put_record(table->to.sink, fields[0].text, record)
+                  : put_cells(table, fields, false, record, lines->number)))
             return false;
+    }
     return true;
 }
 
-bool table_take_line(struct table *table, const char *line, size_t len, uint64_t number)
+static bool take(struct parser *parser, struct lines *lines)
 {
-    if (table->rows)
-        return parse_line(table, line, len, number);
-    /* Excel's way to name the delimiter. */
-    if (number == 1 && len == sizeof "sep=;" && memcmp(line, "sep=", 4) == 0) {
-        if (!table->options.delimiter)
-            table->options.delimiter = line[4];
-        return true;
+    struct table *table = (struct table *)parser;
+    const struct dialect *dialect = &table->layout.dialect;
+    bool may_be_plain = !dialect->splits_words && !dialect->delimiter[1];
+    while (lines->at < lines->end) {
+        if (!take_line(table, lines))
+            return false;
+        if (may_be_plain && table->in_body && !table->rows->open &&
+            table->rows->row.line > table->layout.header_line && !take_plain_rows(table, lines))
+            return false;
     }
-    char *copy = malloc(len);
-    if (!copy)
-        return complain("out of memory.");
-    table->sample[table->sample_count++] =
-        (struct sample_line){memcpy(copy, line, len), len, number};
-    table->sample_bytes += len;
-    return (table->sample_count < SAMPLE_LINES && table->sample_bytes < SAMPLE_BYTES) ||
-           release_sample(table);
+    return true;
 }
 
-bool table_pause(struct table *table)
+static bool finish(struct parser *parser)
 {
-    if (table->rows || !find_layout(table))
-        return true;
-    /* So far there may be only a title, which looks like a table of one column. */
-    return (table->layout.width == 1 && !table->layout.header_line) || release_sample(table);
+    const struct table *table = (struct table *)parser;
+    return !table->rows->open || refuse_quote(table, "a quote opens here and is never closed.\n"
+                                                     "The file may be cut short.");
 }
 
-bool table_finish(struct table *table)
+static void table_free(struct parser *parser)
 {
-    if (!table->rows && !release_sample(table))
-        return false;
-    return !table->rows->open || refuse_row(table, "a quote opens here and is never closed.\n"
-                                                   "Close it; or the file is cut short.");
+    rows_free(((struct table *)parser)->rows);
+    free(parser);
+}
+
+struct parser *table_new(const struct destination *to, const struct layout *layout,
+                         enum endings endings)
+{
+    struct table *table = calloc(1, sizeof *table);
+    if (!table || !(table->rows = rows_new(layout->dialect))) {
+        free(table);
+        return NULL;
+    }
+    const char *others = layout->dialect.quoting == QUOTING_NONE ? "\\" : "\\\"";
+    table->parser = (struct parser){lines_stops(endings, *layout->dialect.delimiter, others), take,
+                                    finish, table_free};
+    table->to = *to;
+    table->layout = *layout;
+    return &table->parser;
 }

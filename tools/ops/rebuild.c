@@ -4,6 +4,7 @@
 #include "common/human.h"
 #include "common/stop.h"
 #include "ops/explain.h"
+#include "ops/unreadable.h"
 #include "state/state_dir.h"
 
 #include <errno.h>
@@ -25,6 +26,11 @@ static void feed_dating(struct shmbloom_dating *dating, const struct batch *batc
         shmbloom_dating_feed(dating, batch->aliases[sort].keys, batch->aliases[sort].count);
 }
 
+static bool can_feed(void *context, struct shmbloom_key key)
+{
+    return shmbloom_rebuild_can_read(((struct feeding *)context)->rebuild, key.data, key.len);
+}
+
 static bool feed_batch(void *context, const struct batch *batch)
 {
     const struct feeding *feeding = context;
@@ -34,6 +40,9 @@ static bool feed_batch(void *context, const struct batch *batch)
     for (int sort = 0; !error && sort < ALIAS_SORTS; sort++)
         error = shmbloom_rebuild_feed_aliases(feeding->rebuild, batch->aliases[sort].keys,
                                               batch->aliases[sort].count);
+    for (size_t i = 0; error == SHMBLOOM_E_BAD_KEY && i < batch->count; i++)
+        if (!can_feed(context, batch->keys[i]))
+            return unreadable_explain(feeding->name, batch, i);
     if (error != -ENOMEM)
         return !error || explain(feeding->name, error);
     return complain("%s: out of memory while holding the source's keys.\n"
@@ -113,7 +122,7 @@ static int rebuild_from(struct input *input, struct shmbloom *filter,
     reader.progress.verb = replacement->quiet ? NULL : "reading";
     reader.progress.expected_keys =
         report->previous_keys ? report->previous_keys : report->capacity;
-    if (!reader_run(input, &reader, &(struct sink){feed_batch, &feeding}) ||
+    if (!reader_run(input, &reader, &(struct sink){feed_batch, &feeding, can_feed}) ||
         !input_held_still(input)) {
         shmbloom_rebuild_abort(feeding.rebuild);
         return SHMBLOOM_E_CANCELLED;

@@ -1,0 +1,92 @@
+#include "input/fields.h"
+
+#include "common/message.h"
+#include "input/lines.h"
+
+/* A tab, and a field's length in decimal. */
+#define LENGTH_BYTES 12
+
+static bool find_forms(struct forms *forms, const struct destination *to, const struct field *field,
+                       uint64_t line)
+{
+    forms->count = 0;
+    if (!field->text.data)
+        return true;
+    if (field->text.len > BATCH_LONGEST_KEY)
+        return lines_refuse(to->label, line, "the key is longer than 1 MiB.");
+    if (!spelling_forms(forms, field->text, field->spellings, to->sink))
+        return false;
+    if (!forms->count || !(field->spellings & SPELLING_EXPORTED) ||
+        !spelling_is_rounded(forms->of[forms->count - 1]))
+        return true;
+    return lines_refuse(to->label, line,
+                        "%s looks like a long number that a spreadsheet rounded.\n"
+                        "Export the column as text: the lost digits cannot be read back. Only if "
+                        "this is the key itself, use --exact.",
+                        shown_bytes(field->text.data, field->text.len).text);
+}
+
+/* Add the fields' written or plainest forms, with tabs between them, as a form of the key. */
+static bool join(struct forms *key, const struct forms *fields, size_t count, bool plainest,
+                 struct sink *sink)
+{
+    struct shmbloom_key parts[FORMAT_MOST_COLUMNS];
+    size_t room = 0;
+    bool has_tab = false;
+    for (size_t i = 0; i < count; i++) {
+        parts[i] = fields[i].count ? fields[i].of[plainest ? fields[i].count - 1 : 0]
+                                   : (struct shmbloom_key){"", 0};
+        room += parts[i].len + 1 + LENGTH_BYTES;
+        has_tab = has_tab || memchr(parts[i].data, '\t', parts[i].len);
+    }
+    char *text = sink_allocate(sink, room);
+    if (!text)
+        return false;
+    char *end = text;
+    for (size_t i = 0; i < count; i++) {
+        end = mempcpy(end, parts[i].data, parts[i].len);
+        *end++ = '\t';
+    }
+    key->of[key->count++] = (struct shmbloom_key){text, (size_t)(--end - text)};
+    if (!plainest || !has_tab)
+        return true;
+    /* Other fields may join to the same text, and must not pass for duplicates of these. */
+    for (size_t i = 0; i < count; i++)
+        end += snprintf(end, LENGTH_BYTES, "\t%u", (unsigned)parts[i].len);
+    key->of[key->count++] = (struct shmbloom_key){text, (size_t)(end - text)};
+    return true;
+}
+
+static bool find_joined_forms(struct forms *key, const struct destination *to,
+                              const struct field *fields, size_t count, uint64_t line)
+{
+    struct forms forms[FORMAT_MOST_COLUMNS];
+    size_t most = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!find_forms(&forms[i], to, &fields[i], line))
+            return false;
+        most = forms[i].count > most ? forms[i].count : most;
+    }
+    key->count = 0;
+    return (most < 2 || join(key, forms, count, false, to->sink)) &&
+           (most < 1 || join(key, forms, count, true, to->sink));
+}
+
+static bool is_unreadable_blank(const struct sink *sink, const struct forms *key)
+{
+    return key->count == 1 && sink->can_read && !spelling_trim(key->of[0]).len &&
+           !sink->can_read(sink->context, key->of[0]);
+}
+
+bool fields_put(const struct destination *to, const struct field *fields, size_t count,
+                struct shmbloom_key record, uint64_t line)
+{
+    struct forms key;
+    if (!(count == 1 ? find_forms(&key, to, fields, line)
+                     : find_joined_forms(&key, to, fields, count, line)))
+        return false;
+    if (!key.count || is_unreadable_blank(to->sink, &key))
+        return !to->format->records || sink_put_keyless(to->sink, record);
+    to->sink->batch.records[to->sink->batch.count] = record;
+    return sink_put_forms(to->sink, &key);
+}

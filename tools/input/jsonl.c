@@ -1,0 +1,151 @@
+#include "input/jsonl.h"
+
+#include "common/human.h"
+#include "common/message.h"
+#include "input/json_values.h"
+
+#include <stdlib.h>
+
+_Static_assert(LINES_MARGIN >= JSON_VALUES_MARGIN, "simdjson reads past a line");
+
+/* A field that none of this many lines has is taken for a mistake in its name. */
+#define MOST_LINES_WITHOUT 10000
+
+struct jsonl {
+    struct parser parser;
+    struct destination to;
+    struct json_values *values;
+    size_t count; /* of the fields of a key */
+    uint64_t records;
+    uint64_t lacking[FORMAT_MOST_COLUMNS]; /* records that do not have each field */
+    struct shown first;
+};
+
+static bool refuse_value(const struct jsonl *jsonl, size_t index, enum json_sort sort,
+                         struct line line)
+{
+    const char *label = jsonl->to.label;
+    struct shown text = shown_bytes(line.text, line.len);
+    if (!jsonl->to.format->column_count)
+        return lines_refuse(label, line.number,
+                            "this is not a string or a number: %s\n"
+                            "Name the key's field with --column, such as id or user.id.",
+                            text.text);
+    struct shown path = shown(jsonl->to.format->columns[index]);
+    if (sort == JSON_SORT_OBJECT)
+        return lines_refuse(label, line.number,
+                            "\"%s\" is an object: %s\nName a field of it: --column '%s.FIELD'",
+                            path.text, text.text, path.text);
+    return lines_refuse(
+        label, line.number, "\"%s\" %s, so the key is not certain.\nPick the keys with jq -r.",
+        path.text, sort == JSON_SORT_ARRAY ? "leads to an array" : "is there twice");
+}
+
+static bool make_field(struct field *field, const struct jsonl *jsonl, struct json_value value)
+{
+    bool has_text = value.sort != JSON_SORT_MISSING && value.sort != JSON_SORT_NULL;
+    *field = (struct field){
+        {has_text ? value.text : NULL, has_text ? value.len : 0},
+        jsonl->to.format->exact || !has_text || !value.len ? 0
+                                                           : SPELLING_SPACES | SPELLING_EXPORTED,
+    };
+    if (value.sort != JSON_SORT_UNESCAPED)
+        return true;
+    /* The line may be all ASCII, and the key not. */
+    jsonl->to.sink->may_compose = !jsonl->to.format->exact;
+    return sink_copy(jsonl->to.sink, &field->text);
+}
+
+static bool refuse_path(const struct jsonl *jsonl, size_t index)
+{
+    return complain("%s: no line has a field \"%s\". The first is: %s\n"
+                    "Give --column a field's name, in the same case, or a path such as user.id.",
+                    jsonl->to.label, shown(jsonl->to.format->columns[index]).text,
+                    jsonl->first.text);
+}
+
+static bool take_values(struct jsonl *jsonl, const struct json_value *values, struct line line)
+{
+    struct field fields[FORMAT_MOST_COLUMNS];
+    if (!jsonl->records++)
+        jsonl->first = shown_bytes(line.text, line.len);
+    struct shmbloom_key record = {line.text, line.full_len};
+    struct shmbloom_key first = {values->text, values->len};
+    bool is_in_line = values->sort == JSON_SORT_STRING || values->sort == JSON_SORT_LITERAL;
+    if (jsonl->count == 1 && is_in_line && first.len <= BATCH_LONGEST_KEY &&
+        spelling_is_plain(first))
+        return sink_put_record(jsonl->to.sink, first, record);
+    for (size_t i = 0; i < jsonl->count; i++) {
+        if (values[i].sort >= JSON_SORT_OBJECT)
+            return refuse_value(jsonl, i, values[i].sort, line);
+        if (values[i].sort == JSON_SORT_MISSING && ++jsonl->lacking[i] == MOST_LINES_WITHOUT &&
+            jsonl->records == MOST_LINES_WITHOUT)
+            return refuse_path(jsonl, i);
+        if (!make_field(&fields[i], jsonl, values[i]))
+            return false;
+    }
+    return fields_put(&jsonl->to, fields, jsonl->count, record, line.number);
+}
+
+static bool take_line(struct jsonl *jsonl, struct line line)
+{
+    struct shmbloom_key text = spelling_trim((struct shmbloom_key){line.text, line.len});
+    if (!text.len)
+        return true;
+    if (line.len > BATCH_LONGEST_RECORD)
+        return lines_refuse(jsonl->to.label, line.number, "the line is longer than 16 MiB.");
+    struct json_value values[FORMAT_MOST_COLUMNS];
+    const char *problem = json_values_find(jsonl->values, text.data, text.len, values);
+    if (!problem)
+        return take_values(jsonl, values, line);
+    return lines_refuse(jsonl->to.label, line.number,
+                        "this is not one whole JSON %s: %s\n"
+                        "%s If records span lines, pass them through jq -c.",
+                        jsonl->to.format->column_count ? "object" : "value",
+                        shown_bytes(line.text, line.len).text, problem);
+}
+
+static bool take(struct parser *parser, struct lines *lines)
+{
+    while (lines->at < lines->end)
+        if (!take_line((struct jsonl *)parser, lines_next(lines)))
+            return false;
+    return true;
+}
+
+static bool finish(struct parser *parser)
+{
+    const struct jsonl *jsonl = (struct jsonl *)parser;
+    for (size_t i = 0; i < jsonl->count; i++) {
+        if (jsonl->lacking[i] && jsonl->lacking[i] == jsonl->records)
+            return refuse_path(jsonl, i);
+        if (jsonl->lacking[i] && !jsonl->to.sink->is_rehearsal)
+            complain("%s: warning: the field \"%s\" is missing from %s of %s.", jsonl->to.label,
+                     shown(jsonl->to.format->columns[i]).text, human_count(jsonl->lacking[i]).text,
+                     human_many(jsonl->records, "line").text);
+    }
+    return true;
+}
+
+static void jsonl_free(struct parser *parser)
+{
+    json_values_free(((struct jsonl *)parser)->values);
+    free(parser);
+}
+
+struct parser *jsonl_new(const struct destination *to)
+{
+    const struct format *format = to->format;
+    struct jsonl *jsonl = malloc(sizeof *jsonl);
+    struct json_values *values =
+        jsonl ? json_values_new(format->columns, format->column_count) : NULL;
+    if (!values) {
+        free(jsonl);
+        return NULL;
+    }
+    *jsonl = (struct jsonl){{lines_stops(ENDINGS_TEXT, '\n', ""), take, finish, jsonl_free},
+                            *to,
+                            values,
+                            format->column_count ? format->column_count : 1};
+    return &jsonl->parser;
+}
