@@ -6,7 +6,8 @@ library_include = [public_include, include_directories('.')]
 
 # Each folder may include only itself and those before it.
 library_layers = [
-  'os', 'options', 'key', 'layout', 'segment', 'kind', 'handle', 'rebuild', 'snapshot', 'replica', 'tables',
+  'os', 'options', 'key', 'layout', 'segment', 'kind', 'handle', 'rebuild', 'snapshot', 'replica', 'follower',
+  'tables',
 ]
 library_sources = []
 probe_sources = []  # compiled once for each instruction set

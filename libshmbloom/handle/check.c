@@ -1,5 +1,7 @@
-/* Checks. They write no shared memory, so a killed checker leaves nothing behind. */
+/* Checks. They write no shared memory, so a killed checker leaves nothing behind. The misses of a
+ * followed filter go on to confirm.c. */
 #include "handle/ask.h"
+#include "handle/confirm.h"
 #include "handle/probe.h"
 #include "layout/stream.h"
 
@@ -30,9 +32,13 @@ __attribute__((flatten)) OUT_OF_LINE enum shmbloom_answer PROBE(check)(struct sh
             counted_otherwise = COUNTED_MAYBE;
         }
         bool held = view_held(view);
+        bool confirms_misses = view->confirms_misses;
         view_leave(threads);
+        if (unlikely(confirms_misses) && answer == SHMBLOOM_ABSENT)
+            return confirm_miss(filter, key, len);
         if (likely(held)) {
-            /* Both, so that no address depends on the probe. */
+            /* Update both counters, by 0 or 1. Indexing by the answer would stall on the cache
+             * miss. */
             tally_add(&filter->tally, COUNTED_ABSENT, answer == SHMBLOOM_ABSENT);
             tally_add(&filter->tally, counted_otherwise, answer != SHMBLOOM_ABSENT);
             return answer;
@@ -79,6 +85,18 @@ __attribute__((flatten)) enum shmbloom_answer PROBE(check_line)(struct shmbloom 
         return PROBE(check_layer)(filter, key, len);
     struct location at = locate(&shortcut->layer, 0, hash_short(key, len, shortcut->hasher.seed));
     return conclude(filter, key, len, line_holds(at.line, at.pattern));
+}
+
+__attribute__((flatten)) enum shmbloom_answer PROBE(check_followed)(struct shmbloom *filter,
+                                                                    const void *key, size_t len)
+{
+    const struct view *view = view_acquire(filter, false);
+    uint64_t hash = hash_key(view->hasher, key, len);
+    bool holds = likely(view->is_simple)
+                     ? bits_hold(&filter->shortcut.layer, hash)
+                     : any_layer_holds(view, (struct shmbloom_key){key, len}, hash);
+    return likely(holds && hash != HASH_UNREADABLE) ? conclude(filter, key, len, true)
+                                                    : PROBE(check)(filter, key, len);
 }
 
 /* Follow the keys that have passed a layer's first part through its others. */
@@ -168,33 +186,18 @@ static size_t check_some(const struct view *view, const struct shmbloom_key *key
     return unmoved && view_held(view) ? count : 0;
 }
 
-/* "Maybe" is 1 and "unknown" 2, so the sum counts each "unknown" twice. */
-static void count_answers(struct shmbloom *filter, const uint8_t *answers, size_t count,
-                          bool may_be_unknown)
-{
-    uint16_t sum = 0;
-    uint16_t unknown = 0;
-    for (size_t i = 0; i < count; i++)
-        sum = (uint16_t)(sum + answers[i]);
-    if (may_be_unknown) {
-        for (size_t i = 0; i < count; i++)
-            unknown = (uint16_t)(unknown + (answers[i] == SHMBLOOM_UNKNOWN));
-        tally_add(&filter->tally, COUNTED_UNKNOWN, unknown);
-    }
-    tally_add(&filter->tally, COUNTED_ABSENT, count + unknown - sum);
-    tally_add(&filter->tally, COUNTED_MAYBE, sum - 2U * unknown);
-}
-
-void PROBE(check_many)(struct shmbloom *filter, const struct shmbloom_key *keys, size_t count,
+bool PROBE(check_many)(struct shmbloom *filter, const struct shmbloom_key *keys, size_t count,
                        uint8_t *answers)
 {
     bool threads = view_has_threads();
+    bool confirms_misses = false;
     for (size_t done = 0; done < count;) {
         const struct view *view = view_enter(filter, threads);
-        size_t step = check_some(view, keys + done, count - done, answers + done);
-        bool may_be_unknown = view->check_error || view->hasher.rule;
+        done += check_some(view, keys + done, count - done, answers + done);
+        confirms_misses |= view->confirms_misses;
         view_leave(threads);
-        count_answers(filter, answers + done, step, may_be_unknown);
-        done += step;
     }
+    if (!confirms_misses)
+        tally_add_answers(&filter->tally, answers, count);
+    return confirms_misses;
 }

@@ -1,7 +1,9 @@
 /* Opening a handle, and the calls that go straight to its probe. */
+#include "handle/confirm.h"
 #include "handle/probe.h"
 #include "handle/view.h"
 #include "os/access.h"
+#include "segment/following.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -42,6 +44,8 @@ int shmbloom_status(struct shmbloom *filter, uint64_t *identity)
     bool threads = view_has_threads();
     const struct view *view = view_enter(filter, threads);
     int error = view->check_error;
+    if (view->confirms_misses && !following_is_current(&view->segment->header->following))
+        error = SHMBLOOM_E_NOT_FOLLOWING;
     if (identity)
         *identity = view->open_error ? 0 : view->segment->settings.identity;
     view_leave(threads);
@@ -91,7 +95,21 @@ bool shmbloom_can_read(struct shmbloom *filter, const void *key, size_t len)
 void shmbloom_check_many(struct shmbloom *filter, const struct shmbloom_key *keys, size_t count,
                          uint8_t *answers)
 {
-    filter->probe->check_many(filter, keys, count, answers);
+    shmbloom_check_as_of(filter, keys, count, answers, &(struct shmbloom_ticket){0});
+}
+
+void shmbloom_check_as_of(struct shmbloom *filter, const struct shmbloom_key *keys, size_t count,
+                          uint8_t *answers, struct shmbloom_ticket *ticket)
+{
+    if (filter->probe->check_many(filter, keys, count, answers))
+        confirm_misses(filter, keys, count, answers, ticket, true);
+}
+
+bool shmbloom_try_check(struct shmbloom *filter, const struct shmbloom_key *keys, size_t count,
+                        uint8_t *answers, struct shmbloom_ticket *ticket)
+{
+    return !filter->probe->check_many(filter, keys, count, answers) ||
+           confirm_misses(filter, keys, count, answers, ticket, false);
 }
 
 int shmbloom_add(struct shmbloom *filter, const void *key, size_t len)

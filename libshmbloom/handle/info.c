@@ -1,5 +1,6 @@
 /* Describing a filter. */
 #include "handle/view.h"
+#include "segment/following.h"
 #include "segment/sample.h"
 #include "segment/stored_error.h"
 #include "segment/stored_rule.h"
@@ -135,10 +136,14 @@ static void describe_upkeep(struct shmbloom_info *info, const struct segment *se
     info->unsure_for_ms = history->lost_ms ? (int64_t)clock_age_ms(history->lost_ms) : -1;
     floor_ms = floor_ms > history->restored_ms ? floor_ms : history->restored_ms;
     info->journal_is_whole = !floor_ms || floor_ms < history->settled_ms;
+    info->is_followed = state->flags & STATE_FOLLOWED;
+    if (info->is_followed && strcmp(info->state, "ready") == 0 &&
+        !following_is_current(&segment->header->following))
+        info->state = "stale";
     info->is_loaded = state->flags & STATE_LOADED;
     info->is_served = seen_ms != 0;
-    info->serve_is_alive =
-        file_is_claimed(segment->file) && clock_age_ms(seen_ms) < ARCHIVE_READER_PATIENCE_MS;
+    info->serve_is_alive = file_is_claimed(segment->file, CLAIM_SERVE) &&
+                           clock_age_ms(seen_ms) < ARCHIVE_READER_PATIENCE_MS;
 }
 
 static void describe_rule(struct shmbloom_info *info, const struct key_rule *rule)

@@ -51,10 +51,11 @@ int shmbloom_add_uint(struct shmbloom *filter, uint64_t key)
 void shmbloom_check_many_int(struct shmbloom *filter, const int64_t *keys, size_t count,
                              uint8_t *answers)
 {
+    struct shmbloom_ticket ticket = {0};
     struct integer_batch batch;
     for (size_t done = 0; done < count; done += INTEGER_BATCH_KEYS) {
         size_t step = integer_batch_fill(&batch, keys + done, count - done, takes_numbers(filter));
-        shmbloom_check_many(filter, batch.keys, step, answers + done);
+        shmbloom_check_as_of(filter, batch.keys, step, answers + done, &ticket);
     }
 }
 

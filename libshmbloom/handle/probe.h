@@ -10,7 +10,9 @@
 #define PROBE_BATCH_KEYS 256
 
 typedef enum shmbloom_answer probe_check_fn(struct shmbloom *filter, const void *key, size_t len);
-typedef void probe_check_many_fn(struct shmbloom *filter, const struct shmbloom_key *keys,
+
+/* True if the filter confirms its misses. Then the answers are neither final nor counted. */
+typedef bool probe_check_many_fn(struct shmbloom *filter, const struct shmbloom_key *keys,
                                  size_t count, uint8_t *answers);
 typedef int probe_add_fn(struct shmbloom *filter, const void *key, size_t len);
 typedef int probe_add_many_fn(struct shmbloom *filter, const struct shmbloom_key *keys,
@@ -23,11 +25,11 @@ typedef int probe_apply_fn(struct shmbloom *filter, const struct segment *segmen
 
 struct probe {
     probe_check_fn *check;
-    /* These take the shortcut as fresh: any view; one layer of bits; that with one line to a key.
-     */
-    probe_check_fn *check_layers;
-    probe_check_fn *check_layer;
-    probe_check_fn *check_line;
+    /* These take the shortcut as fresh. */
+    probe_check_fn *check_followed; /* for a view that confirms its misses */
+    probe_check_fn *check_layers;   /* for any other */
+    probe_check_fn *check_layer;    /* for one layer of bits */
+    probe_check_fn *check_line;     /* for that, with one line to a key and no key rule */
     probe_check_many_fn *check_many;
     probe_add_fn *add;
     probe_add_many_fn *add_many;
@@ -42,7 +44,7 @@ struct probe {
 const struct probe *probe_best(void);
 
 #define PROBE_DECLARE(set)                                                                    \
-    probe_check_fn probe_check_##set;                                                         \
+    probe_check_fn probe_check_##set, probe_check_followed_##set;                             \
     probe_check_fn probe_check_layers_##set, probe_check_layer_##set, probe_check_line_##set; \
     probe_check_many_fn probe_check_many_##set;                                               \
     probe_add_fn probe_add_##set;                                                             \

@@ -20,6 +20,8 @@ struct tally {
     } stripes[1 << TALLY_STRIPE_BITS], crowd; /* for threads whose stripe is another's */
 };
 
+void tally_add_answers(struct tally *tally, const uint8_t *answers, size_t count);
+
 /* The caller holds the process's mutex, or is the last to use the handle. */
 void tally_flush(struct tally *tally, struct header *header);
 

@@ -132,6 +132,7 @@ static void derive(struct view *view, const struct state *state)
     view->lifetime_ms = kind_lifetime_ms(settings);
     view->is_simple = !view->check_error && view->layer_count == 1 &&
                       first->layout == LAYOUT_BITS && !view->lifetime_ms;
+    view->confirms_misses = !view->check_error && (state->flags & STATE_FOLLOWED);
     view->takes_witnesses = state->rebuilds && state->last.keys && !state->released_before_ms;
     view->removes_from_ms = loaded ? state->removes_from_ms : INT64_MAX;
     if (view->segment->file->writable) {
@@ -185,8 +186,10 @@ static void build(struct view *view, const struct shmbloom *filter, const struct
         error = load_state(view, old);
     if (error)
         view->check_error = view->add_error = view->open_error = error;
-    else if (filter->always_answers)
+    if (!error && filter->always_answers) {
         view->check_error = 0;
+        view->confirms_misses = false;
+    }
 }
 
 static bool differ_only_in_tick(const struct view *a, const struct view *b)
@@ -241,6 +244,8 @@ static struct shortcut shortcut_for(const struct view *view, const struct probe 
     if (view->is_simple)
         check = view->layers[0].spec.lines_per_key == 1 && !view->hasher.rule ? probe->check_line
                                                                               : probe->check_layer;
+    if (view->confirms_misses)
+        check = probe->check_followed;
     return (struct shortcut){view->tick, view->word,   view->word_seen,
                              check,      view->hasher, view->layers[0]};
 }

@@ -29,6 +29,7 @@ struct view {
     struct hasher hasher;
     bool is_simple;       /* it answers, from one layer of bits that does not expire */
     bool takes_witnesses; /* it holds a source's keys, so a key that is new to it is a new row */
+    bool confirms_misses; /* it answers, and is followed */
     bool needs_sweep;
     int check_error;
     int add_error;

@@ -102,6 +102,8 @@ enum shmbloom_error {
     SHMBLOOM_E_BAD_COLLATION = -10033,     /**< The file is no collation, or is damaged. */
     SHMBLOOM_E_NO_PROC = -10034,           /**< /proc is not mounted. */
     SHMBLOOM_E_NO_COLLATION = -10035,      /**< The file is missing, or may not be read. */
+    SHMBLOOM_E_NOT_FOLLOWING = -10036,     /**< Its follower has gone, or is behind or in doubt. */
+    SHMBLOOM_E_IS_FOLLOWED = -10037,       /**< Only its follower replaces its keys. */
 };
 
 #define SHMBLOOM_SYSTEM_ERROR(errno_value) (-20000 - (errno_value))
@@ -155,17 +157,20 @@ void shmbloom_close(struct shmbloom *filter);
  * Why checks answer "unknown". As cheap as a check.
  * @param identity If not NULL, receives a number that differs for each filter ever created under
  *        the name, or 0 while the handle has none.
- * @return 0 if the filter answers; SHMBLOOM_E_NOT_LOADED, SHMBLOOM_E_DISABLED, SHMBLOOM_E_STALE, or
- *         an error of shmbloom_open().
+ * @return 0 if the filter answers; SHMBLOOM_E_NOT_LOADED, SHMBLOOM_E_DISABLED, SHMBLOOM_E_STALE,
+ *         SHMBLOOM_E_NOT_FOLLOWING (only its misses are "unknown"), or an error of shmbloom_open().
  */
 int shmbloom_status(struct shmbloom *filter, uint64_t *identity);
 
 /** Look for the filter now rather than within a second. Returns as shmbloom_status(). */
 int shmbloom_refresh(struct shmbloom *filter);
 
-/* ---- Checking and adding: none of these ever waits for another process ---------------------- */
+/* ---- Checking and adding -------------------------------------------------------------------- */
 
-/** Ask for a key. Writes no shared memory. */
+/**
+ * Ask for a key. This takes no lock, and waits in one case only: a filter that follows a database
+ * confirms a miss with its follower, and says "unknown" if that takes longer than its timeout.
+ */
 enum shmbloom_answer shmbloom_check(struct shmbloom *filter, const void *key, size_t len);
 
 /**
@@ -186,7 +191,10 @@ int shmbloom_add(struct shmbloom *filter, const void *key, size_t len);
 /** Whether the filter's key rule can read the key. True while there is no filter. */
 bool shmbloom_can_read(struct shmbloom *filter, const void *key, size_t len);
 
-/** Check `count` keys, overlapping their cache misses. Each answer is an enum shmbloom_answer. */
+/**
+ * Check `count` keys, overlapping their cache misses. Each answer is an enum shmbloom_answer.
+ * A followed filter confirms all the misses at once.
+ */
 void shmbloom_check_many(struct shmbloom *filter, const struct shmbloom_key *keys, size_t count,
                          uint8_t *answers);
 
@@ -216,17 +224,40 @@ int shmbloom_remove(struct shmbloom *filter, const void *key, size_t len);
 
 /**
  * Wait until every host of a replicated filter has the adds that have returned on this host, or is
- * answering "unknown". So: add, wait, and then commit the row. Unlike the calls above, this waits
- * for other processes. On a filter that is not replicated it returns at once.
+ * answering "unknown". So: add, wait, and then commit the row. On a filter that is not replicated
+ * it returns at once.
  * @return 0, -ETIMEDOUT (the adds are still sent), -EROFS, or an error of shmbloom_open().
  */
 int shmbloom_wait(struct shmbloom *filter, uint64_t timeout_ms);
 
-/** A wait that is under way. It needs no freeing, and its fields are the library's. */
+/** A moment, for a wait or a confirmation. It needs no freeing, and its fields are the library's.
+ */
 struct shmbloom_ticket {
     uint64_t identity;
     uint64_t position;
+    int64_t waiting_since_us;
 };
+
+/**
+ * Note the present moment, for the two calls below. Checks that are given the ticket later need
+ * only find the rows that were committed before now, and so often need not wait.
+ */
+struct shmbloom_ticket shmbloom_ticket_now(struct shmbloom *filter);
+
+/**
+ * shmbloom_check_many(), but a miss is confirmed only as of the ticket. A ticket that is all zeros
+ * is taken at the first miss. Calls that share a ticket share one confirmation and one timeout.
+ */
+void shmbloom_check_as_of(struct shmbloom *filter, const struct shmbloom_key *keys, size_t count,
+                          uint8_t *answers, struct shmbloom_ticket *ticket);
+
+/**
+ * The same for an event loop: it never waits.
+ * @return true if the answers are final. If not, the misses are "unknown" for now: call it again in
+ * a millisecond or so, with the same ticket. It returns true by the timeout.
+ */
+bool shmbloom_try_check(struct shmbloom *filter, const struct shmbloom_key *keys, size_t count,
+                        uint8_t *answers, struct shmbloom_ticket *ticket);
 
 /**
  * shmbloom_wait() for an event loop: begin once, and poll until that stops returning -EBUSY.
@@ -651,11 +682,35 @@ struct shmbloom_info {
     bool serve_is_alive;   /**< ...and does. */
     const char *key_rule;  /**< "bytes", "fold-case", "integer", "uuid" or "collation" */
     char collation[SHMBLOOM_COLLATION_NAME_BYTES]; /**< Its name, or "". */
-    uint64_t reserved[5];
+    bool is_followed;                              /**< shmbloom_follow_info() tells more. */
+    uint64_t reserved[4];
 };
 
 /** Describe the filter. Takes no lock. @return 0, or an error of shmbloom_open(). */
 int shmbloom_info(struct shmbloom *filter, struct shmbloom_info *info);
+
+#define SHMBLOOM_PROBLEM_BYTES 512
+
+/** All zeros for a filter that is not followed. */
+struct shmbloom_follow_info {
+    bool has_follower; /**< Its process is running. */
+    bool is_current;   /**< Misses can be "absent". */
+    /** The filter has every row that was committed this long ago; -1 if no such time is known. */
+    int64_t lag_ms;
+    int64_t staleness_ms;
+    int64_t confirm_timeout_ms;
+    uint64_t questions; /**< That followers have asked of the log. */
+    /** Checks and batches that waited for the follower. They are reported as `answers` are. */
+    uint64_t confirmations;
+    uint64_t confirmation_us;             /**< All their waits together. */
+    uint64_t confirmation_timeouts;       /**< Those of them that ended as "unknown". */
+    char problem[SHMBLOOM_PROBLEM_BYTES]; /**< Why it is not current, or "". */
+    uint64_t reserved[8];
+};
+
+/** Describe how the filter follows its log. Takes no lock. @return 0, or an error of
+ * shmbloom_open(). */
+int shmbloom_follow_info(struct shmbloom *filter, struct shmbloom_follow_info *info);
 
 /**
  * The first few of `missed_keys` as strings, each cut short if it is long.

@@ -19,6 +19,14 @@ static inline int64_t clock_read_ms(clockid_t clock)
     return now.tv_sec * 1000 + (uint32_t)now.tv_nsec / 1000000;
 }
 
+/* For timeouts within one process. */
+static inline int64_t clock_fine_us(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000 + (uint32_t)now.tv_nsec / 1000;
+}
+
 /* What this process's time namespace adds to the host's monotonic clock. */
 extern __attribute__((visibility("hidden"))) _Atomic int64_t clock_offset_ns;
 

@@ -11,8 +11,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define CLAIM_BYTE LOCKS
-
 static struct file *open_files;
 
 bool shmbloom_name_is_valid(const char *name)
@@ -215,11 +213,10 @@ static int set_lock(const struct file *file, int command, short type, off_t byte
     return errno == EAGAIN || errno == EACCES ? -EBUSY : error_from_errno();
 }
 
-/* Unlike F_GETLK, F_OFD_GETLK also sees the F_SETLK locks of the calling process. */
-static bool is_byte_locked(const struct file *file, off_t byte)
+static bool is_byte_locked(const struct file *file, int command, off_t byte)
 {
     struct flock range = {.l_type = F_WRLCK, .l_start = byte, .l_len = 1};
-    return fcntl(file->fd, F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK;
+    return fcntl(file->fd, command, &range) == 0 && range.l_type != F_UNLCK;
 }
 
 int file_renew_lock(const struct file *file, enum lock lock)
@@ -248,17 +245,19 @@ void file_unlock(struct file *file, enum lock lock)
 
 bool file_is_locked(const struct file *file, enum lock lock)
 {
-    return is_byte_locked(file, lock);
+    return is_byte_locked(file, F_OFD_GETLK, lock);
 }
 
-int file_set_claim(const struct file *file, bool claimed)
+int file_set_claim(const struct file *file, enum claim claim, bool claimed)
 {
-    return set_lock(file, F_OFD_SETLK, claimed ? F_WRLCK : F_UNLCK, CLAIM_BYTE);
+    return set_lock(file, F_OFD_SETLK, claimed ? F_WRLCK : F_UNLCK, claim);
 }
 
-bool file_is_claimed(const struct file *file)
+/* F_GETLK sees the locks of descriptors, this one's too, as F_OFD_GETLK sees those of the process.
+ */
+bool file_is_claimed(const struct file *file, enum claim claim)
 {
-    return is_byte_locked(file, CLAIM_BYTE);
+    return is_byte_locked(file, F_GETLK, claim);
 }
 
 int file_pin(struct file *file, uint64_t from, uint64_t to)

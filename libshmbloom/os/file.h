@@ -65,12 +65,18 @@ bool file_is_locked(const struct file *file, enum lock lock);
 /* Take again a lock that the program may have dropped by closing the file. 0 or -EBUSY. */
 int file_renew_lock(const struct file *file, enum lock lock);
 
-/* The claim of the `serve` that looks after the filter. It belongs to the descriptor, so nothing
- * but the end of that process and its children, or `claimed` being false, ends it. 0 or -EBUSY. */
-int file_set_claim(const struct file *file, bool claimed);
+/* Each is a lock on a byte after those of enum lock. */
+enum claim {
+    CLAIM_SERVE = LOCKS, /* of the `serve` that looks after the filter */
+    CLAIM_FOLLOWER,
+};
 
-/* Whether another descriptor has the claim. */
-bool file_is_claimed(const struct file *file);
+/* A claim belongs to the descriptor, so nothing ends it but the end of the process and its
+ * children, or `claimed` being false. 0 or -EBUSY. */
+int file_set_claim(const struct file *file, enum claim claim, bool claimed);
+
+/* Whether any descriptor, even this one, has the claim. */
+bool file_is_claimed(const struct file *file, enum claim claim);
 
 /* Read-lock a range beyond the header. Ranges stay locked until the last pin is released. */
 int file_pin(struct file *file, uint64_t from, uint64_t to);

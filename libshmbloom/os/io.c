@@ -40,5 +40,6 @@ int io_link_unnamed(int fd, int directory, const char *name)
     if (linkat(AT_FDCWD, unnamed, directory, name, AT_SYMLINK_FOLLOW) == 0)
         return 0;
     int error = error_from_errno();
-    return errno == ENOENT && access(unnamed, F_OK) != 0 ? SHMBLOOM_E_NO_PROC : error;
+    return errno == ENOENT && faccessat(AT_FDCWD, unnamed, F_OK, 0) != 0 ? SHMBLOOM_E_NO_PROC
+                                                                         : error;
 }

@@ -1,6 +1,7 @@
 #include "rebuild/audit.h"
 
 #include "handle/view.h"
+#include "segment/text.h"
 
 #include <errno.h>
 #include <string.h>
@@ -72,13 +73,10 @@ int audit_add_missing(struct audit *audit, const struct segment *segment)
 void audit_record(const struct audit *audit, struct header *header, uint64_t rebuild)
 {
     struct missed *missed = &header->missed;
-    uint64_t words[SHMBLOOM_MISSED_EXAMPLES][sizeof missed->examples[0] / sizeof(uint64_t)];
-    memcpy(words, audit->examples, sizeof words);
     atomic_store(&missed->rebuild, 0);
     atomic_store(&missed->keys, audit->missed_keys);
     for (size_t i = 0; i < SHMBLOOM_MISSED_EXAMPLES; i++)
-        for (size_t word = 0; word < sizeof words[0] / sizeof(uint64_t); word++)
-            atomic_store(&missed->examples[i][word], words[i][word]);
+        text_store(missed->examples[i], audit->examples[i], SHMBLOOM_MISSED_EXAMPLE_BYTES);
     atomic_store(&missed->rebuild, rebuild);
 }
 
@@ -97,12 +95,8 @@ int shmbloom_missed_examples(struct shmbloom *filter,
         return error;
     const struct missed *missed = &segment->header->missed;
     uint64_t keys = atomic_load(&missed->keys);
-    for (size_t i = 0; i < SHMBLOOM_MISSED_EXAMPLES; i++) {
-        for (size_t at = 0; at < SHMBLOOM_MISSED_EXAMPLE_BYTES; at += sizeof(uint64_t))
-            memcpy(&examples[i][at], &(uint64_t){atomic_load(&missed->examples[i][at / 8])},
-                   sizeof(uint64_t));
-        examples[i][SHMBLOOM_MISSED_EXAMPLE_BYTES - 1] = '\0';
-    }
+    for (size_t i = 0; i < SHMBLOOM_MISSED_EXAMPLES; i++)
+        text_load(examples[i], missed->examples[i], SHMBLOOM_MISSED_EXAMPLE_BYTES);
     segment_release(segment);
     return keys < SHMBLOOM_MISSED_EXAMPLES ? (int)keys : SHMBLOOM_MISSED_EXAMPLES;
 }

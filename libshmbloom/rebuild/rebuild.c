@@ -10,6 +10,7 @@
 #include "rebuild/drop.h"
 #include "rebuild/room.h"
 #include "segment/stored_rule.h"
+#include "shmbloom_follower.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -117,6 +118,9 @@ int rebuild_start(struct shmbloom_rebuild **out, struct shmbloom *filter,
         error = access_resolve(&rebuild->access, &options->filter);
     if (!error)
         error = lock_filter(rebuild, filter, &options->filter, may_create);
+    if (!error && (rebuild->admin.state.flags & STATE_FOLLOWED) &&
+        !(options->replica_flags & SHMBLOOM_REBUILD_BY_FOLLOWER))
+        error = SHMBLOOM_E_IS_FOLLOWED;
     return error ? error : prepare(rebuild, options);
 }
 
@@ -281,7 +285,8 @@ static void release(struct shmbloom_rebuild *rebuild, int error)
     audit_free(&rebuild->audit);
     draft_free(&rebuild->draft);
     if (admin->segment) {
-        if (admin_resume(admin) == 0 && admin_holds_lock(admin) && error != SHMBLOOM_E_REPLACED) {
+        if (admin_resume(admin) == 0 && admin_holds_lock(admin) && error != SHMBLOOM_E_REPLACED &&
+            error != SHMBLOOM_E_IS_FOLLOWED) {
             atomic_store(&admin->segment->header->last_attempt_error, error);
             atomic_store(&admin->segment->header->archive.rebuild_from_ms, 0);
             archive_keep_up(&admin->segment->journal);

@@ -46,7 +46,7 @@ int shmbloom_replica_open(struct shmbloom_replica **out, struct shmbloom *filter
 void shmbloom_replica_close(struct shmbloom_replica *replica)
 {
     if (replica && replica->claimed_in == process_generation())
-        file_set_claim(replica->segment->file, false);
+        file_set_claim(replica->segment->file, CLAIM_SERVE, false);
     if (replica)
         segment_release(replica->segment);
     free(replica);
@@ -163,7 +163,7 @@ int shmbloom_replica_claim(struct shmbloom_replica *replica, uint64_t position)
     struct header *header = writable_header(replica);
     int error = !header               ? -EROFS
                 : replica->claimed_in ? 0
-                                      : file_set_claim(replica->segment->file, true);
+                                      : file_set_claim(replica->segment->file, CLAIM_SERVE, true);
     if (error)
         return error;
     replica->claimed_in = process_generation();

@@ -86,7 +86,8 @@ enum {
     STATE_DROPPED = 2,
     STATE_GROWS = 4,
     STATE_HAS_RULE = 8,
-    STATE_KNOWN_FLAGS = 15,
+    STATE_FOLLOWED = 16,
+    STATE_KNOWN_FLAGS = 31,
 };
 
 struct state {
@@ -139,6 +140,9 @@ enum counted {
     COUNTED_MAYBE,
     COUNTED_UNKNOWN,
     COUNTED_FALSE_POSITIVES,
+    COUNTED_CONFIRMATIONS,
+    COUNTED_CONFIRMATION_US,
+    COUNTED_CONFIRMATION_TIMEOUTS,
     COUNTED_THINGS
 };
 
@@ -173,6 +177,22 @@ struct missed {
     _Atomic uint64_t examples[SHMBLOOM_MISSED_EXAMPLES][SHMBLOOM_MISSED_EXAMPLE_BYTES / 8];
 };
 
+/* Between a follower and the checkers; see following.h. Questions are numbered from 1. */
+struct following {
+    _Atomic uint64_t asked;     /* the latest question that has begun */
+    _Atomic int64_t asked_ms;   /* when it began */
+    _Atomic uint64_t answered;  /* the latest that has been answered, or 0 during a doubt */
+    _Atomic int64_t current_ms; /* when that one began, or 0 during a doubt */
+    _Atomic uint64_t doubts;    /* how many there have been */
+    _Atomic int64_t staleness_ms;
+    _Atomic int64_t timeout_ms;
+    _Atomic uint32_t news;                       /* a futex; it rises with each answer or doubt */
+    alignas(LINE_BYTES) _Atomic uint64_t wanted; /* the latest question that a checker waits for */
+    _Atomic uint32_t bell;                       /* a futex on which the follower sleeps */
+    _Atomic uint32_t wants_scan;
+    _Atomic uint64_t problem[SHMBLOOM_PROBLEM_BYTES / 8];
+};
+
 #define WITNESS_LEVELS 12
 #define WITNESSES_PER_LEVEL 8
 
@@ -196,6 +216,7 @@ struct header {
     _Atomic uint64_t mailbox;
     alignas(128) struct archive archive;
     alignas(128) struct missed missed;
+    alignas(128) struct following following;
     alignas(2048) _Atomic uint64_t slots[2][STATE_WORDS];
     union journal_slot witnesses[WITNESS_LEVELS][WITNESSES_PER_LEVEL]; /* see witness.h */
 };

@@ -107,6 +107,10 @@ static const struct meaning meanings[] = {
      "Give {collation} a file that was learnt from the database, by its whole path."},
     {SHMBLOOM_E_NO_PROC, "/proc is not mounted, and a new file gets its name through it",
      "Mount /proc here, or do this outside the chroot."},
+    {SHMBLOOM_E_NOT_FOLLOWING, "the filter is not up to date with its database, so misses are \"unknown\"",
+     "To see why: shmbloom doctor {NAME}"},
+    {SHMBLOOM_E_IS_FOLLOWED, "the filter follows a database, and only its follower replaces its keys",
+     "To stop following it, end the follower and remove the filter with {drop}."},
 };
 /* clang-format on */
 

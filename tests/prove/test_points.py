@@ -21,5 +21,6 @@ def test_every_fault_point_is_in_a_table():
         for point in re.findall(r'fault_point\(\s*"([^"]+)"', file.read_text())
     }
     in_tables = (points_in("races.c", "operations") | points_in("revive.c", "revive_points")
-                 | points_in("rules.c", "change_points") | points_in("rules.c", "loading_points"))
+                 | points_in("rules.c", "change_points") | points_in("rules.c", "loading_points")
+                 | points_in("following.c", "points"))
     assert in_library == in_tables

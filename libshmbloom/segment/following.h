@@ -1,0 +1,46 @@
+/* Why a followed filter's "absent" is right.
+ *
+ * The follower raises `asked` before it asks the log for its tip. A checker reads `asked` after its
+ * check began, so the next question begins later still, and that question's tip covers every row
+ * that was committed before the check. Once `answered` has reached it, the filter holds those rows,
+ * and the checker probes again. No clock is involved.
+ *
+ * [doubt] A follower in doubt may empty the filter. First it clears `answered` and `current_ms`,
+ * and then it raises `doubts`. A checker loads `doubts` before those two, and again after its
+ * probe. So either it finds them cleared, or it finds that `doubts` has moved, or it probed in
+ * time.
+ *
+ * Clocks decide only whether waiting is worthwhile, and the age of "absent" under `staleness`. */
+#ifndef SHMBLOOM_FOLLOWING_H
+#define SHMBLOOM_FOLLOWING_H
+
+#include "os/clock.h"
+#include "segment/format.h"
+#include "shmbloom_follower.h"
+
+#define FOLLOWING_PATIENCE_MS (UINT64_C(3) * SHMBLOOM_HEARTBEAT_MS)
+
+/* Limited, since the header may hold garbage. */
+static inline int64_t following_timeout_ms(const struct following *following)
+{
+    uint64_t timeout_ms = (uint64_t)atomic_load(&following->timeout_ms);
+    return timeout_ms <= SHMBLOOM_MAX_CONFIRM_TIMEOUT_MS ? (int64_t)timeout_ms : 0;
+}
+
+/* With a staleness: whether a miss is "absent" now. Without: whether the follower seems alive and
+ * near enough to the tip to be worth waiting for. */
+static inline bool following_is_current(const struct following *following)
+{
+    int64_t staleness_ms = atomic_load(&following->staleness_ms);
+    int64_t current_ms = atomic_load(&following->current_ms);
+    if (!current_ms)
+        return false;
+    if (staleness_ms)
+        return clock_age_ms(current_ms) + CLOCK_LAG_MS <= (uint64_t)staleness_ms;
+    uint64_t timeout_ms = (uint64_t)following_timeout_ms(following);
+    int64_t asked_ms = atomic_load(&following->asked_ms);
+    bool is_overdue = asked_ms > current_ms && clock_age_ms(asked_ms) > timeout_ms + CLOCK_LAG_MS;
+    return !is_overdue && clock_age_ms(current_ms) <= FOLLOWING_PATIENCE_MS + timeout_ms;
+}
+
+#endif
