@@ -219,8 +219,10 @@ def test_eviction_that_redis_lost_is_not_taken_for_the_next(fleet):
     until(lambda: b.members() == ["a", "b"])
     b.stop()
     fleet.redis.restart()
-    a.start().evict(b)
-    until(lambda: a.run("evict", "c") and a.members() == ["a"])
+    a.start()
+    # Redis has forgotten that c is to go, and neither can go while the other is awaited.
+    until(lambda: all(a.run("evict", name, "--timeout", "1s") for name in "bc")
+          and a.members() == ["a"])
     a.add(wait=True)
     fleet.redis.restart()
     fleet.await_ready(a, b.start())
