@@ -2,7 +2,7 @@ jansson = dependency('jansson')
 tool_include = include_directories('.')
 
 # Each folder may include only itself and those before it.
-tool_layers = ['common', 'input', 'options', 'database', 'state', 'ops', 'fleet', 'serve', 'cli']
+tool_layers = ['common', 'input', 'options', 'database', 'mysql', 'state', 'ops', 'fleet', 'serve', 'cli']
 support_sources = []
 support_deps = [libm]
 command_sources = []
@@ -24,6 +24,8 @@ openssl = hiredis_ssl.found() ? dependency('openssl') : []
 command_deps = [
   tool_support_dep, jansson, libm, hiredis_ssl, openssl, xxhash,
   dependency('hiredis', include_type: 'system'), dependency('libsystemd'),
+  dependency('libmariadb', include_type: 'system'), dependency('liburiparser'), dependency('libzstd'),
+  dependency('zlib'),
   dependency('popt'), dependency('threads'),
 ]
 command_args = hiredis_ssl.found() ? ['-DHAVE_HIREDIS_SSL'] : []

@@ -13,8 +13,8 @@ static const struct {
     {"postgresql://", NULL},
     {"postgres://", NULL},
 
-    {"mysql://", NULL},
-    {"mariadb://", NULL},
+    {"mysql://", &mysql_backend},
+    {"mariadb://", &mysql_backend},
 };
 
 const struct backend *backend_of_url(const char *url)

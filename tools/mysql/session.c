@@ -1,0 +1,228 @@
+#include "mysql/session.h"
+
+#include "common/message.h"
+
+#include <errmsg.h>
+#include <fcntl.h>
+#include <mysqld_error.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#define MOST_COLUMNS 4096
+
+/* The client library can fall back on a character set of the server's choice, hence SET NAMES. */
+#define SETTINGS                                                                          \
+    "SET NAMES utf8mb4; SET SESSION sql_mode = '', autocommit = 1, sql_big_selects = 1, " \
+    "sql_select_limit = 18446744073709551615, sql_quote_show_create = 1; "                \
+    "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED; "
+#define MARIADB_SETTINGS                                                   \
+    SETTINGS "SET SESSION max_statement_time = 0, query_cache_type = OFF " \
+             "/*M!100304 , system_versioning_asof = DEFAULT */"
+#define MYSQL_SETTINGS \
+    SETTINGS "SET SESSION max_execution_time = 0 /*!80013 , use_secondary_engine = OFF */"
+
+static bool lasts_until_mended(unsigned error)
+{
+    switch (error) {
+    case ER_ACCESS_DENIED_ERROR:
+    case ER_ACCESS_DENIED_NO_PASSWORD_ERROR:
+    case ER_DBACCESS_DENIED_ERROR:
+    case ER_TABLEACCESS_DENIED_ERROR:
+    case ER_COLUMNACCESS_DENIED_ERROR:
+    case ER_SPECIFIC_ACCESS_DENIED_ERROR:
+    case ER_HOST_NOT_PRIVILEGED:
+    case ER_BAD_DB_ERROR:
+    case ER_NO_SUCH_TABLE:
+    case ER_BAD_FIELD_ERROR:
+    case ER_WRONG_DB_NAME:
+    case ER_WRONG_TABLE_NAME:
+        return true;
+    default:
+        return false;
+    }
+}
+
+bool session_fail(struct session *session, struct problem *problem)
+{
+    unsigned error = mysql_errno(session->mysql);
+    return problem_set(problem, lasts_until_mended(error), "%s (MySQL error %u).",
+                       shown(mysql_error(session->mysql)).text, error);
+}
+
+static const char *or_null(const char *text)
+{
+    return *text ? text : NULL;
+}
+
+static bool set_options(MYSQL *mysql, const struct server_url *url, unsigned timeout_s)
+{
+    unsigned connect_timeout_s = SESSION_PROMPT_TIMEOUT_S, sends_files = 0;
+    my_bool uses_tls = url->tls != TLS_DISABLED, verifies = url->tls == TLS_VERIFY_IDENTITY;
+    return !(mysql_options(mysql, MYSQL_OPT_CONNECT_TIMEOUT, &connect_timeout_s) ||
+             mysql_options(mysql, MYSQL_OPT_READ_TIMEOUT, &timeout_s) ||
+             mysql_options(mysql, MYSQL_OPT_WRITE_TIMEOUT, &timeout_s) ||
+             mysql_options(mysql, MYSQL_OPT_LOCAL_INFILE, &sends_files) ||
+             mysql_options(mysql, MYSQL_SET_CHARSET_NAME, "utf8mb4") ||
+             mysql_options(mysql, MYSQL_OPT_SSL_CA, or_null(url->ca)) ||
+             mysql_options(mysql, MYSQL_OPT_SSL_CERT, or_null(url->certificate)) ||
+             mysql_options(mysql, MYSQL_OPT_SSL_KEY, or_null(url->key)) ||
+             mysql_options(mysql, MYSQL_OPT_SSL_ENFORCE, &uses_tls) ||
+             mysql_options(mysql, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &verifies) ||
+             mysql_optionsv(mysql, MYSQL_OPT_CONNECT_ATTR_ADD, "program_name", "shmbloom"));
+}
+
+static bool log_in(struct session *session, const struct server_url *url, unsigned timeout_s,
+                   struct problem *problem)
+{
+    MYSQL *mysql = session->mysql;
+    if (!set_options(mysql, url, timeout_s) ||
+        !mysql_real_connect(mysql, *url->socket ? "localhost" : or_null(url->host), url->user,
+                            url->password, url->schema, url->port, or_null(url->socket),
+                            CLIENT_MULTI_STATEMENTS))
+        return session_fail(session, problem);
+    if (url->tls >= TLS_REQUIRED && !mysql_get_ssl_cipher(mysql))
+        return problem_set(problem, true, "the server does not offer TLS, which the URL requires.");
+    session->socket = fcntl(mysql_get_socket(mysql), F_DUPFD_CLOEXEC, 0);
+    if (session->socket < 0 || fcntl(mysql_get_socket(mysql), F_SETFD, FD_CLOEXEC) != 0)
+        return problem_set(problem, false, "cannot keep a connection to the database: %m.");
+    session->is_mariadb = mariadb_connection(mysql);
+    return session_query(session, session->is_mariadb ? MARIADB_SETTINGS : MYSQL_SETTINGS, NULL,
+                         NULL, problem);
+}
+
+struct session *session_open(const struct server_url *url, unsigned timeout_s,
+                             struct problem *problem)
+{
+    struct session *session = malloc(sizeof *session);
+    MYSQL *mysql = session ? mysql_init(NULL) : NULL;
+    if (!mysql) {
+        free(session);
+        problem_set(problem, false, "out of memory.");
+        return NULL;
+    }
+    *session = (struct session){mysql, .socket = -1, .allows_replica = url->allows_replica};
+    memcpy(session->schema, url->schema, sizeof session->schema);
+    /* The library would take "localhost" for its default socket, whatever the port. */
+    unsigned tcp = MYSQL_PROTOCOL_TCP;
+    if (url->port && !*url->socket)
+        mysql_options(mysql, MYSQL_OPT_PROTOCOL, &tcp);
+    if (log_in(session, url, timeout_s, problem))
+        return session;
+    session_close(session);
+    return NULL;
+}
+
+void session_close(struct session *session)
+{
+    if (!session)
+        return;
+    mysql_close(session->mysql);
+    if (session->socket >= 0)
+        close(session->socket);
+    free(session);
+}
+
+void session_interrupt(struct session *session)
+{
+    shutdown(session->socket, SHUT_RDWR);
+}
+
+/* False if `take` has stopped it. An error of the connection is left for mysql_errno(). */
+static bool stream_rows(MYSQL_RES *result, row_fn *take, void *context)
+{
+    struct shmbloom_key values[MOST_COLUMNS];
+    size_t count = mysql_num_fields(result);
+    if (count > MOST_COLUMNS)
+        return false;
+    for (MYSQL_ROW row; (row = mysql_fetch_row(result));) {
+        const unsigned long *lengths = mysql_fetch_lengths(result);
+        for (size_t i = 0; i < count; i++)
+            values[i] = (struct shmbloom_key){row[i], lengths[i]};
+        if (take && !take(context, values, count))
+            return false;
+    }
+    return true;
+}
+
+static bool read_result(struct session *session, row_fn *take, void *context,
+                        struct problem *problem)
+{
+    MYSQL_RES *result = mysql_use_result(session->mysql);
+    bool is_whole = true;
+    if (result && !stream_rows(result, take, context)) {
+        /* Or freeing the result would read all the rest of it. */
+        session_interrupt(session);
+        is_whole = problem_set(problem, false, "reading from the database was stopped.");
+    } else if (mysql_errno(session->mysql)) {
+        is_whole = session_fail(session, problem);
+    }
+    mysql_free_result(result);
+    return is_whole;
+}
+
+bool session_query(struct session *session, const char *sql, row_fn *take, void *context,
+                   struct problem *problem)
+{
+    int status = mysql_query(session->mysql, sql) ? 1 : 0;
+    for (; status == 0; status = mysql_next_result(session->mysql))
+        if (!read_result(session, take, context, problem))
+            return false;
+    return status < 0 || session_fail(session, problem);
+}
+
+bool session_queryf(struct session *session, row_fn *take, void *context, struct problem *problem,
+                    const char *format, ...)
+{
+    char *sql;
+    va_list arguments;
+    va_start(arguments, format);
+    int len = vasprintf(&sql, format, arguments);
+    va_end(arguments);
+    if (len < 0)
+        return problem_set(problem, false, "out of memory.");
+    bool is_done = session_query(session, sql, take, context, problem);
+    free(sql);
+    return is_done;
+}
+
+bool short_row_take(void *context, const struct shmbloom_key *values, size_t count)
+{
+    struct short_row *row = context;
+    for (size_t i = 0; i < count && i < sizeof row->values / sizeof *row->values; i++)
+        snprintf(row->values[i], sizeof row->values[i], "%s",
+                 values[i].data ? (const char *)values[i].data : "");
+    return true;
+}
+
+bool is_on(const char *value)
+{
+    return *value && strcmp(value, "0") != 0 && strcmp(value, "OFF") != 0;
+}
+
+static struct quoted quote(const char *text, char mark, const char *doubled)
+{
+    struct quoted quoted;
+    char *at = quoted.text;
+    *at++ = mark;
+    for (size_t i = 0; text[i] && i < URL_PART_BYTES; i++) {
+        if (strchr(doubled, text[i]))
+            *at++ = text[i];
+        *at++ = text[i];
+    }
+    *at++ = mark;
+    *at = '\0';
+    return quoted;
+}
+
+struct quoted quoted_name(const char *name)
+{
+    return quote(name, '`', "`");
+}
+
+struct quoted quoted_text(const char *text)
+{
+    return quote(text, '\'', "'\\");
+}
