@@ -2,11 +2,11 @@ jansson = dependency('jansson')
 tool_include = include_directories('.')
 
 # Each folder may include only itself and those before it.
-tool_layers = ['common', 'input', 'options', 'database', 'mysql', 'state', 'ops', 'fleet', 'serve', 'cli']
+tool_layers = ['common', 'input', 'options', 'database', 'mysql', 'state', 'ops', 'follow', 'fleet', 'serve', 'cli']
 support_sources = []
 support_deps = [libm]
 command_sources = []
-fleet_sources = []
+faulting_sources = [] # these have fault points
 foreach layer : tool_layers
   subdir(layer)
 endforeach
@@ -29,7 +29,7 @@ command_deps = [
   dependency('popt'), dependency('threads'),
 ]
 command_args = hiredis_ssl.found() ? ['-DHAVE_HIREDIS_SSL'] : []
-commands = static_library('commands', command_sources, fleet_sources,
+commands = static_library('commands', command_sources, faulting_sources,
   c_args: command_args,
   include_directories: public_include,
   dependencies: command_deps,
@@ -49,9 +49,9 @@ custom_target('tool-layers',
   depends: shmbloom_tool,
 )
 
-# For tests/fleet: its own objects take the place of the archive's.
+# For tests/fleet and tests/follow: its own objects take the place of the archive's.
 if not get_option('tests').disabled()
-  executable('shmbloom-faults', 'cli/main.c', '../tests/fleet/fault_point.c', fleet_sources,
+  executable('shmbloom-faults', 'cli/main.c', '../tests/fleet/fault_point.c', faulting_sources,
     c_args: command_args + ['-DSHMBLOOM_FAULT_POINTS'],
     link_with: commands,
     dependencies: [static_shmbloom_dep, command_deps],

@@ -4,6 +4,7 @@
 
 #include "options/options.h"
 
+int command_follow(const struct options *options);
 int command_rebuild(const struct options *options);
 int command_create(const struct options *options);
 int command_add(const struct options *options);

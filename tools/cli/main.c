@@ -6,6 +6,18 @@
 #include <string.h>
 
 static const struct command commands[] = {
+    {"follow", command_follow,
+     TAKES_NAME | TAKES_SIZE | TAKES_DATABASE | TAKES_PUBLICATION | TAKES_FOLLOW | TAKES_SWAP |
+         TAKES_CREATION | TAKES_QUIET,
+     "NAME --database URL --table TABLE --column COLUMN [OPTION...]",
+     "Keep a filter equal to a table's column, so that no one has to add keys",
+     "It stays in the foreground, and reads the database's log. A row that was committed before a\n"
+     "check began is never \"absent\". While it is not running, misses are \"unknown\". A missing\n"
+     "filter is created. To see what the server needs for this, give the same options to "
+     "doctor.\n\n"
+     "Example:\n"
+     "  shmbloom follow skus --database postgresql://shmbloom@db/shop --table products \\\n"
+     "    --column sku --group www-data --mode 0640\n"},
     {"rebuild", command_rebuild,
      TAKES_NAME | TAKES_SIZE | TAKES_INPUT | TAKES_COMMAND | TAKES_REBUILD | TAKES_SWAP |
          TAKES_CREATION | TAKES_CONFIG | TAKES_ENABLE | TAKES_QUIET,

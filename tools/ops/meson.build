@@ -1,2 +1,2 @@
-command_sources += files('create.c', 'explain.c', 'fetch.c', 'rebuild.c', 'save.c', 'schedule.c',
+command_sources += files('column_rule.c', 'create.c', 'explain.c', 'fetch.c', 'rebuild.c', 'save.c', 'schedule.c',
   'unreadable.c')

@@ -24,11 +24,11 @@ int64_t schedule_carry_ms(const struct options *options)
 
 /* Rows may have been on their way to the source when the filter was made, with adds that serve
  * never saw. So once a carry has passed, it needs a scan that began later. A fleet leaves this to
- * eviction, or every host that joined would cost a scan. */
+ * eviction, or every host that joined would cost a scan. A follower reads those rows in the log. */
 static bool may_lack_late_rows(const struct shmbloom_info *info, uint64_t carry_ms)
 {
     uint64_t settled_ms = SCHEDULE_ORPHAN_MS + carry_ms;
-    return !info->replicated && carry_ms && info->age_ms >= settled_ms &&
+    return !info->replicated && !info->is_followed && carry_ms && info->age_ms >= settled_ms &&
            info->age_ms - settled_ms < info->last_rebuild.age_ms + info->last_rebuild.took_ms;
 }
 
@@ -37,17 +37,19 @@ static bool may_lack_late_rows(const struct shmbloom_info *info, uint64_t carry_
 static bool may_be_sure(const struct options *options, const struct shmbloom_info *info,
                         uint64_t carry_ms)
 {
-    if (options->serve.source || !carry_ms)
+    if (schedule_source_is_current(options) || !carry_ms)
         return !carry_ms || (uint64_t)info->unsure_for_ms > carry_ms + MARGIN_MS;
     return !info->rebuilds || info->last_rebuild.age_ms > carry_ms + LEAST_EARLY_GAP_MS;
 }
 
 /* Whether a rebuild now would make it smaller or quicker, or bring its rate down. */
-static bool would_gain_from_rebuild(const struct options *options, const struct shmbloom_info *info)
+static bool would_gain_from_rebuild(const struct schedule *schedule, const struct options *options,
+                                    const struct shmbloom_info *info)
 {
     bool is_resized = !options->rebuild.filter.capacity || strcmp(info->kind, "counting") == 0;
-    return (info->grown || has_kept_layer(info) || (info->over_capacity && is_resized)) &&
-           (options->serve.source || info->replicated || info->journal_is_whole);
+    return (schedule->has_many_deletes || info->grown || has_kept_layer(info) ||
+            (info->over_capacity && is_resized)) &&
+           (schedule_source_is_current(options) || info->replicated || info->journal_is_whole);
 }
 
 bool schedule_start_if_due(struct schedule *schedule, const struct options *options,
@@ -65,7 +67,7 @@ bool schedule_start_if_due(struct schedule *schedule, const struct options *opti
     /* Sooner than one carry after a rebuild that kept a layer, the next could not release it. */
     bool would_keep = has_kept_layer(info) && age_ms <= carry_ms;
     if (age_ms >= (uint64_t)options->serve.rebuild_every_ms) {
-        if (!would_gain_from_rebuild(options, info))
+        if (!would_gain_from_rebuild(schedule, options, info))
             schedule->early_rebuilds = 0;
         return !would_keep || info->layer_count < SCHEDULE_MANY_LAYERS;
     }
@@ -73,7 +75,7 @@ bool schedule_start_if_due(struct schedule *schedule, const struct options *opti
     uint64_t gap_ms = earlier
                           ? (carry_ms + LEAST_EARLY_GAP_MS) << EARLY_BACK_OFF_BITS * (earlier - 1)
                           : LEAST_EARLY_GAP_MS;
-    bool is_due = would_gain_from_rebuild(options, info) && !would_keep &&
+    bool is_due = would_gain_from_rebuild(schedule, options, info) && !would_keep &&
                   earlier < MOST_EARLY_REBUILDS && age_ms >= gap_ms &&
                   age_ms >= EARLY_GAP_FACTOR * info->last_rebuild.took_ms;
     schedule->early_rebuilds += is_due;

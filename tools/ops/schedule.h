@@ -17,9 +17,16 @@ static inline bool schedule_has_source(const struct options *options)
     return options->serve.rebuild_every_ms != 0;
 }
 
+/* Whether the source is as new as the rebuild that reads it, as a file is not. */
+static inline bool schedule_source_is_current(const struct options *options)
+{
+    return options->serve.source || options->database.url;
+}
+
 /* All zero when serve starts. */
 struct schedule {
     bool is_outdated;        /* the section has changed since the last rebuild */
+    bool has_many_deletes;   /* since the last rebuild, as far as is known */
     unsigned early_rebuilds; /* since a scheduled one last found no need for them */
 };
 

@@ -3,10 +3,11 @@
 #include "common/parse.h"
 #include "options/options.h"
 
+#include <shmbloom_follower.h>
 #include <string.h>
 
-#define LONGEST_STALENESS_MS (INT64_C(24) * 60 * 60 * 1000)
-#define LONGEST_CONFIRM_TIMEOUT_MS (INT64_C(60) * 1000)
+/* Less would leave little after the lag of the library's clock. */
+#define LEAST_STALENESS_MS 100
 
 static bool set_follow(struct options *options, const char *text)
 {
@@ -19,13 +20,14 @@ static bool set_follow(struct options *options, const char *text)
 static bool set_staleness(struct options *options, const char *text)
 {
     int64_t *ms = &options->database.staleness_ms;
-    return parse_duration(text, 0, ms) && *ms <= LONGEST_STALENESS_MS;
+    return parse_duration(text, 0, ms) && (*ms == 0 || *ms >= LEAST_STALENESS_MS) &&
+           *ms <= SHMBLOOM_MAX_STALENESS_MS;
 }
 
 static bool set_confirm_timeout(struct options *options, const char *text)
 {
     int64_t *ms = &options->database.confirm_timeout_ms;
-    return parse_duration(text, 0, ms) && *ms > 0 && *ms <= LONGEST_CONFIRM_TIMEOUT_MS;
+    return parse_duration(text, 0, ms) && *ms > 0 && *ms <= SHMBLOOM_MAX_CONFIRM_TIMEOUT_MS;
 }
 
 static const struct option rows[] = {
@@ -41,7 +43,7 @@ static const struct option rows[] = {
     {TAKES_SERVE, 0, "follow", "yes or no", NULL, set_follow},
     {TAKES_FOLLOW, 0, "staleness", "DURATION",
      "let no check wait, and let \"absent\" be this old (default: 0, so misses are confirmed)",
-     set_staleness, "0, or a duration with its unit of up to 24h, such as 1s"},
+     set_staleness, "0, or a duration with its unit from 100ms to 24h, such as 1s"},
     {TAKES_FOLLOW, 0, "confirm-timeout", "DURATION",
      "how long a miss waits before it is \"unknown\" (default: 50ms)", set_confirm_timeout,
      "a duration with its unit from 1ms to 1m, such as 50ms"},
@@ -88,6 +90,10 @@ bool database_options_settle(struct options *options)
     if (database->staleness_ms && database->confirm_timeout_ms)
         return complain(
             "--confirm-timeout does not go with --staleness, with which no check waits.");
+    if (database_is_followed(database) && options->rebuild.filter.kind == SHMBLOOM_COUNTING)
+        return complain("a counting filter cannot follow a table, whose keys may arrive twice.");
+    if (!options->serve.rebuild_every_ms)
+        options->serve.rebuild_every_ms = DEFAULT_REBUILD_EVERY_MS;
     return has_none_for_other_sources(options);
 }
 

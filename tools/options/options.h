@@ -43,6 +43,7 @@ enum takes {
 
 #define OPTIONS_MOST 96
 #define OPTION_MOST_REPEATS 8
+#define DEFAULT_REBUILD_EVERY_MS (INT64_C(24) * 60 * 60 * 1000)
 #define CONFIG_DEFAULT_PATH "/etc/shmbloom/shmbloom.conf"
 
 struct serve_options {

@@ -13,7 +13,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define DEFAULT_REBUILD_EVERY_MS (INT64_C(24) * 60 * 60 * 1000)
 #define DEFAULT_DEADLINE_MS 5000
 #define DEFAULT_SAVE_EVERY_MS (INT64_C(60) * 1000)
 

@@ -1,0 +1,12 @@
+/* shmbloom follow */
+#include "cli/commands.h"
+#include "follow/follower.h"
+
+int command_follow(const struct options *options)
+{
+    if (!options->database.url) {
+        complain("the table is missing: give --database URL --table TABLE --column COLUMN.");
+        return EXIT_ERROR;
+    }
+    return follower_run(&(struct follower_request){&options, 1, .gives_up_at_start = true});
+}

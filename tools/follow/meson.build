@@ -1,0 +1,1 @@
+faulting_sources += files('followed.c', 'follower.c', 'pause.c', 'session.c')

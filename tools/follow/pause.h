@@ -1,0 +1,15 @@
+/* Pauses between tries. */
+#ifndef FOLLOW_PAUSE_H
+#define FOLLOW_PAUSE_H
+
+#include <pthread.h>
+#include <stdint.h>
+
+/* How long to wait after so many earlier failures in a row, and after scanning in vain for this
+ * long. It is partly random, so that the hosts of one database do not all come back at once. */
+int64_t pause_ms(unsigned earlier_failures, int64_t wasted_ms);
+
+/* pthread_cond_wait(), for this long at most. */
+void pause_on(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t ms);
+
+#endif
