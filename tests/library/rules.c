@@ -166,6 +166,17 @@ START_TEST(change_stopped_or_killed_at_any_step_loses_no_key)
 }
 END_TEST
 
+START_TEST(change_killed_before_it_has_counted_its_lost_adds_leaves_unknown)
+{
+    create_filter_with(with_rule(2));
+    add_keys(1000, 1100);
+    collation_file(true);
+    kill_at("swap.rule_changed", change_to_collation);
+    ck_assert_uint_eq(count_answers(0, 1100, SHMBLOOM_UNKNOWN), 1100);
+    ck_assert(rebuild_from(0, 1000) == 0 && report.is_unsure);
+}
+END_TEST
+
 static int add_as_number(void)
 {
     return shmbloom_add_int(filter, 5000) >= 0 ? 0 : 1;
@@ -298,6 +309,7 @@ SUITE(rules)
     tcase_add_test(tests, missed_integers_are_reported_as_text);
     tcase_add_loop_test(tests, change_stopped_or_killed_at_any_step_loses_no_key, 0,
                         2 * COUNT_OF(change_points));
+    tcase_add_test(tests, change_killed_before_it_has_counted_its_lost_adds_leaves_unknown);
     tcase_add_loop_test(tests, add_that_is_overtaken_by_the_change_is_made_under_the_new_rule, 0,
                         2);
     tcase_add_test(tests, worker_stalled_over_a_punched_collation_takes_the_next_rule);
