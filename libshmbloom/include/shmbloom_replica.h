@@ -46,6 +46,8 @@ enum shmbloom_replica_mode {
 /** Positions are in the journal, and count up from 0. */
 struct shmbloom_replica_state {
     enum shmbloom_replica_mode mode;
+    /** As `fingerprint`, but equal for windows of different lengths too. */
+    uint32_t hash_fingerprint;
     uint64_t seed;
     uint64_t fingerprint; /**< Equal for filters that can exchange hashes. */
     uint64_t journal_slots;
@@ -56,8 +58,6 @@ struct shmbloom_replica_state {
     int64_t now_ms;       /**< By the segment's clock, like the next two. */
     int64_t owed_from_ms; /**< A source of unknown age may lack the adds since then. 0 for all. */
     int64_t merged_ms;    /**< When keys last came in without passing through the journal, or 0. */
-    /** As `fingerprint`, but equal for windows of different lengths too. */
-    uint64_t hash_fingerprint;
 };
 
 #define SHMBLOOM_REPLICA_NOTE_BYTES 57300

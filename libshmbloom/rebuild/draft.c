@@ -12,16 +12,18 @@
 
 #define HASHES_BETWEEN_CANCEL_CHECKS ((size_t)1 << 20)
 
+static int pin_range(struct draft *draft, uint64_t offset, uint64_t bytes)
+{
+    int error = file_pin(draft->admin->segment->file, offset, offset + bytes);
+    draft->pins += !error;
+    return error;
+}
+
 static int create_pinned(struct draft *draft, struct layer *layer, struct layer_spec spec)
 {
-    struct file *file = draft->admin->segment->file;
-    int error = layer_create(layer, file->fd, spec, SPACE_RESERVE_BYTES);
-    if (error)
-        return error;
-    error = file_pin(file, layer->spec.offset, layer->spec.offset + layer_bytes(&spec));
-    if (error)
+    int error = layer_create(layer, draft->admin->segment->file->fd, spec, SPACE_RESERVE_BYTES);
+    if (!error && (error = pin_range(draft, layer->spec.offset, layer_bytes(&spec))))
         layer_unmap(layer);
-    draft->pins += !error;
     return error;
 }
 
@@ -49,10 +51,7 @@ int draft_set_rule(struct draft *draft, const struct key_rule *rule)
     int error = stored_rule_append(next, segment->file->fd, &segment->settings, rule);
     if (error || !format_table_bytes(next))
         return error;
-    uint64_t offset = format_table_offset(next);
-    error = file_pin(segment->file, offset, offset + format_table_bytes(next));
-    draft->pins += !error;
-    return error;
+    return pin_range(draft, format_table_offset(next), format_table_bytes(next));
 }
 
 void draft_remove_layer(struct draft *draft, uint32_t index)

@@ -102,7 +102,7 @@ int shmbloom_replica_get(struct shmbloom_replica *replica, struct shmbloom_repli
         .head = atomic_load(&header->journal_head),
         .awaited = atomic_load(&header->awaited),
         .confirmed = atomic_load(&header->confirmed),
-        .hash_fingerprint = replica->hashing,
+        .hash_fingerprint = (uint32_t)replica->hashing,
         .identity = settings->identity,
         .now_ms = clock_now_ms(),
         .owed_from_ms = atomic_load(&header->archive.since_ms),
