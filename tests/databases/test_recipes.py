@@ -22,7 +22,7 @@ MANUAL = (ROOT / "docs/keys.md").read_text(encoding="utf-8").split("## From a da
 POSTGRES_FOLDERS = sorted(map(str, Path("/usr/lib/postgresql").glob("*/bin")), reverse=True)
 PATH = ":".join([os.environ["PATH"], "/usr/sbin", *POSTGRES_FOLDERS])
 
-# So that a stranger's "maybe" is a wrong key in the filter, and not chance.
+# So that another key's "maybe" is a wrong key in the filter, and not chance.
 NO_FALSE_POSITIVES = ["--error-rate", "1e-9"]
 
 LATIN1_KEYS = ["SKU-1", "café", "Größe ÿ", "no\xa0break"]
@@ -38,7 +38,7 @@ MIXTURES = [
 ]
 KEYS = sorted({*AWKWARD_KEYS, *MIXTURES})
 # What a wrong recipe makes of those keys, of NULL, or of the header.
-STRANGERS = [
+WRONG_KEYS = [
     "SKU-2", "?-7", "?za-3", "pizza-?", "cafÃ©", "two", "lines", "two\\nlines", "carriage",
     "dos\nline", "back\\\\slash", "tab", "tab\\tbed", '5"" nail', "quoted", "NULL", "sku", "1",
 ]
@@ -109,7 +109,7 @@ class MariaDB(Database):
     stop_signal = signal.SIGTERM
     old_recipe = "shmbloom rebuild skus -- mariadb -N -B --raw --quick shop -e " \
         "'SELECT sku FROM skus'"
-    awkward_preferences = "force\nsafe-updates\ndefault-character-set=latin1\n"
+    awkward_preferences = "force\nraw\nbinary-as-hex\nsafe-updates\ndefault-character-set=latin1\n"
 
     def set_preferences(self, text):
         (self.home / ".my.cnf").write_text(
@@ -161,8 +161,8 @@ class MariaDB(Database):
         return self.recipe("latin")
 
     def script_with_an_error(self):
-        start, query = self.recipe("numbers").split('"', 1)
-        return f'{start}"{query[:-1]};\nSELECT sku FROM missing;\n{query}'
+        start, query = self.recipe("numbers").split("'", 1)
+        return f"{start}'{query[:-1]};\nSELECT sku FROM missing;\n{query}"
 
 
 class PostgreSQL(Database):
@@ -290,7 +290,8 @@ def found(tool, name):
 
     def found(keys):
         listed = "".join(f"{key}\0" for key in keys)
-        records = tool("check", name, "-0", input=listed, status=None).out.split("\0")[:-1]
+        result = tool("check", name, "-0", "--format", "lines", input=listed, status=None)
+        records = result.out.split("\0")[:-1]
         answers = [record.split("\t", 1) for record in records]
         assert [key for _, key in answers] == list(keys)
         assert {answer for answer, _ in answers} <= {"maybe", "absent"}
@@ -303,7 +304,7 @@ def found(tool, name):
 def test_the_recipe_stores_every_key_and_no_other(database, run, found, has_preferences):
     database.set_preferences(database.awkward_preferences if has_preferences else "")
     run(database.recipe())
-    assert found(KEYS + STRANGERS) == set(KEYS)
+    assert found(KEYS + WRONG_KEYS) == set(KEYS)
     run(database.recipe(), verb="verify")
 
 
@@ -320,7 +321,7 @@ def test_the_configuration_stores_every_key_and_no_other(
     try:
         eventually(lambda: serve.poll() is not None or tool.answers(name, "SKU-2") == ["absent"])
         assert serve.poll() is None, log.read_text()
-        assert found(KEYS + STRANGERS) == set(KEYS)
+        assert found(KEYS + WRONG_KEYS) == set(KEYS)
     finally:
         serve.terminate()
         serve.communicate(timeout=60)
@@ -346,7 +347,7 @@ def test_integers_are_stored_as_their_text(database, run, found):
 def test_a_binary_column_is_stored_as_its_bytes(tool, name, database, run):
     run(database.recipe("bytes"))
     # Neither an argument nor -0 can hold a NUL.
-    tool("verify", name, "--column", "1", "--exact", "--from", "-", input=b'"\xff\0""\xe9\n"\n\0\n')
+    tool("verify", name, "--format", "csv", "--exact", "--from", "-", input=b'"\xff\0""\xe9\n"\n\0\n')
     assert tool.answers(name, "", "\udcff") == ["absent"] * 2
 
 
@@ -384,7 +385,7 @@ def test_an_error_fails_the_rebuild_and_changes_nothing(database, run, found, wh
 
 @only("mariadb")
 @pytest.mark.parametrize(
-    "preference", ["table", "vertical", "xml", "html", "skip-column-names", "binary-as-hex"]
+    "preference", ["table", "vertical", "xml", "html", "skip-column-names"]
 )
 def test_another_output_format_stops_the_rebuild(database, run, preference):
     database.set_preferences(preference + "\n")
@@ -395,8 +396,8 @@ def test_another_output_format_stops_the_rebuild(database, run, preference):
 
 
 def test_a_bare_column_loses_keys_and_verify_agrees(database, run, found):
-    recipe = database.old_recipe
-    lost = {"two\nlines", "carriage\rreturn", " "}
+    recipe = replaced(database.old_recipe, " -- ", " --format lines -- ")
+    lost = {"two\nlines", "carriage\rreturn"}
     if database.client == "mariadb":
         # The accents of latin1 are not UTF-8, and would stop the reader.
         recipe = replaced(recipe, "skus'", "skus WHERE HEX(sku) NOT RLIKE \"^(..)*C[23]\"'")
@@ -408,18 +409,27 @@ def test_a_bare_column_loses_keys_and_verify_agrees(database, run, found):
 
 @pytest.mark.parametrize("database, part, preferences, lost", [
     ("mariadb", "--default-character-set=utf8mb4", "", "pizza-🍕"),
-    ("mariadb", "--raw", "", "back\\slash"),
+    ("mariadb", "--skip-raw", "raw\n", "C:\\new\\table"),
     ("mariadb", "--skip-safe-updates", "safe-updates\n", KEYS[-1]),
-    ("mariadb", "--exact", "", " "),
-    ("psql", ", 1", "", " "),
+    ("psql", "--exact", "", ""),
 ], indirect=["database"])
 def test_a_recipe_without_a_part_loses_a_key(database, run, found, part, preferences, lost):
     database.set_preferences(preferences)
     recipe = replaced(database.recipe(), part, "")
+    # Leave out the keys that would stop the reader.
     if part == "--exact":
-        recipe = replaced(recipe, "IS NOT NULL", "NOT LIKE '%E+%'")
+        recipe = replaced(recipe, "FROM skus", "FROM skus WHERE sku NOT LIKE $$%E+%$$")
+    if part == "--skip-raw":
+        recipe = replaced(recipe, "IS NOT NULL", 'LIKE "C:%"')
     run(recipe)
     assert not found([lost])
+
+
+@only("mariadb")
+def test_mariadb_without_a_part_prints_a_binary_column_as_hex(database, run, found):
+    database.set_preferences("binary-as-hex\n")
+    run(replaced(database.recipe("bytes"), "--skip-binary-as-hex", ""))
+    assert found(["0x00"])
 
 
 @only("psql")
@@ -450,12 +460,11 @@ def test_a_client_that_buffers_runs_out_of_memory(database, run):
 # Every other source command that the project shows.
 
 MARIADB_PARTS = [
-    " --raw ", " --quick ", " --skip-safe-updates ", " --default-character-set=utf8mb4 ", " -e ",
-    r"""CONCAT('1,\"', REPLACE(""", r""", '\"', '\"\"'), '\"') AS 'n,""",
+    " --quick ", " --skip-raw ", " --skip-binary-as-hex ", " --skip-safe-updates ",
+    " --default-character-set=utf8mb4 ", " -e ",
 ]
 PSQL_PARTS = [
-    " -X ", " -v ON_ERROR_STOP=1 ", "client_encoding=UTF8", "COPY (SELECT ", ", 1 FROM ",
-    " TO STDOUT CSV HEADER",
+    " -X ", " -v ON_ERROR_STOP=1 ", "client_encoding=UTF8", "COPY (SELECT ", " TO STDOUT (HEADER)",
 ]
 SOURCE_COMMAND = re.compile(
     r"(?P<lead>\bsource *=|\bshmbloom (?:rebuild|verify)\b.*? -- ).*?"
@@ -484,10 +493,11 @@ def source_commands(text):
         elif match["lead"].startswith("source"):
             section = re.split(r"^#?\[|^```", text[:match.start()], flags=re.MULTILINE)[-1]
             section += re.split(r"^#?\[|^```", text[match.start():], flags=re.MULTILINE)[0]
-            keys = ("column = ", "exact = yes")
+            keys = ("format = tsv", "column = ", "exact = yes")
             lacks += [key for key in keys if not re.search(f"^#?{key}", section, re.MULTILINE)]
         else:
-            lacks += [option for option in ("--column", "--exact") if option not in match["lead"]]
+            options = ("--format tsv", "--column", "--exact")
+            lacks += [option for option in options if option not in match["lead"]]
         yield command, lacks
 
 
@@ -511,7 +521,7 @@ def test_every_source_command_shown_has_the_recipes_parts():
     (PostgreSQL.recipe().replace("--exact", ""), "--exact"),
     (MariaDB.block("ini").replace("exact", "[other]\nexact"), "exact = yes"),
     ("#source = runuser -u postgres -- psql shop", "-X"),
-    ("mysql shop -e 'SELECT sku FROM skus' | shmbloom rebuild skus --from -", "--raw"),
+    ("mysql shop -e 'SELECT sku FROM skus' | shmbloom rebuild skus --from -", "--quick"),
 ], ids=["mariadb", "psql", "option", "key", "runuser", "pipe"])
 def test_the_search_notices_a_missing_part(text, lack):
     [(_, lacks)] = source_commands(text)

@@ -28,9 +28,9 @@ static const struct command commands[] = {
      "is that of the filter's section in the configuration of serve.\n\n"
      "Examples:\n"
      "  shmbloom rebuild skus\n"
-     "  shmbloom rebuild skus -p 0.1% --column sku --exact -- \\\n"
+     "  shmbloom rebuild skus -p 0.1% --format tsv --column sku --exact -- \\\n"
      "    psql -X -v ON_ERROR_STOP=1 'dbname=shop client_encoding=UTF8' -c \\\n"
-     "    'COPY (SELECT sku, 1 FROM skus WHERE sku IS NOT NULL) TO STDOUT CSV HEADER'\n"
+     "    'COPY (SELECT sku FROM skus) TO STDOUT (HEADER)'\n"
      "  shmbloom rebuild skus --from export.csv --column sku --group www-data --mode 0660\n"},
     {"create", command_create,
      TAKES_NAME | TAKES_SIZE | TAKES_WINDOW | TAKES_LIKE | NEEDS_CAPACITY | TAKES_CREATION |
