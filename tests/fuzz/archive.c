@@ -1,10 +1,9 @@
 /* Unpacking: any bytes give a message or a result, and a changed gzip file never gives other text.
  */
 #include "fuzz.h"
+#include "input/libarchive.h"
 #include "input/unpack.h"
 
-#include <archive.h>
-#include <archive_entry.h>
 #include <unistd.h>
 
 static const char text[] = "one\ntwo\nthree\nthree\nthree\n";
@@ -54,6 +53,7 @@ void target_run(const uint8_t *data, size_t size)
     char start[sizeof text];
     if (size < 2)
         return;
+    require(libarchive.read_new || libarchive_load());
     try_unpack(data, size, start);
 
     if (!gzip.size)

@@ -1,6 +1,6 @@
 # Every build compiles the targets. Only that of run.sh, which is instrumented, can link them.
 fuzz_includes = [library_include, tool_include]
-fuzz_deps = [library_deps, command_deps, support_deps]
+fuzz_deps = [library_deps, command_deps, support_deps, dependency('libarchive')]
 fuzz_support = static_library('fuzz-support', 'fuzz.c', 'filters.c', 'reading.c',
   include_directories: fuzz_includes,
 )

@@ -27,9 +27,8 @@ for target in "$@"; do
 done
 
 build=$variants/fuzz
-CC=clang CXX=clang++ configure_variant "$build" -Db_sanitize=address,undefined -Db_lundef=false \
-    -Dc_args='-fsanitize=fuzzer-no-link -fno-sanitize-recover=all -DBATCH_LONGEST_KEY=512UL' \
-    -Dcpp_args='-fsanitize=fuzzer-no-link -fno-sanitize-recover=all'
+CC=clang configure_variant "$build" -Db_sanitize=address,undefined -Db_lundef=false \
+    -Dc_args='-fsanitize=fuzzer-no-link -fno-sanitize-recover=all -DBATCH_LONGEST_KEY=512UL'
 build_variant "$build" "${@/#/tests/fuzz/fuzz-}"
 
 # hiredis allocates whatever a reply's length asks for, and copes with a refusal.

@@ -36,7 +36,7 @@ run_tests() {
 
 address() {
     local build=$variants/address tests=("$@")
-    CC=clang CXX=clang++ configure_variant "$build" -Db_sanitize=address,undefined -Db_lundef=false \
+    CC=clang configure_variant "$build" -Db_sanitize=address,undefined -Db_lundef=false \
         -Dc_args=-fno-sanitize-recover=all
     build_variant "$build" tests/library-tests tools/shmbloom tools/dev.d/demo/shmbloom-demo
     # Python cannot load a library that needs ASan, so the tests' own workers get a plain one.
@@ -53,7 +53,7 @@ address() {
 
 thread() {
     local build=$variants/thread tests=("$@")
-    CC=clang CXX=clang++ configure_variant "$build" -Db_sanitize=thread -Db_lundef=false
+    CC=clang configure_variant "$build" -Db_sanitize=thread -Db_lundef=false
     build_variant "$build" tests/library-tests
     # The vector probes read a whole line without atomics. The suites that are left out are slow
     # here, and have one thread in each process, where TSan can find nothing.

@@ -46,7 +46,7 @@ READ = {
                              ["A", "B", "C"], []),
     "TSV with escapes": ("a\\\\b\n\\N\nx\\ny\r\n\n", "--format tsv --exact", ["a\\b", "x\ny\r", ""],
                          ["a\\\\b", "\\N", "x\ny"]),
-    "JSON": (EVENTS, "--column sku", ["A-1", "A-2"], ["1"]),
+    "JSON": ("# export\n" + EVENTS, "--column sku", ["A-1", "A-2"], ["1"]),
     "JSON paths": ('{"u":{"id":"a"},"id":1}\n\n{"u.id":"b"}\n{"u":{"\\u0069d":"\\u00e9\\n"}}\n'
                    '{"u":null}\n', "--column u.id", ["a", "b", "é\n"], ["1", "null"]),
     "JSON numbers": ('{"k":18446744073709551616}\n{"k":5.0 }\n{"k":null}\n{"k":""}\n', "--column k",
@@ -96,6 +96,8 @@ REFUSED = {
     "JSON list": ('{"k":[{"a":1}]}\n', "--column k.a", "array"),
     "JSON field twice": ('{"k":1,"k":2}\n', "--column k", "twice"),
     "JSON cut short": (EVENTS + '{"sku":"A-3","n\n', "--column sku", "line 3", "not one whole"),
+    "JSON over two lines": (EVENTS + '{"sku":"A-3",\n"n":3}\n', "--column sku", "line 3", "jq -c"),
+    "JSON half a character": ('{"k":"\\udc00"}\n', "--column k", "not Unicode"),
     "JSON run together": (EVENTS + EVENTS.replace("\n", "", 1), "--column sku", "line 3"),
     "open quote": ('a\n"b\nc"\n', "", "line 2", "--format csv"),
     "TSV quotes": ('k\tn\nA\t"big\nB\tc\nC\t5"\n', "--column k", "line 2", "--format tsv"),

@@ -6,8 +6,6 @@
 
 #include <stdlib.h>
 
-_Static_assert(LINES_MARGIN >= JSON_VALUES_MARGIN, "simdjson reads past a line");
-
 /* A field that none of this many lines has is taken for a mistake in its name. */
 #define MOST_LINES_WITHOUT 10000
 
@@ -41,19 +39,13 @@ static bool refuse_value(const struct jsonl *jsonl, size_t index, enum json_sort
         path.text, sort == JSON_SORT_ARRAY ? "leads to an array" : "is there twice");
 }
 
-static bool make_field(struct field *field, const struct jsonl *jsonl, struct json_value value)
+static void make_field(struct field *field, const struct jsonl *jsonl, struct json_value value)
 {
-    bool has_text = value.sort != JSON_SORT_MISSING && value.sort != JSON_SORT_NULL;
-    *field = (struct field){
-        {has_text ? value.text : NULL, has_text ? value.len : 0},
-        jsonl->to.format->exact || !has_text || !value.len ? 0
-                                                           : SPELLING_SPACES | SPELLING_EXPORTED,
-    };
-    if (value.sort != JSON_SORT_UNESCAPED)
-        return true;
+    bool is_bare = jsonl->to.format->exact || !value.text.len;
+    *field = (struct field){value.text, is_bare ? 0 : SPELLING_SPACES | SPELLING_EXPORTED};
     /* The line may be all ASCII, and the key not. */
-    jsonl->to.sink->may_compose = !jsonl->to.format->exact;
-    return sink_copy(jsonl->to.sink, &field->text);
+    if (value.sort == JSON_SORT_COPIED)
+        jsonl->to.sink->may_compose = !jsonl->to.format->exact;
 }
 
 static bool refuse_path(const struct jsonl *jsonl, size_t index)
@@ -70,8 +62,8 @@ static bool take_values(struct jsonl *jsonl, const struct json_value *values, st
     if (!jsonl->records++)
         jsonl->first = shown_bytes(line.text, line.len);
     struct shmbloom_key record = {line.text, line.full_len};
-    struct shmbloom_key first = {values->text, values->len};
-    bool is_in_line = values->sort == JSON_SORT_STRING || values->sort == JSON_SORT_LITERAL;
+    struct shmbloom_key first = values->text;
+    bool is_in_line = values->sort == JSON_SORT_IN_LINE;
     if (jsonl->count == 1 && is_in_line && first.len <= BATCH_LONGEST_KEY &&
         spelling_is_plain(first))
         return sink_put_record(jsonl->to.sink, first, record);
@@ -81,8 +73,7 @@ static bool take_values(struct jsonl *jsonl, const struct json_value *values, st
         if (values[i].sort == JSON_SORT_MISSING && ++jsonl->lacking[i] == MOST_LINES_WITHOUT &&
             jsonl->records == MOST_LINES_WITHOUT)
             return refuse_path(jsonl, i);
-        if (!make_field(&fields[i], jsonl, values[i]))
-            return false;
+        make_field(&fields[i], jsonl, values[i]);
     }
     return fields_put(&jsonl->to, fields, jsonl->count, record, line.number);
 }
@@ -90,17 +81,17 @@ static bool take_values(struct jsonl *jsonl, const struct json_value *values, st
 static bool take_line(struct jsonl *jsonl, struct line line)
 {
     struct shmbloom_key text = spelling_trim((struct shmbloom_key){line.text, line.len});
-    if (!text.len)
+    if (!text.len || (*(const char *)text.data == '#' && spelling_is_note(text)))
         return true;
     if (line.len > BATCH_LONGEST_RECORD)
         return lines_refuse(jsonl->to.label, line.number, "the line is longer than 16 MiB.");
     struct json_value values[FORMAT_MOST_COLUMNS];
-    const char *problem = json_values_find(jsonl->values, text.data, text.len, values);
+    const char *problem = json_values_find(jsonl->values, text, values);
     if (!problem)
         return take_values(jsonl, values, line);
     return lines_refuse(jsonl->to.label, line.number,
                         "this is not one whole JSON %s: %s\n"
-                        "%s If records span lines, pass them through jq -c.",
+                        "Mend it (%s); or, if records span lines, pass them through jq -c.",
                         jsonl->to.format->column_count ? "object" : "value",
                         shown_bytes(line.text, line.len).text, problem);
 }
@@ -138,7 +129,7 @@ struct parser *jsonl_new(const struct destination *to)
     const struct format *format = to->format;
     struct jsonl *jsonl = malloc(sizeof *jsonl);
     struct json_values *values =
-        jsonl ? json_values_new(format->columns, format->column_count) : NULL;
+        jsonl ? json_values_new(format->columns, format->column_count, to->sink) : NULL;
     if (!values) {
         free(jsonl);
         return NULL;

@@ -51,12 +51,6 @@ static bool take_line(const struct list *list, struct line line)
                       line.number);
 }
 
-/* Whether a byte that the scan stopped at may start a comment, an escape or an exponent. */
-static bool may_be_spelling(const char *at)
-{
-    return *at == '\\' || (*at == '#' ? at[-1] == ' ' || at[-1] == '\t' : (at[-1] | ' ') == 'e');
-}
-
 /* The usual lines, which are keys as they stand: put them until another comes, or the batch is
  * nearly full. This loop is most of the time of a rebuild, so it is compiled once for each care and
  * each length of ending. It takes only lines with ASCII at both ends and no stop within. */
@@ -70,14 +64,14 @@ take_simple_lines(struct batch *batch, struct lines *lines, enum care care, size
     const char *last = lines->end;
     const char *line = lines->at;
 #pragma GCC unroll 4
-    for (; to != batch->keys + BATCH_KEYS - 1; to++) {
+    for (size_t room = BATCH_KEYS - 1 - batch->count; room; room--, to++) {
         const char *end = text + *stop;
         if (care == CARE_NONE ? end == last
                               : memcmp(end, ending_len == 1 ? "\n" : "\r\n", ending_len) != 0)
             break;
         if (care == CARE_SPACES && ((signed char)*line <= ' ' || (signed char)end[-1] <= ' '))
             break;
-        if (care == CARE_SPELLINGS && !spelling_has_plain_ascii_ends(line, end))
+        if (care == CARE_SPELLINGS && !spelling_is_simple(line, end))
             break;
         to->data = line;
         to->len = (size_t)(end - line);
@@ -90,7 +84,8 @@ take_simple_lines(struct batch *batch, struct lines *lines, enum care care, size
     lines->at = line;
 }
 
-/* The stop of the next line's ending, or NULL if there is no line or it may have a spelling. */
+/* The stop of the next line's ending, or NULL if there is no line or it may have an escape or
+ * a comment. */
 static const uint32_t *find_ending(const struct lines *lines)
 {
     for (const uint32_t *stop = lines->stop;; stop++) {
@@ -99,7 +94,7 @@ static const uint32_t *find_ending(const struct lines *lines)
             return NULL;
         if (*at == '\n' || *at == '\r')
             return stop;
-        if (may_be_spelling(at))
+        if (*at == '\\' || at[-1] == ' ' || at[-1] == '\t')
             return NULL;
     }
 }
@@ -108,7 +103,7 @@ static const uint32_t *find_ending(const struct lines *lines)
 static bool take_plain_line(struct batch *batch, struct lines *lines)
 {
     const uint32_t *stop = batch->count < BATCH_KEYS - 1 ? find_ending(lines) : NULL;
-    if (!stop || !spelling_has_plain_ends(lines->at, lines->text + *stop))
+    if (!stop || !spelling_is_ordinary(lines->at, lines->text + *stop))
         return false;
     const char *end = lines->text + *stop;
     bool is_crlf = memcmp(end, "\r\n", 2) == 0;
@@ -164,7 +159,7 @@ struct parser *list_new(const struct destination *to, enum endings endings)
     enum care care = endings != ENDINGS_TEXT            ? CARE_NONE
                      : to->format->name == FORMAT_LINES ? CARE_SPACES
                                                         : CARE_SPELLINGS;
-    struct scan_set stops = lines_stops(endings, '\n', care == CARE_SPELLINGS ? "#+\\" : "");
+    struct scan_set stops = lines_stops(endings, '\n', care == CARE_SPELLINGS ? "#\\" : "");
     *list = (struct list){{stops, take, NULL, list_free}, *to, care};
     to->sink->batch.from_lines = true;
     return &list->parser;

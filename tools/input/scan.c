@@ -25,15 +25,17 @@ static struct scan scan_bytes(struct scan scan, const char *text, uint32_t from,
 
 #define AVX2 __attribute__((target("avx2,bmi,popcnt")))
 
-static inline AVX2 uint64_t match(__m256i bytes, __m256i any, __m256i by_low_bits)
+static inline AVX2 uint64_t match(__m256i bytes, __m256i any, __m256i by_low_bits, bool needs_any)
 {
-    return (uint32_t)_mm256_movemask_epi8(
-        _mm256_or_si256(_mm256_cmpeq_epi8(bytes, any),
-                        _mm256_cmpeq_epi8(bytes, _mm256_shuffle_epi8(by_low_bits, bytes))));
+    __m256i found = _mm256_cmpeq_epi8(bytes, _mm256_shuffle_epi8(by_low_bits, bytes));
+    if (needs_any)
+        found = _mm256_or_si256(found, _mm256_cmpeq_epi8(bytes, any));
+    return (uint32_t)_mm256_movemask_epi8(found);
 }
 
-static AVX2 struct scan scan_blocks(const char *text, uint32_t len, const struct scan_set *set,
-                                    uint32_t *offsets)
+static inline __attribute__((always_inline)) AVX2 struct scan
+scan_blocks_for(const char *text, uint32_t len, const struct scan_set *set, uint32_t *offsets,
+                bool needs_any)
 {
     __m256i any = _mm256_set1_epi8(set->any);
     __m256i by_low_bits =
@@ -44,7 +46,8 @@ static AVX2 struct scan scan_blocks(const char *text, uint32_t len, const struct
         __m256i low = _mm256_loadu_si256((const __m256i *)(text + at));
         __m256i high = _mm256_loadu_si256((const __m256i *)(text + at + 32));
         least = _mm256_min_epi8(least, _mm256_min_epi8(low, high));
-        uint64_t found = match(low, any, by_low_bits) | match(high, any, by_low_bits) << 32;
+        uint64_t found = match(low, any, by_low_bits, needs_any) |
+                         match(high, any, by_low_bits, needs_any) << 32;
         uint32_t *to = offsets + count;
         count += (size_t)_mm_popcnt_u64(found);
         /* Six at a time, needed or not: a loop that ended with the last would be mispredicted. */
@@ -55,6 +58,14 @@ static AVX2 struct scan scan_blocks(const char *text, uint32_t len, const struct
     }
     return (struct scan){count,
                          !_mm256_movemask_epi8(_mm256_cmpgt_epi8(_mm256_set1_epi8(1), least))};
+}
+
+static AVX2 struct scan scan_blocks(const char *text, uint32_t len, const struct scan_set *set,
+                                    uint32_t *offsets)
+{
+    bool is_in_table = set->any >= 0 && set->by_low_bits[set->any & 15] == set->any;
+    return is_in_table ? scan_blocks_for(text, len, set, offsets, false)
+                       : scan_blocks_for(text, len, set, offsets, true);
 }
 #endif
 

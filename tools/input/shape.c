@@ -37,6 +37,10 @@ static const struct rule openings[] = {
     {"a JSON document",
      "Put a record on each line, as jq -c '.[]' does, and give --format jsonl",
      {"{", "{}", "[[]", "[[]]", "[[][[{]\"*", "[[]?( )[{\"]*", "[[]+([0-9])[],]*]"}},
+};
+
+/* For the first line too. No option makes keys of these. */
+static const struct rule binaries[] = {
     {"a snapshot or a segment",
      "Load a snapshot with shmbloom restore",
      {"shmbsnap[\x01-\x08]*", "shmbloom[\x01-\x08]*"}},
@@ -173,9 +177,11 @@ static bool check_raw(const struct judging *judging, const struct format *format
     struct shmbloom_key first = {sample->lines[0].text, sample->lines[0].len};
     const char *option = format->nul ? "-0" : "--exact";
     if (spelling_matches(first, "@(\xef\xbb\xbf|\xff\xfe|\xfe\xff)*") || is_utf16(first))
-        return complain("%s: this is UTF-16, or starts with a byte-order mark, so its bytes are "
-                        "not the keys.\nLeave out %s, or name its --encoding" OR_LINES,
-                        judging->label, option);
+        return complain(
+            "%s: this is UTF-16, or starts with a byte-order mark, so its bytes are "
+            "not the keys.\nLeave out %s, or name its --encoding. Only if the first key "
+            "really has these bytes, add --format lines.",
+            judging->label, option);
     if (format->nul)
         return sample->count > 1 || !first.len || sample->lines[0].text[first.len - 1] != '\n' ||
                complain("%s: it has lines, and no NUL between them.\nLeave out -0; if all of it is "
@@ -186,13 +192,18 @@ static bool check_raw(const struct judging *judging, const struct format *format
         with_cr += line->len && line->text[line->len - 1] == '\r';
     return 2 * with_cr < sample->count ||
            complain("%s: its lines end in CR, which --exact would keep in the keys.\n"
-                    "Leave out --exact, and name the --encoding if it is not UTF-8" OR_LINES,
+                    "Leave out --exact, and name the --encoding if it is not UTF-8. Only if CR is "
+                    "part of each key, add --format lines.",
                     judging->label);
 }
 
 static bool check_opening(const struct judging *judging, const struct format *format)
 {
     struct shmbloom_key first = judging->filled[0];
+    for (size_t i = 0; i < sizeof binaries / sizeof *binaries; i++)
+        if (matches(first, &binaries[i]))
+            return complain("%s: this is %s, and not a list of keys.\n%s.", judging->label,
+                            binaries[i].what, binaries[i].remedy);
     for (size_t i = 0; i < sizeof openings / sizeof *openings; i++)
         if (matches(first, &openings[i]))
             return refuse(judging, openings[i].what, openings[i].remedy);

@@ -85,6 +85,37 @@ struct shmbloom_key spelling_trim(struct shmbloom_key text)
     return (struct shmbloom_key){start, (size_t)(end - start)};
 }
 
+/* Whether a character of UTF-8 is certainly not padding, by its first two bytes. */
+static bool is_letter(const char *character)
+{
+    uint8_t lead = (uint8_t)character[0];
+    uint8_t next = (uint8_t)character[1];
+    return lead > 0xc2 && lead != 0xe2 && !(lead == 0xe1 && next == 0x9a) &&
+           !(lead == 0xe3 && next == 0x80) && !(lead == 0xef && next == 0xbb);
+}
+
+static bool may_be_wrapper(const char *start, const char *end)
+{
+    return *start == '(' ||
+           (end - start > 4 && (memcmp(start, "Obje", 4) == 0 || memcmp(start, "UUID", 4) == 0 ||
+                                memcmp(start, "Numb", 4) == 0 || memcmp(start, "Long", 4) == 0));
+}
+
+bool spelling_is_ordinary(const char *start, const char *end)
+{
+    char first = *start;
+    char last = end[-1];
+    if ((signed char)first < 0 ? !is_letter(start)
+                               : first <= ' ' || first == '"' || first == '\'' ||
+                                     (first == '#' && (signed char)start[1] <= '#'))
+        return false;
+    if ((signed char)last < 0)
+        return is_letter(end - ((end[-2] & 0x40) ? 2 : 3));
+    if (first == '-' || (first >= '0' && first <= '9'))
+        return last > ' ' && memcmp(end - 2, ".0", 2) != 0 && end[-3] != '+';
+    return last > ' ' && (last == ')' ? !may_be_wrapper(start, end) : last != '"' || first != '=');
+}
+
 bool spelling_is_rounded(struct shmbloom_key text)
 {
     const char *bytes = text.data;

@@ -21,38 +21,22 @@ enum spelling {
 bool spelling_forms(struct forms *forms, struct shmbloom_key text, unsigned spellings,
                     struct sink *sink);
 
-/* Whether a character of UTF-8 is certainly not padding, by its first two bytes. */
-static inline bool spelling_is_letter(const char *character)
-{
-    uint8_t lead = (uint8_t)character[0];
-    uint8_t next = (uint8_t)character[1];
-    return lead > 0xc2 && lead != 0xe2 && !(lead == 0xe1 && next == 0x9a) &&
-           !(lead == 0xe3 && next == 0x80) && !(lead == 0xef && next == 0xbb);
-}
-
-/* A quick test that text with no backslash, comment or exponent is a key with one form. An empty
- * line fails it, since its ending is then what is looked at. */
-static inline bool spelling_has_plain_ascii_ends(const char *start, const char *end)
+/* The quickest test that text with no backslash or comment is a key with one form, and neither a
+ * note nor a rounded number. It reads up to three bytes before the end. An empty line fails it,
+ * since its ending is then what is looked at. */
+static inline bool spelling_is_simple(const char *start, const char *end)
 {
     return (signed char)*start > '\'' && (signed char)end[-1] > ')' &&
-           memcmp(end - 2, ".0", 2) != 0;
+           memcmp(end - 2, ".0", 2) != 0 && end[-3] != '+';
 }
 
-/* The same for UTF-8 text that may start or end with any letter. */
-static inline bool spelling_has_plain_ends(const char *start, const char *end)
-{
-    if ((signed char)*start <= '\'' && !spelling_is_letter(start))
-        return false;
-    if ((signed char)end[-1] < 0)
-        return spelling_is_letter(end - ((end[-2] & 0x40) ? 2 : 3));
-    return end[-1] > ')' && memcmp(end - 2, ".0", 2) != 0;
-}
+/* A slower test of the same, which passes all but a few such keys. */
+bool spelling_is_ordinary(const char *start, const char *end);
 
-/* The same for a field that has no backslash. It reads up to three bytes before its end. */
-static inline bool spelling_is_plain(struct shmbloom_key field)
+static inline bool spelling_is_plain(struct shmbloom_key text)
 {
-    const char *end = (const char *)field.data + field.len;
-    return field.len && spelling_has_plain_ends(field.data, end) && end[-3] != '+';
+    const char *end = (const char *)text.data + text.len;
+    return text.len && (spelling_is_simple(text.data, end) || spelling_is_ordinary(text.data, end));
 }
 
 /* Without the Unicode spaces, and the byte-order marks of joined files, at either end. */
