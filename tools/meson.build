@@ -2,7 +2,7 @@ jansson = dependency('jansson')
 tool_include = include_directories('.')
 
 # Each folder may include only itself and those before it.
-tool_layers = ['common', 'input', 'options', 'database', 'mysql', 'state', 'ops', 'follow', 'fleet', 'serve', 'cli']
+tool_layers = ['common', 'input', 'options', 'database', 'mysql', 'collate', 'state', 'ops', 'follow', 'fleet', 'serve', 'cli']
 support_sources = []
 support_deps = [libm]
 command_sources = []

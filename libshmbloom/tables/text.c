@@ -102,9 +102,9 @@ static const struct meaning meanings[] = {
      "Only {rebuild} from its source changes that, and not on a replicated filter. Or start anew "
      "with {drop}."},
     {SHMBLOOM_E_BAD_COLLATION, "the collation's file is damaged, or is of another kind",
-     "Give {collation} a file that was learnt from the database."},
+     "Give {collation} a file that `shmbloom collation` wrote."},
     {SHMBLOOM_E_NO_COLLATION, "the collation's file is missing, or this user may not read it",
-     "Give {collation} a file that was learnt from the database, by its whole path."},
+     "Give {collation} a file that `shmbloom collation` wrote, by its whole path."},
     {SHMBLOOM_E_NO_PROC, "/proc is not mounted, and a new file gets its name through it",
      "Mount /proc here, or do this outside the chroot."},
     {SHMBLOOM_E_NOT_FOLLOWING, "the filter is not up to date with its database, so misses are \"unknown\"",

@@ -11,6 +11,7 @@ int command_add(const struct options *options);
 int command_remove(const struct options *options);
 int command_check(const struct options *options);
 int command_verify(const struct options *options);
+int command_collation(const struct options *options);
 int command_plan(const struct options *options);
 int command_info(const struct options *options);
 int command_list(const struct options *options);

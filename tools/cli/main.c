@@ -61,6 +61,13 @@ static const struct command commands[] = {
      "NAME [OPTION...] [--from FILE|- | -- COMMAND...]", "Fail if any key of a source is absent",
      "Prints the absent keys. Exit status: 0 if there is none, 1 if there is, 2 on error.\n\n"
      "Examples:\n  shmbloom verify skus\n  shmbloom verify skus --from export.csv --column sku\n"},
+    {"collation", command_collation, NEEDS_OPERAND | TAKES_DATABASE | TAKES_QUIET,
+     "FILE --database URL --table TABLE --column COLUMN",
+     "Learn how a text column compares its values, for --collation",
+     "A filter that is given the file takes keys that the column calls equal for the same key.\n"
+     "A filter whose source is --database needs no file.\n\n"
+     "Example:\n"
+     "  shmbloom collation skus.collation --database mysql://app@db/shop --table skus --column sku\n"},
     {"plan", command_plan, TAKES_SIZE | TAKES_WINDOW | NEEDS_CAPACITY | TAKES_JSON,
      "-n KEYS [OPTION...]", "Show the memory and error rates of a filter before making it",
      "Example:\n  shmbloom plan -n 200M -p 0.1%\n"},
@@ -120,7 +127,7 @@ static void print_overview(FILE *stream)
           "\"absent\" is never wrong.\n\n",
           stream);
     for (const struct command *command = commands; command->name; command++)
-        fprintf(stream, "  %-9s%s\n", command->name, command->summary);
+        fprintf(stream, "  %-11s%s\n", command->name, command->summary);
     fputs("\nExample:\n"
           "  shmbloom rebuild skus --from skus.txt\n"
           "  shmbloom check skus SKU-1001\n\n"

@@ -38,7 +38,7 @@ static struct learnt_collation *learn(const struct column_type *type, const stru
     learnt->type = *type;
     snprintf(learnt->path, sizeof learnt->path, "/proc/self/fd/%d", learnt->fd);
     struct connection *connection = backend->connect(address, problem);
-    if (!connection || !problem_set(problem, true, "collations cannot be learnt yet."))
+    if (!connection || !collation_learn(backend, connection, type, learnt->fd, problem))
         column_rule_forget(&learnt);
     if (connection)
         backend->disconnect(connection);
