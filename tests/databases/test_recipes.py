@@ -509,7 +509,7 @@ def test_every_source_command_shown_has_the_recipes_parts():
         for path in paths if path.is_file()
         for command, lacks in source_commands(shown_text(path))
     ]
-    known = {"docs/keys.md", "docs/operations.md", "packaging/shmbloom.conf", "tools/cli/main.c"}
+    known = {"docs/keys.md"}
     assert known <= {path for path, _, _ in shown}
     wrong = [f"{path}: {command}\n    lacks {lacks}" for path, command, lacks in shown if lacks]
     assert not wrong, "Use the recipes of docs/keys.md:\n" + "\n".join(wrong)

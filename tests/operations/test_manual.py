@@ -54,11 +54,11 @@ def test_the_sample_configuration_works_once_uncommented(host, serve_shop, sourc
 
 
 def test_the_manual_lists_every_key(tool, manual):
-    helps = tool("create", "--help").out + tool("rebuild", "--help").out
+    helps = "".join(tool(command, "--help").out for command in ("create", "rebuild", "follow"))
     options = set(re.findall(r"^ {2,6}(?:-., )?--([a-z-]+)", helps, re.MULTILINE))
     table = manual.split("| Key |")[1].split("\n\n")[0]
     listed = set(re.findall(r"`([a-z-]+)`", "".join(re.findall(r"\n\|[^|]*", table))))
     serves_own = {"source", "rebuild-every", "snapshot", "save-every", "redis"}
-    serves_own |= {"load", "state-dir"}
+    serves_own |= {"load", "state-dir", "follow"}
     commands_own = {"as-of", "like", "if-missing", "enable", "config", "quiet", "help"}
     assert listed == options - commands_own | serves_own

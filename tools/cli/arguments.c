@@ -1,5 +1,6 @@
 #include "cli/arguments.h"
 
+#include "ops/fetch.h"
 #include "serve/config.h"
 
 #include <popt.h>
@@ -102,10 +103,15 @@ static int run_with_source(const struct command *command, const struct options *
     if (!(command->takes & TAKES_CONFIG) || options->input.command || options->input.path ||
         options->database.url)
         return command->run(options);
+    struct shmbloom_info info;
+    if (command->run_if_followed && fetch_info(options->name, &info) == 0 && info.is_followed)
+        return command->run_if_followed(options);
     struct section *section = config_find_source(options->config, options->name);
     int status = EXIT_ERROR;
-    if (section && options_override(&section->options, options) &&
-        options_settle(&section->options)) {
+    if (section && command->run_if_followed && database_is_followed(&section->options.database)) {
+        status = command->run_if_followed(options);
+    } else if (section && options_override(&section->options, options) &&
+               options_settle(&section->options)) {
         section->options.keys = options->keys;
         status = command->run(&section->options);
     }

@@ -11,6 +11,8 @@ struct command {
     const char *arguments;
     const char *summary;
     const char *details; /* ends with examples */
+    /* If set, it runs instead when no source is given, and the filter or its section follows. */
+    int (*run_if_followed)(const struct options *options);
 };
 
 /* Parse `argv`, which starts at the command's name, and run the command or show its help. */

@@ -27,12 +27,13 @@ static const char *const labels_of[][OUTPUT_KINDS] = {
     [ONLY_ABSENT] = {"", NULL, NULL},
 };
 
-/* A filter that is unloaded, disabled or stale works as designed; any other "unknown" is an error.
+/* A filter that is unloaded, disabled, stale or behind its table works as designed; any other
+ * "unknown" is an error.
  */
 static bool is_failure(int status)
 {
     return status && status != SHMBLOOM_E_NOT_LOADED && status != SHMBLOOM_E_DISABLED &&
-           status != SHMBLOOM_E_STALE;
+           status != SHMBLOOM_E_STALE && status != SHMBLOOM_E_NOT_FOLLOWING;
 }
 
 static bool can_check(void *context, struct shmbloom_key key)

@@ -6,6 +6,7 @@
 
 int command_follow(const struct options *options);
 int command_rebuild(const struct options *options);
+int command_request_scan(const struct options *options);
 int command_create(const struct options *options);
 int command_add(const struct options *options);
 int command_remove(const struct options *options);

@@ -4,6 +4,7 @@
 #include "common/human.h"
 #include "common/parse.h"
 #include "fleet/status.h"
+#include "ops/advise.h"
 #include "ops/explain.h"
 #include "ops/fetch.h"
 
@@ -105,7 +106,7 @@ static void check_access(struct visit *visit, const struct shmbloom_info *info)
     unsigned permissions = user ? permissions_of(user, info) : R_OK | W_OK;
     if (user && !(permissions & R_OK))
         report_locked_out(visit, info);
-    else if (user && !(permissions & W_OK))
+    else if (user && !(permissions & W_OK) && !info->is_followed)
         printf("%s: note: %s can check keys, but not add them.\n", name, user->name);
     if (info->mode & S_IWOTH)
         finding(visit,
@@ -141,6 +142,48 @@ static void check_host(struct visit *visit, const struct shmbloom_info *info)
                 explain_limit_remedy(plan.limited_by_cgroup));
 }
 
+/* Any worker may have written the text, whose second line is its remedy. */
+static void report_not_following(struct visit *visit, const struct shmbloom_follow_info *following)
+{
+    const char *problem = following->problem;
+    size_t cause_len = strcspn(problem, "\n");
+    const char *remedy = problem[cause_len] ? problem + cause_len + 1
+                         : following->has_follower
+                             ? "if that lasts, see its follower's log, and run doctor --database."
+                             : "start shmbloom serve, or shmbloom follow.";
+    printf("%s: its misses are \"unknown\": ", visit->name);
+    message_write_escaped(stdout, problem, cause_len);
+    for (const char *label = "\n  Fix: "; *remedy; label = "\n    ") {
+        size_t len = strcspn(remedy, "\n");
+        fputs(label, stdout);
+        message_write_escaped(stdout, remedy, len);
+        remedy += len + !!remedy[len];
+    }
+    putchar('\n');
+    visit->findings++;
+}
+
+static void check_following(struct visit *visit, const struct shmbloom_info *info)
+{
+    struct shmbloom_follow_info following;
+    if (fetch_follow_info(visit->name, &following) != 0)
+        return;
+    if (following.lag_ms >= 0)
+        printf("%s: note: it has every row that was committed %s ago.\n", visit->name,
+               human_duration((uint64_t)following.lag_ms).text);
+    if (following.confirmation_timeouts)
+        printf("%s: note: %s of its %s ran out of time, and said \"unknown\".\n", visit->name,
+               human_count(following.confirmation_timeouts).text,
+               human_many(following.confirmations, "confirmation").text);
+    if (!following.is_current)
+        report_not_following(visit, &following);
+    else if (info->last_attempt_problem)
+        finding(visit,
+                "its last scan failed: %s. No key is lost.\n"
+                "  Fix: see the log of its follower, which tries again.",
+                info->last_attempt_problem);
+}
+
 static void check_health(struct visit *visit, const struct shmbloom_info *info)
 {
     if (info->over_capacity)
@@ -162,7 +205,7 @@ static void check_health(struct visit *visit, const struct shmbloom_info *info)
     if (info->is_served && !info->serve_is_alive)
         finding(visit, "the serve that looked after it has stopped, so it is neither rebuilt nor "
                        "saved.\n  Fix: start serve, and see its log.");
-    if (info->last_attempt_problem)
+    if (info->last_attempt_problem && !info->is_followed)
         finding(visit, "its last rebuild failed: %s. No key is lost.\n  Fix: %s.",
                 info->last_attempt_problem,
                 info->is_served
@@ -171,6 +214,8 @@ static void check_health(struct visit *visit, const struct shmbloom_info *info)
     if (strcmp(info->state, "disabled") == 0)
         finding(visit, "it is disabled, so it answers \"unknown\".\n  Fix: shmbloom enable %s",
                 visit->name);
+    else if (info->is_followed)
+        check_following(visit, info);
     else if (info->unsure_for_ms >= 0)
         finding(visit, EXPLAIN_UNSURE "\n  Fix: %s", explain_unsure(visit->name).text);
     else if (strcmp(info->state, "unloaded") == 0 && !info->rebuilding)
@@ -225,7 +270,7 @@ static int examine(const char *name, void *context)
     return 0;
 }
 
-int command_doctor(const struct options *options)
+static int examine_filters(const struct options *options)
 {
     struct user user = {0};
     if (options->user && !find_user(&user, options->user))
@@ -239,4 +284,16 @@ int command_doctor(const struct options *options)
     if (!visit.filters)
         printf("There are no filters on this host.\n");
     return visit.findings ? EXIT_FINDING : EXIT_OK;
+}
+
+int command_doctor(const struct options *options)
+{
+    const struct database_options *database = &options->database;
+    if (!database->url && options_text(options, "column", 0)) {
+        complain("--column needs --database and --table.");
+        return EXIT_ERROR;
+    }
+    int of_database = database->url ? (int)ops_advise(database) : EXIT_OK;
+    int of_filters = !database->url || options->name ? examine_filters(options) : EXIT_OK;
+    return of_database > of_filters ? of_database : of_filters;
 }

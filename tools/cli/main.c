@@ -20,18 +20,19 @@ static const struct command commands[] = {
      "    --column sku --group www-data --mode 0640\n"},
     {"rebuild", command_rebuild,
      TAKES_NAME | TAKES_SIZE | TAKES_INPUT | TAKES_COMMAND | TAKES_REBUILD | TAKES_SWAP |
-         TAKES_CREATION | TAKES_CONFIG | TAKES_ENABLE | TAKES_QUIET,
-     "NAME [OPTION...] [--from FILE|- | -- COMMAND...]",
+         TAKES_CREATION | TAKES_DATABASE | TAKES_CONFIG | TAKES_ENABLE | TAKES_QUIET,
+     "NAME [OPTION...] [--database URL | --from FILE|- | -- COMMAND...]",
      "Replace a filter's keys with a source's, live, keeping recent adds",
      "A missing filter is created. Without -n, the filter is sized for a quarter more keys than\n"
      "the source has. If the source fails or looks cut short, nothing changes. With no source, it\n"
-     "is that of the filter's section in the configuration of serve.\n\n"
+     "is that of the filter's section in the configuration of serve; a filter that follows a "
+     "table\n"
+     "is rebuilt by its follower.\n\n"
      "Examples:\n"
      "  shmbloom rebuild skus\n"
-     "  shmbloom rebuild skus -p 0.1% --format tsv --column sku --exact -- \\\n"
-     "    psql -X -v ON_ERROR_STOP=1 'dbname=shop client_encoding=UTF8' -c \\\n"
-     "    'COPY (SELECT sku FROM skus) TO STDOUT (HEADER)'\n"
-     "  shmbloom rebuild skus --from export.csv --column sku --group www-data --mode 0660\n"},
+     "  shmbloom rebuild skus -p 0.1% --database postgresql://db/shop --table skus --column sku\n"
+     "  shmbloom rebuild skus --from export.csv --column sku --group www-data --mode 0660\n",
+     command_request_scan},
     {"create", command_create,
      TAKES_NAME | TAKES_SIZE | TAKES_WINDOW | TAKES_LIKE | NEEDS_CAPACITY | TAKES_CREATION |
          TAKES_QUIET,
@@ -57,8 +58,9 @@ static const struct command commands[] = {
      "was never added can pass for present, and removing it can make real keys \"absent\".\n\n"
      "Example:\n  shmbloom remove sessions 5f2b8c\n"},
     {"verify", command_verify,
-     TAKES_NAME | TAKES_INPUT | TAKES_COMMAND | TAKES_CONFIG | TAKES_QUIET,
-     "NAME [OPTION...] [--from FILE|- | -- COMMAND...]", "Fail if any key of a source is absent",
+     TAKES_NAME | TAKES_INPUT | TAKES_COMMAND | TAKES_DATABASE | TAKES_CONFIG | TAKES_QUIET,
+     "NAME [OPTION...] [--database URL | --from FILE|- | -- COMMAND...]",
+     "Fail if any key of a source is absent",
      "Prints the absent keys. Exit status: 0 if there is none, 1 if there is, 2 on error.\n\n"
      "Examples:\n  shmbloom verify skus\n  shmbloom verify skus --from export.csv --column sku\n"},
     {"collation", command_collation, NEEDS_OPERAND | TAKES_DATABASE | TAKES_QUIET,
@@ -77,10 +79,13 @@ static const struct command commands[] = {
      "Example:\n  shmbloom list\n"},
     {"metrics", command_metrics, 0, "", "Print the state of every filter for Prometheus",
      "Example:\n  shmbloom metrics > shmbloom.tmp && mv shmbloom.tmp shmbloom.prom\n"},
-    {"doctor", command_doctor, MAY_TAKE_NAME | TAKES_USER, "[NAME] [OPTION...]",
-     "Find what will bite in production, and print the fix",
+    {"doctor", command_doctor, MAY_TAKE_NAME | TAKES_USER | TAKES_DATABASE | TAKES_PUBLICATION,
+     "[NAME] [OPTION...]", "Find what will bite in production, and print the fix",
+     "With --database, it lists what that server lacks for following the column, as settings and\n"
+     "SQL. It changes nothing.\n"
      "Exit status: 0 if all is well, 1 if there is a finding, 2 on error.\n\n"
-     "Example:\n  shmbloom doctor skus --user www-data\n"},
+     "Examples:\n  shmbloom doctor skus --user www-data\n"
+     "  shmbloom doctor --database mysql://shmbloom@db/shop --table products --column sku\n"},
     {"save", command_save, TAKES_NAME | NEEDS_OPERAND | TAKES_QUIET, "NAME FILE|-",
      "Write a snapshot, while workers go on",
      "The file is replaced all at once. It has mode 0600, since it holds the secret seed.\n\n"
@@ -95,8 +100,9 @@ static const struct command commands[] = {
      "Add every key of other filters that are alike",
      "Example:\n  shmbloom create all --like monday && shmbloom merge all monday\n"},
     {"serve", command_serve, NEEDS_OPERAND | TAKES_DRY_RUN, "CONFIG [OPTION...]",
-     "Make, rebuild and save the filters of a configuration file",
-     "It stays in the foreground. SIGHUP rereads the file. Workers never depend on it.\n\n"
+     "Make, follow, rebuild and save the filters of a configuration file",
+     "It stays in the foreground. SIGHUP rereads the file. Workers go on without it, but a filter\n"
+     "that follows a table or is replicated then says \"unknown\" for its misses.\n\n"
      "Example:\n  shmbloom serve /etc/shmbloom/shmbloom.conf\n"},
     {"leave", command_leave, MAY_TAKE_NAME | TAKES_TIMEOUT, "[NAME] [OPTION...]",
      "Stop taking adds, send the last ones, and leave the fleet",

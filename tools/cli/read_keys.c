@@ -1,5 +1,7 @@
 #include "cli/read_keys.h"
 
+#include "ops/table_source.h"
+
 #include <string.h>
 #include <sys/stat.h>
 
@@ -41,8 +43,18 @@ static bool read_arguments(const struct options *options, bool changes_filter, s
     return put_arguments(options->keys, sink);
 }
 
+static bool read_table(const struct options *options, const char *verb, struct sink *sink)
+{
+    struct table_source *table = table_source_open(&options->database, NULL);
+    bool ok = table && table_source_read(table, &options->input, (struct progress){verb}, sink);
+    table_source_close(table);
+    return ok;
+}
+
 bool read_keys(const struct options *options, struct key_reading how, struct sink *sink)
 {
+    if (options->database.url)
+        return read_table(options, how.progress_verb, sink);
     if (options->keys[0] && options->reader.format.records)
         return complain("--records prints rows of the input, and \"%s\" is an argument.\n"
                         "Put --from before a file's name.",

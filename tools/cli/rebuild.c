@@ -1,11 +1,17 @@
 /* shmbloom rebuild, and shmbloom restore */
 #include "ops/rebuild.h"
 #include "cli/commands.h"
+#include "ops/request_scan.h"
 
 int command_rebuild(const struct options *options)
 {
     struct rebuild_request request = rebuild_request_of(options);
     return ops_rebuild(&request) ? EXIT_ERROR : EXIT_OK;
+}
+
+int command_request_scan(const struct options *options)
+{
+    return ops_request_scan(options) ? EXIT_OK : EXIT_ERROR;
 }
 
 int command_restore(const struct options *options)

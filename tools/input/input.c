@@ -83,7 +83,7 @@ bool input_start(struct input *input)
     return true;
 }
 
-static bool may_go_on(const struct input *input)
+bool input_may_go_on(const struct input *input)
 {
     int64_t timeout_ms = input->options.timeout_ms;
     if (stop_signal)
@@ -104,11 +104,11 @@ static bool await_end(const struct input *input, struct child *child, int *statu
 {
     *status = 0;
     while (child->pid && !child_has_ended(child, status)) {
-        if (!may_go_on(input))
+        if (!input_may_go_on(input))
             return false;
         usleep(500);
     }
-    return may_go_on(input);
+    return input_may_go_on(input);
 }
 
 /* An unpacker that exits with an error has said why. */
@@ -140,7 +140,7 @@ static bool command_succeeded(struct input *input)
 
 ssize_t input_read(struct input *input, char *to, size_t room)
 {
-    if (!may_go_on(input))
+    if (!input_may_go_on(input))
         return INPUT_FAILED;
     int fd = input->unpacked_fd >= 0 ? input->unpacked_fd : input->fd;
     bool may_block = !input->is_file || fd != input->fd;

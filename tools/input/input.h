@@ -52,6 +52,9 @@ ssize_t input_read(struct input *input, char *to, size_t room);
 /* The bytes read so far begin packed data: from now on, read what it holds. */
 bool input_unpack(struct input *input, const char *head, size_t len);
 
+/* False once a signal has asked for a stop, or the input has taken too long. */
+bool input_may_go_on(const struct input *input);
+
 /* How much of a file has been read, from 0 to 1; or 0 if that is not known. */
 double input_share_read(const struct input *input);
 

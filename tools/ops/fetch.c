@@ -10,6 +10,16 @@ int fetch_info(const char *name, struct shmbloom_info *info)
     return error;
 }
 
+int fetch_follow_info(const char *name, struct shmbloom_follow_info *info)
+{
+    struct shmbloom *filter;
+    int error = shmbloom_open(&filter, name, SHMBLOOM_READ_ONLY);
+    if (!error)
+        error = shmbloom_follow_info(filter, info);
+    shmbloom_close(filter);
+    return error;
+}
+
 int fetch_missed_examples(const char *name,
                           char examples[SHMBLOOM_MISSED_EXAMPLES][SHMBLOOM_MISSED_EXAMPLE_BYTES])
 {

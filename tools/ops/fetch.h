@@ -4,8 +4,9 @@
 
 #include <shmbloom.h>
 
-/* Needs only read access. Returns as shmbloom_open(). */
+/* These need only read access, and return as shmbloom_open(). */
 int fetch_info(const char *name, struct shmbloom_info *info);
+int fetch_follow_info(const char *name, struct shmbloom_follow_info *info);
 
 /* As shmbloom_missed_examples(), but none after an error. */
 int fetch_missed_examples(const char *name,

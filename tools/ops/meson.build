@@ -1,2 +1,3 @@
-command_sources += files('column_rule.c', 'create.c', 'explain.c', 'fetch.c', 'rebuild.c', 'save.c', 'schedule.c',
+command_sources += files('advise.c', 'request_scan.c', 'table_source.c',
+  'column_rule.c', 'create.c', 'explain.c', 'fetch.c', 'rebuild.c', 'save.c', 'schedule.c',
   'unreadable.c')

@@ -4,6 +4,7 @@
 #include "common/human.h"
 #include "common/stop.h"
 #include "ops/explain.h"
+#include "ops/table_source.h"
 #include "ops/unreadable.h"
 #include "state/state_dir.h"
 
@@ -98,19 +99,34 @@ static int explained(const struct replacement *replacement, int error,
     return error;
 }
 
-static int rebuild_from(struct input *input, struct shmbloom *filter,
+/* Where the keys or the snapshot come from: a table if there is one, and otherwise the input. */
+struct source {
+    struct table_source *table;
+    struct input input;
+};
+
+static bool read_source(struct source *source, const struct rebuild_request *request,
+                        const struct reader_options *reader, struct sink *sink)
+{
+    if (source->table)
+        return table_source_read(source->table, &request->input, reader->progress, sink);
+    return reader_run(&source->input, reader, sink) && input_held_still(&source->input);
+}
+
+static int rebuild_from(struct source *source, struct shmbloom *filter,
                         const struct rebuild_request *request,
                         struct shmbloom_rebuild_report *report)
 {
     const struct replacement *replacement = &request->replacement;
     struct state_dir_owner owner;
     struct shmbloom_rebuild_options how = library_options(replacement, &owner);
-    bool is_command = input->options.command;
-    how.find_missed = is_command;
-    if (!is_command && !how.source_time_ms)
+    const struct input *input = &source->input;
+    bool is_current = source->table || input->options.command;
+    how.find_missed = is_current;
+    if (!is_current && !how.source_time_ms)
         how.undated_ms = input->is_file ? input->modified_ms : wall_now_ms();
     /* Nothing else would show that a pipe's producer has died. */
-    if (!is_command && !input->is_file && how.max_shrink_percent == 0)
+    if (!is_current && !input->is_file && how.max_shrink_percent == 0)
         how.max_shrink_percent = SHMBLOOM_NONE;
     struct feeding feeding = {replacement->name, request->dating};
     int error = shmbloom_rebuild_begin(&feeding.rebuild, filter, &how, report);
@@ -122,8 +138,7 @@ static int rebuild_from(struct input *input, struct shmbloom *filter,
     reader.progress.verb = replacement->quiet ? NULL : "reading";
     reader.progress.expected_keys =
         report->previous_keys ? report->previous_keys : report->capacity;
-    if (!reader_run(input, &reader, &(struct sink){feed_batch, &feeding, can_feed}) ||
-        !input_held_still(input)) {
+    if (!read_source(source, request, &reader, &(struct sink){feed_batch, &feeding, can_feed})) {
         shmbloom_rebuild_abort(feeding.rebuild);
         return SHMBLOOM_E_CANCELLED;
     }
@@ -205,21 +220,18 @@ static void report_failure(struct shmbloom *filter, const char *name, int status
 }
 
 /* With no `rebuild`, the source is a snapshot. */
-static int replace_keys(const struct replacement *replacement, const struct input_options *source,
+static int replace_keys(const struct replacement *replacement, struct source *source,
                         const struct rebuild_request *rebuild)
 {
     const char *name = replacement->name;
-    struct input input;
-    if (!input_open(&input, source))
-        return SHMBLOOM_E_CANCELLED;
     stop_catch_signals();
     struct shmbloom *filter = explain_open(name, SHMBLOOM_MAY_BE_MISSING);
     int error = SHMBLOOM_E_CANCELLED;
     if (filter) {
         struct shmbloom_rebuild_report report;
         int status_before = shmbloom_status(filter, NULL);
-        error = rebuild ? rebuild_from(&input, filter, rebuild, &report)
-                        : restore_from(&input, filter, replacement, &report);
+        error = rebuild ? rebuild_from(source, filter, rebuild, &report)
+                        : restore_from(&source->input, filter, replacement, &report);
         int enabling = !error && replacement->enable ? state_dir_switch(filter, name, false) : 0;
         if (error)
             report_failure(filter, name, status_before);
@@ -229,7 +241,27 @@ static int replace_keys(const struct replacement *replacement, const struct inpu
             explain(name, error = enabling);
     }
     shmbloom_close(filter);
-    input_close(&input);
+    return error;
+}
+
+static int replace_from_input(const struct replacement *replacement,
+                              const struct input_options *from,
+                              const struct rebuild_request *rebuild)
+{
+    struct source source = {0};
+    if (!input_open(&source.input, from))
+        return SHMBLOOM_E_CANCELLED;
+    int error = replace_keys(replacement, &source, rebuild);
+    input_close(&source.input);
+    return error;
+}
+
+static int replace_from_table(struct rebuild_request request)
+{
+    struct source source = {table_source_open(&request.database, &request.replacement.how.filter)};
+    int error =
+        source.table ? replace_keys(&request.replacement, &source, &request) : SHMBLOOM_E_CANCELLED;
+    table_source_close(source.table);
     return error;
 }
 
@@ -241,18 +273,21 @@ struct replacement replacement_of(const struct options *options)
 
 struct rebuild_request rebuild_request_of(const struct options *options)
 {
-    return (struct rebuild_request){replacement_of(options), options->input, options->reader};
+    return (struct rebuild_request){replacement_of(options), options->input, options->reader,
+                                    options->database};
 }
 
 int ops_rebuild(const struct rebuild_request *request)
 {
+    if (request->database.url)
+        return replace_from_table(*request);
     struct input_options source = request->input;
     source.is_source = true;
-    return replace_keys(&request->replacement, &source, request);
+    return replace_from_input(&request->replacement, &source, request);
 }
 
 int ops_restore(const struct restore_request *request)
 {
-    return replace_keys(&request->replacement, &(struct input_options){.path = request->path},
-                        NULL);
+    return replace_from_input(&request->replacement, &(struct input_options){.path = request->path},
+                              NULL);
 }

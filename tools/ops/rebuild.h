@@ -20,7 +20,8 @@ struct rebuild_request {
     struct replacement replacement;
     struct input_options input;
     struct reader_options reader;
-    struct shmbloom_dating *dating; /* is fed the source's keys too; or NULL */
+    struct database_options database; /* with a URL, the source in place of the input */
+    struct shmbloom_dating *dating;   /* is fed the source's keys too; or NULL */
 };
 
 struct restore_request {

@@ -97,10 +97,29 @@ bool database_options_settle(struct options *options)
     return has_none_for_other_sources(options);
 }
 
+/* Whether the text starts with the word, any of whose letters may be written as %XX. */
+static bool spells(const char *text, const char *word)
+{
+    for (; *word; word++) {
+        char escape[sizeof "%XX"];
+        snprintf(escape, sizeof escape, "%%%02x", (unsigned char)*word);
+        if (*text == *word)
+            text++;
+        else if (strncasecmp(text, escape, strlen(escape)) == 0)
+            text += strlen(escape);
+        else
+            return false;
+    }
+    return true;
+}
+
 bool database_url_has_password(const char *url)
 {
     const char *start = strstr(url, "://");
     start = start ? start + strlen("://") : url;
+    for (const char *at = start; *at; at++)
+        if (spells(at, "password="))
+            return true;
     size_t user_len = strcspn(start, "@/");
-    return (start[user_len] == '@' && memchr(start, ':', user_len)) || strstr(start, "password=");
+    return start[user_len] == '@' && memchr(start, ':', user_len);
 }

@@ -2,6 +2,7 @@
 
 #include "common/ini.h"
 #include "common/parse.h"
+#include "database/backends.h"
 #include "fleet/link.h"
 #include "state/state_dir.h"
 
@@ -18,7 +19,7 @@
 
 #define SECTION_TAKES                                                                           \
     (TAKES_SIZE | TAKES_WINDOW | TAKES_CREATION | TAKES_INPUT | TAKES_COMMAND | TAKES_REBUILD | \
-     TAKES_SWAP | TAKES_SERVE)
+     TAKES_SWAP | TAKES_SERVE | TAKES_DATABASE | TAKES_PUBLICATION | TAKES_FOLLOW)
 
 struct parser {
     struct ini ini;
@@ -104,8 +105,8 @@ static bool take_entry(struct parser *parser)
             return set_option(parser->last ? &parser->last->options : &parser->shared, option,
                               &parser->ini);
     return complain(
-        "\"%s\" is not a known key.\nKeys are the long options of create and rebuild, and source, "
-        "rebuild-every, snapshot, save-every, load, state-dir, and those for redis.",
+        "\"%s\" is not a known key.\nKeys are the long options of create, rebuild and follow, and "
+        "source, follow, snapshot, save-every, load, state-dir, and those for redis.",
         shown(key).text);
 }
 
@@ -148,11 +149,27 @@ static bool finish_fleet(struct section *section)
     return link_url_is_valid(fleet->redis);
 }
 
+static bool suits_database(const struct section *section)
+{
+    static const char *const only_for_scans[] = {"snapshot",   "save-every",  "timeout",
+                                                 "max-shrink", "allow-empty", NULL};
+    const struct options *options = &section->options;
+    if (!options->database.url)
+        return true;
+    if (options->serve.source || options->input.path || options->serve.load || options->fleet.redis)
+        return complain("[%s] has database, which does not go with source, from, load or redis.",
+                        section->name);
+    for (const char *const *key = only_for_scans; *key; key++)
+        if (database_is_followed(&options->database) && options_text(options, *key, 0))
+            return complain("[%s] follows its table, so %s means nothing.", section->name, *key);
+    return backend_of_url(options->database.url);
+}
+
 static bool goes_together(const struct section *section)
 {
     const struct options *options = &section->options;
     const struct serve_options *serve = &options->serve;
-    bool has_source = serve->source || options->input.path;
+    bool has_source = serve->source || options->input.path || options->database.url;
     if (serve->source && options->input.path)
         return complain("[%s] has both source and from.", section->name);
     if (serve->load && (has_source || serve->snapshot || options->fleet.redis))
@@ -183,7 +200,7 @@ static bool finish_section(struct section *section, const struct options *shared
         serve->state_dir = state_dir_default(section->default_state_dir);
     else if (strcmp(serve->state_dir, "none") == 0)
         serve->state_dir = NULL;
-    if (!goes_together(section))
+    if (!suits_database(section) || !goes_together(section))
         return false;
 
     options->name = section->name;
@@ -306,7 +323,8 @@ struct section *config_find_source(const char *path, const char *name)
         complain("%s: %s has no sound section of that name with a source.", name, shown(file).text);
     } else {
         complain("%s: %s gives it no source.\n"
-                 "Give one source: --from FILE, --from -, -- COMMAND or --config CONFIG.",
+                 "Give one source: --database URL, --from FILE, --from -, -- COMMAND or "
+                 "--config CONFIG.",
                  name, shown(file).text);
     }
     config_free(section);

@@ -1,2 +1,3 @@
-command_sources += files('attach.c', 'change.c', 'config.c', 'dates.c', 'inherit.c', 'load.c',
+command_sources += files('attach.c', 'change.c', 'config.c', 'dates.c', 'following.c',
+  'inherit.c', 'load.c',
   'make.c', 'record.c', 'replication.c', 'revive.c', 'save.c', 'serve.c', 'served_filter.c')

@@ -14,7 +14,8 @@
 
 /* A section's services start and stop in this order. The replicator makes a replicated filter, and
  * must have ended before its last save. */
-static const struct service_type *const service_types[] = {&replication_service, &filter_service};
+static const struct service_type *const service_types[] = {&replication_service, &filter_service,
+                                                           &following_service};
 
 struct service {
     const struct service_type *type;
@@ -55,7 +56,7 @@ static void start_service(struct server *server, const struct service_type *type
 static void start_services(struct server *server, struct section *section)
 {
     for (size_t i = 0; i < sizeof service_types / sizeof service_types[0]; i++)
-        if (!service_types[i]->is_wanted || service_types[i]->is_wanted(section))
+        if (service_types[i]->is_wanted(section))
             start_service(server, service_types[i], section);
 }
 
@@ -82,7 +83,11 @@ static void replace_section(struct server *server, const struct section *before,
     after->needs_rebuild =
         before->needs_rebuild || change_needs_rebuild(&before->options, &after->options);
     if (!change_is_none(&before->options, &after->options)) {
-        stop_services(server, before, change_is_of_folder(&before->options, &after->options));
+        bool followed = database_is_followed(&before->options.database);
+        bool follows = database_is_followed(&after->options.database);
+        stop_services(server, before,
+                      followed != follows ||
+                          (!follows && change_is_of_folder(&before->options, &after->options)));
         start_services(server, after);
         return;
     }

@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "ops/explain.h"
 
+#include <shmbloom_follower.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -12,11 +13,28 @@ static enum origin origin_of(const struct options *options)
 {
     if (options->fleet.redis)
         return FROM_FLEET;
-    if (options->serve.source)
+    if (schedule_source_is_current(options))
         return FROM_COMMAND;
     if (options->input.path)
         return FROM_FILE;
     return options->serve.load ? FROM_SHIPPED : FROM_NOWHERE;
+}
+
+static bool is_wanted(const struct section *section)
+{
+    return !database_is_followed(&section->options.database);
+}
+
+/* Its section may have followed a table when serve last ran. */
+static bool end_following(const struct served_filter *served)
+{
+    struct shmbloom_info info;
+    if (shmbloom_info(served->filter, &info) != 0 || !info.is_followed)
+        return true;
+    int error = shmbloom_unfollow(served->filter);
+    if (error == -EBUSY)
+        return complain("%s: another process is following a table for it.", served->options->name);
+    return !error || explain(served->options->name, error);
 }
 
 static void attach(struct served_filter *served)
@@ -25,7 +43,7 @@ static void attach(struct served_filter *served)
         served->origin == FROM_FLEET && shmbloom_refresh(served->filter) == -ENOENT;
     if (awaits_replicator || !job_may_start(&served->attaching))
         return;
-    if (attach_segment(served))
+    if (end_following(served) && attach_segment(served))
         served->attaching.failures = 0;
     else
         job_back_off(&served->attaching, served->options->name);
@@ -189,4 +207,4 @@ static bool stop(void *service, bool for_good)
     return ok;
 }
 
-const struct service_type filter_service = {NULL, start, is_serving, step, reloaded, stop};
+const struct service_type filter_service = {is_wanted, start, is_serving, step, reloaded, stop};

@@ -23,7 +23,7 @@
 /* Where a filter's keys come from, beside its adds. */
 enum origin {
     FROM_NOWHERE,
-    FROM_COMMAND,
+    FROM_COMMAND, /* or a table that is only scanned */
     FROM_FILE,
     FROM_SHIPPED, /* load = */
     FROM_FLEET,   /* the replicator makes it, loads it and logs its adds in Redis */

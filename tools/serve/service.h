@@ -9,7 +9,6 @@
 #include "serve/config.h"
 
 struct service_type {
-    /* NULL if every section wants it. */
     bool (*is_wanted)(const struct section *section);
 
     /* Returns the service, or NULL if there is no memory. After any other failure it says why, and
@@ -25,7 +24,8 @@ struct service_type {
     /* A reload has left its section as it was. This copy takes the place of the old one. */
     void (*reloaded)(void *service, struct section *section);
 
-    /* End its jobs and free it. With `for_good`, the section is gone or has left its state folder.
+    /* End its jobs and free it. With `for_good`, the section is gone, has left its state folder,
+     * or has begun or ceased to follow a table.
      * False if something that had to be stored was not. */
     bool (*stop)(void *service, bool for_good);
 };
@@ -33,7 +33,11 @@ struct service_type {
 /* Keeps the fleet's replicator running, for a section with `redis`. */
 extern const struct service_type replication_service;
 
-/* Makes the filter, loads and rebuilds it, and keeps its keys across a reboot. */
+/* Keeps a follower running, for a section that follows a table. */
+extern const struct service_type following_service;
+
+/* For any other section: makes the filter, loads and rebuilds it, and keeps its keys across a
+ * reboot. */
 extern const struct service_type filter_service;
 
 #endif
