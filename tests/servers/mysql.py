@@ -94,13 +94,18 @@ class Server:
             return False
         return True
 
-    def stop(self, how=signal.SIGTERM):
+    def disconnect(self):
+        """End the connection that `sql` uses, with its settings."""
         if self.admin:
             self.admin.close()
+        self.admin = None
+
+    def stop(self, how=signal.SIGTERM):
+        self.disconnect()
         if self.process:
             self.process.send_signal(how)
             self.process.wait(timeout=300)
-        self.process = self.admin = None
+        self.process = None
 
     def restart(self, how=signal.SIGTERM):
         self.stop(how)
@@ -131,6 +136,10 @@ class Server:
                 rows = cursor.fetchall()
         return list(rows)
 
+    def tip(self):
+        """The binlog's last file, and its length."""
+        return self.sql("SHOW BINARY LOGS")[-1][:2]
+
 
 class MariaDB(Server):
     name = "mariadb"
@@ -149,10 +158,9 @@ class MariaDB(Server):
 
     def replicate_from(self, source):
         """Apply what the source, which listens on TCP, commits from now on."""
-        [(file, position, *_)] = source.sql("SHOW MASTER STATUS")
         self.sql(
             "CHANGE MASTER TO MASTER_HOST='127.0.0.1', MASTER_PORT=%s, MASTER_USER='root', "
-            "MASTER_LOG_FILE=%s, MASTER_LOG_POS=%s; START SLAVE", (source.port, file, position))
+            "MASTER_LOG_FILE=%s, MASTER_LOG_POS=%s; START SLAVE", (source.port, *source.tip()))
 
     def promote(self):
         self.sql("STOP SLAVE; RESET SLAVE ALL; SET GLOBAL read_only = 0")
@@ -172,11 +180,10 @@ class MySQL(Server):
 
     def replicate_from(self, source):
         """Apply what the source, which listens on TCP, commits from now on."""
-        [(file, position, *_)] = source.sql("SHOW BINARY LOG STATUS")
         self.sql(
             "CHANGE REPLICATION SOURCE TO SOURCE_HOST='127.0.0.1', SOURCE_PORT=%s, "
             "SOURCE_USER='root', SOURCE_LOG_FILE=%s, SOURCE_LOG_POS=%s; START REPLICA",
-            (source.port, file, position))
+            (source.port, *source.tip()))
 
     def promote(self):
         self.sql("STOP REPLICA; RESET REPLICA ALL; SET GLOBAL read_only = 0")

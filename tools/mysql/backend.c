@@ -1,4 +1,6 @@
-/* MySQL and MariaDB. A struct connection is a struct session. */
+/* MySQL and MariaDB. A struct connection is a struct client. */
+#include "mysql/lacks.h"
+#include "mysql/log.h"
 #include "mysql/scan.h"
 
 static struct connection *open_connection(const struct database_address *address,
@@ -7,25 +9,25 @@ static struct connection *open_connection(const struct database_address *address
     struct server_url url;
     if (!server_url_read(&url, address, problem))
         return NULL;
-    return (struct connection *)session_open(&url, SESSION_QUERY_TIMEOUT_S, problem);
+    return (struct connection *)client_open(&url, QUERY_TIMEOUT_S, problem);
 }
 
 static void disconnect(struct connection *connection)
 {
-    session_close((struct session *)connection);
+    client_close((struct client *)connection);
 }
 
 static bool query(struct connection *connection, const char *sql, row_fn *take, void *context,
                   struct problem *problem)
 {
-    return session_query((struct session *)connection, sql, take, context, problem);
+    return client_query((struct client *)connection, sql, take, context, problem);
 }
 
 static bool describe(struct connection *connection, struct column_name name,
                      struct column_type *type, struct problem *problem)
 {
     struct key_column column;
-    if (!key_column_read(&column, (struct session *)connection, name, problem))
+    if (!key_column_read(&column, (struct client *)connection, name, problem))
         return false;
     *type = column.type;
     return true;
@@ -34,10 +36,21 @@ static bool describe(struct connection *connection, struct column_name name,
 static bool scan(struct connection *connection, struct column_name name, keys_fn *take,
                  void *context, struct problem *problem)
 {
-    struct session *session = (struct session *)connection;
+    struct client *client = (struct client *)connection;
     struct key_column column;
-    return key_column_read(&column, session, name, problem) &&
-           scan_committed(session, &column, take, context, problem);
+    return key_column_read(&column, client, name, problem) &&
+           scan_committed(client, &column, take, context, problem);
+}
+
+static bool advise(struct connection *connection, struct column_name name,
+                   void (*report)(void *context, const char *lack, const char *remedy),
+                   void *context, struct problem *problem)
+{
+    struct client *client = (struct client *)connection;
+    struct lack_reader reader = {report, context};
+    struct key_column column;
+    return lacks_of_server(client, reader, problem) &&
+           lacks_of_table(client, name, &column, reader, problem);
 }
 
 const struct backend mysql_backend = {
@@ -46,4 +59,11 @@ const struct backend mysql_backend = {
     .query = query,
     .describe = describe,
     .scan = scan,
+    .advise = advise,
+    .log_open = binlog_open,
+    .log_scan = binlog_scan,
+    .log_read = binlog_read,
+    .log_tip = binlog_tip,
+    .log_interrupt = binlog_interrupt,
+    .log_close = binlog_close,
 };

@@ -42,6 +42,7 @@ enum {
     COLLATION,
     EXTRA,
     DEFAULTS_TO_NULL,
+    FOLDS_NAMES,
 };
 
 static bool copy_name(char to[NAME_BYTES], const char *name, size_t len)
@@ -70,7 +71,7 @@ static const char *read_name(char to[NAME_BYTES], const char *text)
     return NULL;
 }
 
-bool key_column_name(struct key_column *column, const struct session *session,
+bool key_column_name(struct key_column *column, const struct client *client,
                      struct column_name name, struct problem *problem)
 {
     *column = (struct key_column){0};
@@ -78,7 +79,7 @@ bool key_column_name(struct key_column *column, const struct session *session,
     if (rest && *rest == '.') {
         memcpy(column->schema, column->table, NAME_BYTES);
         rest = read_name(column->table, rest + 1);
-    } else if (!copy_name(column->schema, session->schema, strlen(session->schema))) {
+    } else if (!copy_name(column->schema, client->url.schema, strlen(client->url.schema))) {
         rest = NULL;
     }
     if (!rest || *rest)
@@ -106,18 +107,19 @@ struct column_label key_column_label(const struct key_column *column)
 
 /* MySQL's catalogue does not wait for a change that is being committed, but SELECT does. It also
  * says best what is missing or forbidden. MariaDB spells a default of NULL as a word. */
-static bool ask_catalogue(const struct key_column *column, struct session *session,
+static bool ask_catalogue(const struct key_column *column, struct client *client,
                           struct short_row *row, struct problem *problem)
 {
-    return session_queryf(
-        session, short_row_take, row, problem,
+    return client_queryf(
+        client, short_row_take, row, problem,
         "SELECT %s FROM %s LIMIT 0; "
         "SELECT TABLE_SCHEMA, TABLE_NAME, COLUMN_NAME, ORDINAL_POSITION, DATA_TYPE, COLUMN_TYPE, "
-        "CHARACTER_SET_NAME, COLLATION_NAME, EXTRA, IS_NULLABLE = 'YES' AND %s "
+        "CHARACTER_SET_NAME, COLLATION_NAME, EXTRA, IS_NULLABLE = 'YES' AND %s, "
+        "@@lower_case_table_names "
         "FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = %s AND TABLE_NAME = %s "
         "AND HEX(LOWER(COLUMN_NAME)) = HEX(LOWER(%s COLLATE utf8mb4_general_ci))",
         quoted_name(column->name).text, column->table_sql,
-        session->is_mariadb ? "COLUMN_DEFAULT = BINARY 'NULL'" : "COLUMN_DEFAULT IS NULL",
+        client->is_mariadb ? "COLUMN_DEFAULT = BINARY 'NULL'" : "COLUMN_DEFAULT IS NULL",
         quoted_text(column->schema).text, quoted_text(column->table).text,
         quoted_text(column->name).text);
 }
@@ -128,7 +130,7 @@ static bool is_plain_word(const char *text, size_t room)
     return len && len < room && !text[len];
 }
 
-static bool read_collation(struct key_column *column, struct session *session,
+static bool read_collation(struct key_column *column, struct client *client,
                            const struct short_row *row, struct problem *problem)
 {
     struct column_type *type = &column->type;
@@ -138,13 +140,13 @@ static bool read_collation(struct key_column *column, struct session *session,
                            key_column_label(column).text);
     stpcpy(type->charset, row->values[CHARSET]);
     stpcpy(type->collation, row->values[COLLATION]);
-    snprintf(type->version, sizeof type->version, "%s", mysql_get_server_info(session->mysql));
+    snprintf(type->version, sizeof type->version, "%s", mysql_get_server_info(client->mysql));
     type->comparison = COMPARES_MYSQL_WEIGHTS;
 
     struct short_row answer = {0};
-    if (!session_queryf(session, short_row_take, &answer, problem,
-                        "SELECT CONVERT('a' USING %s) COLLATE %s = CONVERT('a ' USING %s)",
-                        type->charset, type->collation, type->charset))
+    if (!client_queryf(client, short_row_take, &answer, problem,
+                       "SELECT CONVERT('a' USING %s) COLLATE %s = CONVERT('a ' USING %s)",
+                       type->charset, type->collation, type->charset))
         return false;
     type->pads = is_on(answer.values[0]) || column->binlog_type == MYSQL_TYPE_STRING;
     return true;
@@ -158,12 +160,12 @@ static const struct key_type *find_key_type(const char *name)
     return NULL;
 }
 
-bool key_column_read(struct key_column *column, struct session *session, struct column_name name,
+bool key_column_read(struct key_column *column, struct client *client, struct column_name name,
                      struct problem *problem)
 {
     struct short_row row = {0};
-    if (!key_column_name(column, session, name, problem) ||
-        !ask_catalogue(column, session, &row, problem))
+    if (!key_column_name(column, client, name, problem) ||
+        !ask_catalogue(column, client, &row, problem))
         return false;
     if (!copy_name(column->schema, row.values[SCHEMA], strlen(row.values[SCHEMA])) ||
         !copy_name(column->table, row.values[TABLE], strlen(row.values[TABLE])) ||
@@ -178,6 +180,7 @@ bool key_column_read(struct key_column *column, struct session *session, struct 
                            "no key rule matches.\n"
                            "Use a column of integers, UUIDs, text or binary strings.",
                            key_column_label(column).text, shown(row.values[DATA_TYPE]).text);
+    column->folds_names = is_on(row.values[FOLDS_NAMES]);
     column->type.rule = type->rule;
     column->binlog_type = type->binlog_type;
     column->index = strtoul(row.values[POSITION], NULL, 10) - 1;
@@ -187,5 +190,5 @@ bool key_column_read(struct key_column *column, struct session *session, struct 
     column->is_virtual = strstr(extra, "VIRTUAL");
     column->is_generated = column->is_virtual || strstr(extra, "STORED");
     column->defaults_to_null = is_on(row.values[DEFAULTS_TO_NULL]) && !*extra;
-    return type->rule != SHMBLOOM_KEY_COLLATION || read_collation(column, session, &row, problem);
+    return type->rule != SHMBLOOM_KEY_COLLATION || read_collation(column, client, &row, problem);
 }

@@ -2,11 +2,12 @@
 #ifndef MYSQL_COLUMN_H
 #define MYSQL_COLUMN_H
 
-#include "mysql/session.h"
+#include "mysql/client.h"
 
 struct key_column {
     char schema[NAME_BYTES], table[NAME_BYTES], name[NAME_BYTES]; /* as the server spells them */
     char table_sql[4 * NAME_BYTES + 4];                           /* `schema`.`table` */
+    bool folds_names; /* the server ignores the case of those two */
     struct column_type type;
     size_t index;        /* among the table's columns, from 0 */
     uint8_t binlog_type; /* an enum enum_field_types */
@@ -16,12 +17,12 @@ struct key_column {
 };
 
 /* Find the names that the server uses, without asking it. */
-bool key_column_name(struct key_column *column, const struct session *session,
+bool key_column_name(struct key_column *column, const struct client *client,
                      struct column_name name, struct problem *problem);
 
 /* Waits for a change of the table's definition that is being committed. Fails for a type that no
  * rule matches safely. */
-bool key_column_read(struct key_column *column, struct session *session, struct column_name name,
+bool key_column_read(struct key_column *column, struct client *client, struct column_name name,
                      struct problem *problem);
 
 /* schema.table.column, for a message. */

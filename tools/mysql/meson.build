@@ -1,1 +1,2 @@
-command_sources += files('backend.c', 'column.c', 'scan.c', 'session.c', 'url.c')
+command_sources += files('backend.c', 'client.c', 'column.c', 'compressed.c', 'convert.c', 'events.c', 'lacks.c',
+  'log.c', 'rows.c', 'scan.c', 'statement.c', 'stream.c', 'url.c')

@@ -5,12 +5,12 @@
 #include "mysql/column.h"
 
 /* The keys that are committed when it starts. */
-bool scan_committed(struct session *session, const struct key_column *column, keys_fn *take,
+bool scan_committed(struct client *client, const struct key_column *column, keys_fn *take,
                     void *context, struct problem *problem);
 
 /* Those, and the keys of every transaction that is in the binlog when it starts but commits later.
  * It may also give keys that never commit. For InnoDB only. */
-bool scan_logged(struct session *session, const struct key_column *column, keys_fn *take,
+bool scan_logged(struct client *client, const struct key_column *column, keys_fn *take,
                  void *context, struct problem *problem);
 
 #endif

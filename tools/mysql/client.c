@@ -1,8 +1,7 @@
-#include "mysql/session.h"
+#include "mysql/client.h"
 
 #include "common/message.h"
 
-#include <errmsg.h>
 #include <fcntl.h>
 #include <mysqld_error.h>
 #include <stdarg.h>
@@ -45,11 +44,11 @@ static bool lasts_until_mended(unsigned error)
     }
 }
 
-bool session_fail(struct session *session, struct problem *problem)
+bool client_fail(struct client *client, struct problem *problem)
 {
-    unsigned error = mysql_errno(session->mysql);
+    unsigned error = mysql_errno(client->mysql);
     return problem_set(problem, lasts_until_mended(error), "%s (MySQL error %u).",
-                       shown(mysql_error(session->mysql)).text, error);
+                       shown(mysql_error(client->mysql)).text, error);
 }
 
 static const char *or_null(const char *text)
@@ -59,7 +58,7 @@ static const char *or_null(const char *text)
 
 static bool set_options(MYSQL *mysql, const struct server_url *url, unsigned timeout_s)
 {
-    unsigned connect_timeout_s = SESSION_PROMPT_TIMEOUT_S, sends_files = 0;
+    unsigned connect_timeout_s = PROMPT_TIMEOUT_S, sends_files = 0;
     my_bool uses_tls = url->tls != TLS_DISABLED, verifies = url->tls == TLS_VERIFY_IDENTITY;
     return !(mysql_options(mysql, MYSQL_OPT_CONNECT_TIMEOUT, &connect_timeout_s) ||
              mysql_options(mysql, MYSQL_OPT_READ_TIMEOUT, &timeout_s) ||
@@ -74,60 +73,60 @@ static bool set_options(MYSQL *mysql, const struct server_url *url, unsigned tim
              mysql_optionsv(mysql, MYSQL_OPT_CONNECT_ATTR_ADD, "program_name", "shmbloom"));
 }
 
-static bool log_in(struct session *session, const struct server_url *url, unsigned timeout_s,
+/* It chooses no database, so that a user with no rights yet can be told which to get. */
+static bool log_in(struct client *client, const struct server_url *url, unsigned timeout_s,
                    struct problem *problem)
 {
-    MYSQL *mysql = session->mysql;
+    MYSQL *mysql = client->mysql;
     if (!set_options(mysql, url, timeout_s) ||
         !mysql_real_connect(mysql, *url->socket ? "localhost" : or_null(url->host), url->user,
-                            url->password, url->schema, url->port, or_null(url->socket),
+                            url->password, NULL, url->port, or_null(url->socket),
                             CLIENT_MULTI_STATEMENTS))
-        return session_fail(session, problem);
+        return client_fail(client, problem);
     if (url->tls >= TLS_REQUIRED && !mysql_get_ssl_cipher(mysql))
         return problem_set(problem, true, "the server does not offer TLS, which the URL requires.");
-    session->socket = fcntl(mysql_get_socket(mysql), F_DUPFD_CLOEXEC, 0);
-    if (session->socket < 0 || fcntl(mysql_get_socket(mysql), F_SETFD, FD_CLOEXEC) != 0)
+    client->socket = fcntl(mysql_get_socket(mysql), F_DUPFD_CLOEXEC, 0);
+    if (client->socket < 0 || fcntl(mysql_get_socket(mysql), F_SETFD, FD_CLOEXEC) != 0)
         return problem_set(problem, false, "cannot keep a connection to the database: %m.");
-    session->is_mariadb = mariadb_connection(mysql);
-    return session_query(session, session->is_mariadb ? MARIADB_SETTINGS : MYSQL_SETTINGS, NULL,
-                         NULL, problem);
+    client->is_mariadb = mariadb_connection(mysql);
+    return client_query(client, client->is_mariadb ? MARIADB_SETTINGS : MYSQL_SETTINGS, NULL, NULL,
+                        problem);
 }
 
-struct session *session_open(const struct server_url *url, unsigned timeout_s,
-                             struct problem *problem)
+struct client *client_open(const struct server_url *url, unsigned timeout_s,
+                           struct problem *problem)
 {
-    struct session *session = malloc(sizeof *session);
-    MYSQL *mysql = session ? mysql_init(NULL) : NULL;
+    struct client *client = malloc(sizeof *client);
+    MYSQL *mysql = client ? mysql_init(NULL) : NULL;
     if (!mysql) {
-        free(session);
+        free(client);
         problem_set(problem, false, "out of memory.");
         return NULL;
     }
-    *session = (struct session){mysql, .socket = -1, .allows_replica = url->allows_replica};
-    memcpy(session->schema, url->schema, sizeof session->schema);
+    *client = (struct client){mysql, .socket = -1, .url = *url};
     /* The library would take "localhost" for its default socket, whatever the port. */
     unsigned tcp = MYSQL_PROTOCOL_TCP;
     if (url->port && !*url->socket)
         mysql_options(mysql, MYSQL_OPT_PROTOCOL, &tcp);
-    if (log_in(session, url, timeout_s, problem))
-        return session;
-    session_close(session);
+    if (log_in(client, url, timeout_s, problem))
+        return client;
+    client_close(client);
     return NULL;
 }
 
-void session_close(struct session *session)
+void client_close(struct client *client)
 {
-    if (!session)
+    if (!client)
         return;
-    mysql_close(session->mysql);
-    if (session->socket >= 0)
-        close(session->socket);
-    free(session);
+    mysql_close(client->mysql);
+    if (client->socket >= 0)
+        close(client->socket);
+    free(client);
 }
 
-void session_interrupt(struct session *session)
+void client_interrupt(struct client *client)
 {
-    shutdown(session->socket, SHUT_RDWR);
+    shutdown(client->socket, SHUT_RDWR);
 }
 
 /* False if `take` has stopped it. An error of the connection is left for mysql_errno(). */
@@ -147,34 +146,33 @@ static bool stream_rows(MYSQL_RES *result, row_fn *take, void *context)
     return true;
 }
 
-static bool read_result(struct session *session, row_fn *take, void *context,
-                        struct problem *problem)
+static bool read_result(struct client *client, row_fn *take, void *context, struct problem *problem)
 {
-    MYSQL_RES *result = mysql_use_result(session->mysql);
+    MYSQL_RES *result = mysql_use_result(client->mysql);
     bool is_whole = true;
     if (result && !stream_rows(result, take, context)) {
         /* Or freeing the result would read all the rest of it. */
-        session_interrupt(session);
+        client_interrupt(client);
         is_whole = problem_set(problem, false, "reading from the database was stopped.");
-    } else if (mysql_errno(session->mysql)) {
-        is_whole = session_fail(session, problem);
+    } else if (mysql_errno(client->mysql)) {
+        is_whole = client_fail(client, problem);
     }
     mysql_free_result(result);
     return is_whole;
 }
 
-bool session_query(struct session *session, const char *sql, row_fn *take, void *context,
-                   struct problem *problem)
+bool client_query(struct client *client, const char *sql, row_fn *take, void *context,
+                  struct problem *problem)
 {
-    int status = mysql_query(session->mysql, sql) ? 1 : 0;
-    for (; status == 0; status = mysql_next_result(session->mysql))
-        if (!read_result(session, take, context, problem))
+    int status = mysql_query(client->mysql, sql) ? 1 : 0;
+    for (; status == 0; status = mysql_next_result(client->mysql))
+        if (!read_result(client, take, context, problem))
             return false;
-    return status < 0 || session_fail(session, problem);
+    return status < 0 || client_fail(client, problem);
 }
 
-bool session_queryf(struct session *session, row_fn *take, void *context, struct problem *problem,
-                    const char *format, ...)
+bool client_queryf(struct client *client, row_fn *take, void *context, struct problem *problem,
+                   const char *format, ...)
 {
     char *sql;
     va_list arguments;
@@ -183,7 +181,7 @@ bool session_queryf(struct session *session, row_fn *take, void *context, struct
     va_end(arguments);
     if (len < 0)
         return problem_set(problem, false, "out of memory.");
-    bool is_done = session_query(session, sql, take, context, problem);
+    bool is_done = client_query(client, sql, take, context, problem);
     free(sql);
     return is_done;
 }

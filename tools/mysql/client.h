@@ -1,44 +1,43 @@
 /* A connection to the server, set up so that none of the server's defaults changes a result. */
-#ifndef MYSQL_SESSION_H
-#define MYSQL_SESSION_H
+#ifndef MYSQL_CLIENT_H
+#define MYSQL_CLIENT_H
 
 #include "mysql/url.h"
 
 #include <mysql.h>
 
 /* How long a server may be silent: when it has work to do, and when it should answer at once. */
-#define SESSION_QUERY_TIMEOUT_S 120
-#define SESSION_PROMPT_TIMEOUT_S 10
+#define QUERY_TIMEOUT_S 120
+#define PROMPT_TIMEOUT_S 10
 
 /* An identifier has at most 64 characters of 3 bytes. */
 #define NAME_BYTES 193
 
-struct session {
+struct client {
     MYSQL *mysql;
     int socket; /* a duplicate, since the client library closes its own after an error */
     bool is_mariadb;
-    bool allows_replica;
-    char schema[URL_PART_BYTES];
+    struct server_url url;
 };
 
-struct session *session_open(const struct server_url *url, unsigned timeout_s,
-                             struct problem *problem);
-void session_close(struct session *session);
+struct client *client_open(const struct server_url *url, unsigned timeout_s,
+                           struct problem *problem);
+void client_close(struct client *client);
 
-/* From any thread: make the session's calls fail, now and from now on. */
-void session_interrupt(struct session *session);
+/* From any thread: make the client's calls fail, now and from now on. */
+void client_interrupt(struct client *client);
 
 /* Report the client library's last error, and return false. */
-bool session_fail(struct session *session, struct problem *problem);
+bool client_fail(struct client *client, struct problem *problem);
 
 /* Run one or more statements in one round trip, and stream their rows. Each value ends in a NUL.
- * `take` may be NULL. If it returns false, the session is interrupted. */
-bool session_query(struct session *session, const char *sql, row_fn *take, void *context,
-                   struct problem *problem);
+ * `take` may be NULL. If it returns false, the client is interrupted. */
+bool client_query(struct client *client, const char *sql, row_fn *take, void *context,
+                  struct problem *problem);
 
 /* Likewise, with SQL from a format. */
-bool session_queryf(struct session *session, row_fn *take, void *context, struct problem *problem,
-                    const char *format, ...) __attribute__((format(printf, 5, 6)));
+bool client_queryf(struct client *client, row_fn *take, void *context, struct problem *problem,
+                   const char *format, ...) __attribute__((format(printf, 5, 6)));
 
 /* The last row of a query, for short values. NULL reads as "", and so does a missing row. */
 struct short_row {

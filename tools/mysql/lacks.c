@@ -1,0 +1,244 @@
+#include "mysql/lacks.h"
+
+#include "common/message.h"
+#include "mysql/statement.h"
+
+#include <mysqld_error.h>
+#include <stdarg.h>
+#include <string.h>
+
+#define IN_OPTION_FILE "Put this in the server's option file, and restart it:\n[mysqld]\n"
+#define OR_ONLY_SCAN "Or set `follow = no`, and add keys from the application."
+#define FIRST_WITH_REPLICA_NAMES 80026
+
+__attribute__((format(printf, 3, 4))) static void report(struct lack_reader reader,
+                                                         const char *remedy, const char *lack, ...)
+{
+    char text[512];
+    va_list arguments;
+    va_start(arguments, lack);
+    vsnprintf(text, sizeof text, lack, arguments);
+    va_end(arguments);
+    reader.report(reader.context, text, remedy);
+}
+
+static bool was_denied(const struct client *client)
+{
+    unsigned error = mysql_errno(client->mysql);
+    return error == ER_SPECIFIC_ACCESS_DENIED_ERROR || error == ER_ACCESS_DENIED_ERROR ||
+           error == ER_TABLEACCESS_DENIED_ERROR || error == ER_COLUMNACCESS_DENIED_ERROR;
+}
+
+static bool report_right(struct client *client, const char *right, const char *object,
+                         const char *purpose, struct lack_reader reader, struct problem *problem)
+{
+    struct short_row row = {0};
+    if (!client_query(client, "SELECT CURRENT_USER()", short_row_take, &row, problem))
+        return false;
+    char *user = row.values[0], *host = strrchr(user, '@');
+    if (host)
+        *host++ = '\0';
+    char remedy[3 * sizeof(struct quoted)];
+    snprintf(remedy, sizeof remedy, "GRANT %s ON %s TO %s@%s;", right, object,
+             quoted_name(user).text, quoted_name(host ? host : "%").text);
+    report(reader, remedy, "the user %s may not %s.", shown(user).text, purpose);
+    return true;
+}
+
+static bool check_settings(struct client *client, struct lack_reader reader,
+                           struct problem *problem)
+{
+    enum {
+        LOG_BIN,
+        FORMAT,
+        LOGS_REPLICATED,
+        SERVER_ID
+    };
+    bool has_new_names =
+        !client->is_mariadb && mysql_get_server_version(client->mysql) >= FIRST_WITH_REPLICA_NAMES;
+    struct short_row row = {0};
+    if (!client_queryf(client, short_row_take, &row, problem,
+                       "SELECT @@log_bin, @@global.binlog_format, @@log_%s_updates, @@server_id",
+                       has_new_names ? "replica" : "slave"))
+        return false;
+    if (!is_on(row.values[LOG_BIN]))
+        report(reader, IN_OPTION_FILE "log_bin = binlog", "the server keeps no binlog.");
+    if (!is_on(row.values[SERVER_ID]))
+        report(reader, IN_OPTION_FILE "server_id = 1",
+               "the server has no ID, and sends no binlog.");
+    if (strcmp(row.values[FORMAT], "ROW") != 0)
+        report(reader, IN_OPTION_FILE "binlog_format = ROW",
+               "binlog_format is %s, which logs statements without their rows.",
+               shown(row.values[FORMAT]).text);
+    /* Any server can be made a replica while it runs, and its binlog would not show that. */
+    if (!is_on(row.values[LOGS_REPLICATED]))
+        report(reader,
+               has_new_names ? IN_OPTION_FILE "log_replica_updates = ON"
+                             : IN_OPTION_FILE "log_slave_updates = ON",
+               "rows that reach the server by replication, now or after a failover, would be left "
+               "out of its binlog.");
+    return true;
+}
+
+void lacks_of_tip(const struct tip *tip, const struct client *client, struct lack_reader reader)
+{
+    if (*tip->file && !tip->place.file)
+        report(reader, "Keep the binlog in numbered files: leave binlog_storage_engine unset.",
+               "the binlog's file, %s, is not of a kind that shmbloom reads.",
+               shown(tip->file).text);
+    if (tip->is_filtered)
+        report(reader,
+               "Take binlog_do_db and binlog_ignore_db out of the server's option file, and "
+               "restart it.",
+               "the binlog is filtered, so a change to the table may be left out of it.");
+    if (tip->is_read_only && !client->url.allows_replica)
+        report(reader,
+               "Point the URL at the primary. To follow a replica, whose rows may lag, add "
+               "replica=yes to the URL's parameters.",
+               "the server is read-only, so rows may be committed elsewhere first.");
+}
+
+/* Rights may come through roles, so it asks for the stream rather than read the grants. */
+static bool check_stream_right(struct client *client, const struct tip *tip,
+                               struct lack_reader reader, struct problem *problem)
+{
+    struct client *trial = client_open(&client->url, PROMPT_TIMEOUT_S, problem);
+    if (!trial)
+        return false;
+    struct cursor event;
+    bool is_sent = stream_start(trial, tip, stream_random_id(), problem) &&
+                   stream_next(trial, &event, problem);
+    bool is_denied = !is_sent && was_denied(trial);
+    bool has_no_file = mysql_errno(trial->mysql) == ER_MASTER_FATAL_ERROR_READING_BINLOG;
+    client_close(trial);
+    if (is_denied)
+        return report_right(client, "REPLICATION SLAVE", "*.*", "read the binlog", reader, problem);
+    return is_sent || has_no_file;
+}
+
+bool lacks_of_server(struct client *client, struct lack_reader reader, struct problem *problem)
+{
+    struct tip tip;
+    if (!check_settings(client, reader, problem))
+        return false;
+    if (tip_ask(&tip, client, problem))
+        lacks_of_tip(&tip, client, reader);
+    else if (!was_denied(client) || !report_right(client, "REPLICATION CLIENT", "*.*",
+                                                  "ask where the binlog ends", reader, problem))
+        return false;
+    return check_stream_right(client, &tip, reader, problem);
+}
+
+struct definition {
+    const struct key_column *column;
+    bool cascades_into_key;
+    bool has_old_fractions;
+};
+
+static bool holds(const char *start, const char *end, const char *text)
+{
+    const char *found = strcasestr(start, text);
+    return found && found < end;
+}
+
+/* The catalogue's own list of foreign keys is hidden from a user who may only select. The server
+ * prints each as: CONSTRAINT `name` FOREIGN KEY (`a`, `b`) REFERENCES `parent` (...) ON UPDATE ...
+ */
+static bool take_definition(void *context, const struct shmbloom_key *values, size_t count)
+{
+    static const char opening[] = "` FOREIGN KEY (`";
+    struct definition *definition = context;
+    const struct key_column *column = definition->column;
+    if (count < 2 || !values[1].data)
+        return false;
+    const char *text = values[1].data, *text_end = text + values[1].len;
+    for (const char *at = text;
+         (at = memmem(at, (size_t)(text_end - at), opening, strlen(opening))); at++) {
+        const char *parent = strstr(at, "`) REFERENCES `"), *next = strstr(at + 1, opening);
+        bool is_keys = !parent || column->is_generated || !is_plain_name(column->name) ||
+                       holds(at, parent, quoted_name(column->name).text);
+        definition->cascades_into_key |=
+            is_keys && holds(at, next ? next : text_end, " ON UPDATE CASCADE");
+    }
+    static const char old_fraction[] = ") /* mariadb-5.3 */";
+    definition->has_old_fractions = memmem(text, values[1].len, old_fraction, strlen(old_fraction));
+    return true;
+}
+
+static void check_column(const struct definition *definition, const char *row_image,
+                         struct lack_reader reader)
+{
+    const struct key_column *column = definition->column;
+    struct column_label label = key_column_label(column);
+    char remedy[sizeof column->table_sql + 32];
+    if (definition->cascades_into_key)
+        report(reader, "Follow the parent's column instead, which has every key.\n" OR_ONLY_SCAN,
+               "a foreign key with ON UPDATE CASCADE can change %s, which the binlog leaves out.",
+               label.text);
+    if (definition->has_old_fractions) {
+        snprintf(remedy, sizeof remedy, "ALTER TABLE %s FORCE;", column->table_sql);
+        report(reader, remedy,
+               "the table of %s has times in the format of MariaDB 5.3, whose lengths the binlog "
+               "does not give.",
+               label.text);
+    }
+    if (column->is_virtual)
+        report(reader, "Make it a STORED column.\n" OR_ONLY_SCAN,
+               "%s is virtual, so its values can change with no row in the binlog.", label.text);
+    else if (column->is_generated && strcmp(row_image, "FULL") != 0)
+        report(reader, IN_OPTION_FILE "binlog_row_image = FULL",
+               "%s is generated, and may be left out of the binlog's rows.", label.text);
+    if (column->is_compressed)
+        report(reader, "Take COMPRESSED off the column.\n" OR_ONLY_SCAN, "%s is compressed.",
+               label.text);
+    if (column->folds_names && !(is_plain_name(column->schema) && is_plain_name(column->table)))
+        report(reader, "Name the database and the table with ASCII letters, digits, _, $ and -.",
+               "with lower_case_table_names, %s may be spelled in ways that shmbloom would miss.",
+               label.text);
+}
+
+static bool check_table(struct client *client, const struct key_column *column,
+                        struct lack_reader reader, struct problem *problem)
+{
+    enum {
+        ENGINE,
+        ROW_IMAGE
+    };
+    struct short_row row = {0};
+    if (!client_queryf(client, short_row_take, &row, problem,
+                       "SELECT ENGINE, @@global.binlog_row_image FROM information_schema.TABLES "
+                       "WHERE TABLE_SCHEMA = %s AND TABLE_NAME = %s",
+                       quoted_text(column->schema).text, quoted_text(column->table).text))
+        return false;
+    if (!*row.values[ENGINE]) {
+        report(reader, "Follow the table that the view reads.\n" OR_ONLY_SCAN,
+               "%s belongs to a view, which has no rows in the binlog.",
+               key_column_label(column).text);
+        return true;
+    }
+    char remedy[sizeof column->table_sql + 32];
+    snprintf(remedy, sizeof remedy, "ALTER TABLE %s ENGINE = InnoDB;", column->table_sql);
+    if (strcmp(row.values[ENGINE], "InnoDB") != 0)
+        report(reader, remedy,
+               "%s is stored by %s. Only InnoDB is known to log every row, and to be scanned "
+               "without blocking writers.",
+               key_column_label(column).text, shown(row.values[ENGINE]).text);
+    struct definition definition = {column};
+    if (!client_queryf(client, take_definition, &definition, problem, "SHOW CREATE TABLE %s",
+                       column->table_sql))
+        return false;
+    check_column(&definition, row.values[ROW_IMAGE], reader);
+    return true;
+}
+
+bool lacks_of_table(struct client *client, struct column_name name, struct key_column *column,
+                    struct lack_reader reader, struct problem *problem)
+{
+    if (!key_column_name(column, client, name, problem))
+        return false;
+    if (key_column_read(column, client, name, problem) &&
+        check_table(client, column, reader, problem))
+        return true;
+    return was_denied(client) &&
+           report_right(client, "SELECT", column->table_sql, "read the table", reader, problem);
+}

@@ -1,0 +1,275 @@
+/* Why no committed row is missed:
+ *
+ * - A transaction is written to the binlog before any connection sees it. So the tip covers every
+ *   row that could be seen when it was asked for.
+ * - The stream starts at a tip. scan_logged() has the rows of what was logged before that.
+ * - The tables' definitions are read after that tip. A later change is a statement in the stream,
+ *   where reading stops for good, short of every tip that is asked for after the change.
+ * - All connections are to one run of one server: the first takes a named lock with a random name,
+ *   which no one else wants, and the others must see it. The name is also the stream's server ID,
+ * so no two followers share one. */
+#include "mysql/log.h"
+
+#include "mysql/convert.h"
+#include "mysql/events.h"
+#include "mysql/lacks.h"
+#include "mysql/scan.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#define LOCK_NAME "CONCAT('shmbloom ', %" PRIu32 ")"
+
+struct database_log {
+    struct event_source source;
+    struct key_column *columns;
+    enum conversion *conversions;
+    uint32_t id;
+
+    pthread_mutex_t control_lock; /* tips and conversions share a client */
+    struct client *control;
+    uint64_t last_tip;
+
+    struct client *stream;
+    _Atomic uint64_t reached;
+
+    pthread_mutex_t scan_lock;
+    struct client *scan; /* while one runs */
+    atomic_bool is_interrupted;
+};
+
+/* Makes a problem of the first lack that is reported. */
+struct refusal {
+    struct problem *problem;
+    bool is_refused;
+};
+
+static void refuse(void *context, const char *lack, const char *remedy)
+{
+    struct refusal *refusal = context;
+    if (!refusal->is_refused)
+        problem_set(refusal->problem, true, "%s\n%s", lack, remedy);
+    refusal->is_refused = true;
+}
+
+static bool ask_tip(struct database_log *log, struct tip *tip, struct problem *problem)
+{
+    struct refusal refusal = {problem};
+    if (!tip_ask(tip, log->control, problem))
+        return false;
+    lacks_of_tip(tip, log->control, (struct lack_reader){refuse, &refusal});
+    return !refusal.is_refused &&
+           (*tip->file || problem_set(problem, false, "the server has closed its binlog."));
+}
+
+static bool claim_id(struct database_log *log, struct problem *problem)
+{
+    struct short_row row = {0};
+    log->id = stream_random_id();
+    return client_queryf(log->control, short_row_take, &row, problem,
+                         "SELECT GET_LOCK(" LOCK_NAME ", 0)", log->id) &&
+           (is_on(row.values[0]) ||
+            problem_set(problem, false, "another follower has drawn the same server ID."));
+}
+
+static bool is_same_server(const struct database_log *log, struct client *client,
+                           struct problem *problem)
+{
+    struct short_row row = {0};
+    return client_queryf(client, short_row_take, &row, problem,
+                         "SELECT IS_USED_LOCK(" LOCK_NAME ") IS NOT NULL", log->id) &&
+           (is_on(row.values[0]) ||
+            problem_set(problem, false,
+                        "the URL has led to another server, or the server has restarted.\n"
+                        "It must name one server, not a pool of them."));
+}
+
+static bool read_columns(struct database_log *log, const struct column_name *names,
+                         struct problem *problem)
+{
+    struct refusal refusal = {problem};
+    for (size_t i = 0; i < log->source.count; i++) {
+        struct key_column *column = &log->columns[i];
+        if (!lacks_of_table(log->control, names[i], column, (struct lack_reader){refuse, &refusal},
+                            problem) ||
+            refusal.is_refused ||
+            !conversion_choose(&log->conversions[i], log->control, &column->type, problem)) {
+            problem->column = problem->is_permanent ? i : PROBLEM_OF_ALL;
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool start(struct database_log *log, const struct database_address *address,
+                  const struct column_name *names, struct problem *problem)
+{
+    struct server_url url;
+    struct refusal refusal = {problem};
+    struct tip tip;
+    if (!server_url_read(&url, address, problem))
+        return false;
+    log->control = client_open(&url, PROMPT_TIMEOUT_S, problem);
+    if (!log->control ||
+        !lacks_of_server(log->control, (struct lack_reader){refuse, &refusal}, problem) ||
+        refusal.is_refused || !claim_id(log, problem) || !ask_tip(log, &tip, problem) ||
+        !read_columns(log, names, problem))
+        return false;
+    log->source.is_mariadb = log->control->is_mariadb;
+    log->source.start = tip.place;
+    log->last_tip = place_position(tip.place, tip.place.file);
+    log->stream = client_open(&url, PROMPT_TIMEOUT_S, problem);
+    return log->stream && is_same_server(log, log->stream, problem) &&
+           stream_start(log->stream, &tip, log->id, problem);
+}
+
+struct database_log *binlog_open(const struct database_address *address,
+                                 const struct column_name *names, size_t count,
+                                 struct column_type *types, struct problem *problem)
+{
+    struct database_log *log = malloc(sizeof *log);
+    if (log)
+        *log = (struct database_log){
+            .columns = calloc(count, sizeof *log->columns),
+            .conversions = calloc(count, sizeof *log->conversions),
+            .control_lock = PTHREAD_MUTEX_INITIALIZER,
+            .scan_lock = PTHREAD_MUTEX_INITIALIZER,
+        };
+    if (!log || !log->columns || !log->conversions) {
+        problem_set(problem, false, "out of memory.");
+    } else {
+        log->source = (struct event_source){log->columns, count};
+        if (start(log, address, names, problem)) {
+            for (size_t i = 0; i < count; i++)
+                types[i] = log->columns[i].type;
+            return log;
+        }
+    }
+    binlog_close(log);
+    return NULL;
+}
+
+void binlog_close(struct database_log *log)
+{
+    if (!log)
+        return;
+    client_close(log->stream);
+    client_close(log->control);
+    free(log->conversions);
+    free(log->columns);
+    free(log);
+}
+
+void binlog_interrupt(struct database_log *log)
+{
+    client_interrupt(log->control);
+    client_interrupt(log->stream);
+    pthread_mutex_lock(&log->scan_lock);
+    log->is_interrupted = true;
+    if (log->scan)
+        client_interrupt(log->scan);
+    pthread_mutex_unlock(&log->scan_lock);
+}
+
+static void set_scan(struct database_log *log, struct client *client)
+{
+    pthread_mutex_lock(&log->scan_lock);
+    log->scan = client;
+    if (client && log->is_interrupted)
+        client_interrupt(client);
+    pthread_mutex_unlock(&log->scan_lock);
+}
+
+bool binlog_scan(struct database_log *log, size_t column, keys_fn *take, void *context,
+                 struct problem *problem)
+{
+    struct client *client = client_open(&log->control->url, QUERY_TIMEOUT_S, problem);
+    set_scan(log, client);
+    bool is_elsewhere = client && !is_same_server(log, client, problem);
+    bool is_scanned = client && !is_elsewhere &&
+                      scan_logged(client, &log->columns[column], take, context, problem);
+    set_scan(log, NULL);
+    client_close(client);
+    if (!is_scanned)
+        problem->is_harmless = !is_elsewhere;
+    return is_scanned;
+}
+
+bool binlog_tip(struct database_log *log, uint64_t *position, struct problem *problem)
+{
+    struct tip tip;
+    uint64_t reached = log->reached;
+    pthread_mutex_lock(&log->control_lock);
+    bool is_answered = ask_tip(log, &tip, problem);
+    pthread_mutex_unlock(&log->control_lock);
+    if (!is_answered)
+        return false;
+    *position = place_position(tip.place, log->source.start.file);
+    if (*position < reached || *position < log->last_tip)
+        return problem_set(problem, false, "the binlog has been reset.");
+    log->last_tip = *position;
+    return true;
+}
+
+/* Stands between the decoder and the log's reader. */
+struct relay {
+    struct database_log *log;
+    const struct log_reader *reader;
+    size_t column;
+    struct key_buffer converted;
+    bool has_failed;
+    struct problem failure;
+};
+
+static bool pass_converted(void *context, const struct shmbloom_key *keys, size_t count)
+{
+    struct relay *relay = context;
+    return relay->reader->add(relay->reader->context, relay->column, keys, count);
+}
+
+static bool relay_keys(void *context, size_t column, const struct shmbloom_key *keys, size_t count)
+{
+    struct relay *relay = context;
+    struct database_log *log = relay->log;
+    relay->column = column;
+    if (!conversion_is_needed(log->conversions[column], keys, count))
+        return pass_converted(relay, keys, count);
+    pthread_mutex_lock(&log->control_lock);
+    relay->has_failed = !convert_keys(log->control, log->columns[column].type.charset, keys, count,
+                                      &relay->converted, &relay->failure);
+    pthread_mutex_unlock(&log->control_lock);
+    return !relay->has_failed && key_buffer_flush(&relay->converted);
+}
+
+static void relay_deletes(void *context, size_t column, uint64_t rows)
+{
+    struct relay *relay = context;
+    relay->reader->note_deletes(relay->reader->context, column, rows);
+}
+
+static void relay_position(void *context, uint64_t position)
+{
+    struct relay *relay = context;
+    relay->log->reached = position;
+    relay->reader->reach(relay->reader->context, position);
+}
+
+void binlog_read(struct database_log *log, const struct log_reader *reader, struct problem *problem)
+{
+    struct relay relay = {log, reader, .converted = {pass_converted, &relay}};
+    struct decoder *decoder = decoder_new(
+        log->source, (struct log_reader){&relay, relay_keys, relay_deletes, relay_position});
+    struct cursor event;
+    if (!decoder)
+        problem_set(problem, false, "out of memory.");
+    while (decoder && stream_next(log->stream, &event, problem) && !log->is_interrupted &&
+           decoder_take(decoder, event, problem))
+        continue;
+    if (relay.has_failed)
+        *problem = relay.failure;
+    if (log->is_interrupted)
+        problem_set(problem, false, "reading the binlog was stopped.");
+    decoder_free(decoder);
+}
