@@ -173,7 +173,7 @@ class MySQL(Server):
 
     @staticmethod
     def program():
-        return shutil.which("mysqld", path=BUILD / "conda" / "bin")
+        return shutil.which("mysqld", path=BUILD / "conda/mysql-server/bin")
 
     def install_command(self):
         return [self.program(), *self.common_options(), "--initialize-insecure"]

@@ -69,13 +69,13 @@ def test_every_list_is_used(needs, source_dir):
 
 def test_each_registry_is_asked_for_its_own_missing_packages(dev, needs, machine):
     dev("install", "test", "collation")
-    [mysql] = [each for each in needs("test", "collation") if "::" in each]
+    programs = {each for each in needs("test", "collation") if "::" in each}
     asked = (machine / "apt-get.log").read_text().split("--no-install-recommends")[1].split()
-    assert set(asked) == needs("test", "collation") - {"gcc", mysql}
+    assert set(asked) == needs("test", "collation") - {"gcc", *programs}
 
     dev("install", "test", "collation")
-    [only_call] = (machine / "micromamba.log").read_text().splitlines()
-    assert only_call.endswith(f"--channel conda-forge {mysql}")
+    calls = (machine / "micromamba.log").read_text().splitlines()
+    assert programs and sorted(call.split(" conda-forge ")[1] for call in calls) == sorted(programs)
 
 
 @pytest.mark.parametrize("environment, status", [({}, 0), ({"CI": "true"}, 2)])

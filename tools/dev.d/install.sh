@@ -44,9 +44,10 @@ install_from_debian() {
         apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# install_from_conda_forge FOLDER PACKAGE...: into FOLDER/bin. It passes over Debian's.
+# install_from_conda_forge FOLDER PACKAGE...: each into FOLDER/NAME/bin, since they need different
+# versions of the same libraries. It passes over Debian's.
 install_from_conda_forge() {
-    local folder=$1 package missing=() verb=create
+    local folder=$1 package name missing=()
     for package in "${@:2}"; do
         [[ $package != conda-forge::* ]] || grep -qsxF "$package" "$folder/installed.txt" ||
             missing+=("$package")
@@ -60,8 +61,10 @@ https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html
         return
     fi
     echo "Installing in $folder/: ${missing[*]}"
-    [[ ! -d $folder/conda-meta ]] || verb=install
-    quietly micromamba "$verb" --yes --prefix "$(realpath -m "$folder")" \
-        --override-channels --channel conda-forge "${missing[@]}"
-    printf '%s\n' "${missing[@]}" >>"$folder/installed.txt"
+    for package in "${missing[@]}"; do
+        name=${package#conda-forge::}
+        quietly micromamba create --yes --prefix "$(realpath -m "$folder/${name%%[=<>]*}")" \
+            --override-channels --channel conda-forge "$package"
+        echo "$package" >>"$folder/installed.txt"
+    done
 }
