@@ -120,11 +120,37 @@ static void count_wait(struct tally *tally, struct shmbloom_ticket *ticket, bool
     ticket->waiting_since_us = -ticket->waiting_since_us;
 }
 
+/* Whether a miss would have to wait. This asks nothing of the follower. */
+static bool would_wait(struct shmbloom *filter)
+{
+    bool threads = view_has_threads();
+    const struct view *view = view_enter(filter, threads);
+    bool waits = view->confirms_misses &&
+                 !atomic_load(&view->segment->header->following.staleness_ms) &&
+                 following_is_current(&view->segment->header->following);
+    view_leave(threads);
+    return waits;
+}
+
+static void leave_unconfirmed(struct tally *tally, uint8_t *answers, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (answers[i] == SHMBLOOM_ABSENT)
+            answers[i] = SHMBLOOM_UNCONFIRMED;
+        else
+            tally_add(tally, (enum counted)answers[i], 1);
+    }
+}
+
 bool confirm_misses(struct shmbloom *filter, const struct shmbloom_key *keys, size_t count,
                     uint8_t *answers, struct shmbloom_ticket *ticket, bool may_wait)
 {
     if (memchr(answers, SHMBLOOM_ABSENT, count)) {
-        struct sighting seen = look(filter, ticket, may_wait);
+        if (may_wait && filter->never_waits && would_wait(filter)) {
+            leave_unconfirmed(&filter->tally, answers, count);
+            return false;
+        }
+        struct sighting seen = look(filter, ticket, may_wait && !filter->never_waits);
         bool is_confirmed = seen.standing == CONFIRMED;
         if (is_confirmed) {
             fault_point("confirm.answered");

@@ -15,11 +15,12 @@ int shmbloom_open(struct shmbloom **out, const char *name, unsigned flags)
     *out = NULL;
     struct path path;
     if (file_path(&path, name) != 0 ||
-        (flags & ~(unsigned)(SHMBLOOM_READ_ONLY | SHMBLOOM_MAY_BE_MISSING)))
+        (flags & ~(unsigned)(SHMBLOOM_READ_ONLY | SHMBLOOM_MAY_BE_MISSING | SHMBLOOM_NO_WAIT)))
         return -EINVAL;
     struct shmbloom *filter = view_new_handle(&path, !(flags & SHMBLOOM_READ_ONLY));
     if (!filter)
         return -ENOMEM;
+    filter->never_waits = flags & SHMBLOOM_NO_WAIT;
     view_refresh(filter, true);
 
     int error = atomic_load(&filter->view)->open_error;

@@ -67,6 +67,7 @@ struct shmbloom {
     struct tally tally;
     struct wiped wiped; /* the tally, so that a child does not report its parent's counts again */
     bool writable;
+    bool never_waits;
     _Atomic bool has_integer_rule; /* as of the last refresh */
     bool always_answers; /* even while disabled, stale or not loaded; for a rebuild's own use */
     struct path path;

@@ -135,7 +135,15 @@ enum shmbloom_open_flags {
     SHMBLOOM_READ_ONLY = 1,
     /** Succeed although the filter is missing or unusable, and attach once it can be used. */
     SHMBLOOM_MAY_BE_MISSING = 2,
+    /** For event loops. Where a check would wait, it gives SHMBLOOM_UNCONFIRMED instead. */
+    SHMBLOOM_NO_WAIT = 4,
 };
+
+/**
+ * Only with SHMBLOOM_NO_WAIT: a miss for which the follower has not been asked. It is not counted
+ * as an answer. Pass the key to shmbloom_try_check(), or take it as "unknown".
+ */
+#define SHMBLOOM_UNCONFIRMED 3
 
 /**
  * Open a filter. The handle follows a rebuild or a drop at once. It follows a filter that appears,

@@ -153,6 +153,27 @@ START_TEST(question_that_began_before_the_check_does_not_confirm_it)
 }
 END_TEST
 
+START_TEST(handle_that_never_waits_leaves_a_miss_unconfirmed_and_asks_nothing)
+{
+    struct shmbloom *loop;
+    struct shmbloom_info info;
+    uint8_t answers[2];
+    follow();
+    *committed = 1;
+    catch_up();
+    ck_assert_int_eq(shmbloom_open(&loop, name, SHMBLOOM_NO_WAIT), 0);
+    ck_assert_int_eq(shmbloom_check_int(loop, 1), SHMBLOOM_UNCONFIRMED);
+    shmbloom_check_many_int(loop, (int64_t[]){0, 1}, 2, answers);
+    ck_assert(answers[0] == SHMBLOOM_MAYBE && answers[1] == SHMBLOOM_UNCONFIRMED);
+    ck_assert_int_eq(shmbloom_follower_await(follower, 0), 0);
+    stop_following();
+    ck_assert_int_eq(shmbloom_check_int(loop, 1), SHMBLOOM_UNKNOWN);
+    shmbloom_close(loop);
+    ck_assert_int_eq(shmbloom_info(filter, &info), 0);
+    ck_assert(info.answers[SHMBLOOM_ABSENT] == 0 && info.answers[SHMBLOOM_MAYBE] == 1);
+}
+END_TEST
+
 START_TEST(waiter_probes_again_after_the_answer)
 {
     follow();
@@ -331,6 +352,7 @@ SUITE(following)
     tcase_add_test(tests, row_committed_before_a_check_is_never_absent);
     tcase_add_test(tests, read_only_checker_alone_is_heard);
     tcase_add_test(tests, question_that_began_before_the_check_does_not_confirm_it);
+    tcase_add_test(tests, handle_that_never_waits_leaves_a_miss_unconfirmed_and_asks_nothing);
     tcase_add_test(tests, waiter_probes_again_after_the_answer);
     tcase_add_test(tests, hits_and_checks_with_an_answered_ticket_ask_nothing);
     tcase_add_test(tests, checker_overtaken_by_a_doubt_does_not_trust_the_emptied_filter);
