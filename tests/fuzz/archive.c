@@ -20,7 +20,8 @@ static struct sample pack(int format, int filter)
     struct archive_entry *entry = archive_entry_new();
     archive_write_set_format(archive, format);
     archive_write_add_filter(archive, filter);
-    archive_write_set_options(archive, "gzip:!timestamp,xz:compression-level=0");
+    archive_write_set_options(archive,
+                              filter == ARCHIVE_FILTER_XZ ? "compression-level=0" : "!timestamp");
     archive_write_set_bytes_in_last_block(archive, 1);
     archive_entry_set_pathname(entry, "keys");
     archive_entry_set_filetype(entry, AE_IFREG);
