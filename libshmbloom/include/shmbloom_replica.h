@@ -90,6 +90,12 @@ int shmbloom_replica_skip(struct shmbloom_replica *replica, uint64_t *position);
  *  any filter with the same fingerprint into a replicated one. */
 int shmbloom_replica_save_fd(struct shmbloom_replica *replica, int fd);
 
+/** The key rule at the last shmbloom_replica_get(). */
+enum shmbloom_key_rule shmbloom_replica_key_rule(const struct shmbloom_replica *replica);
+
+/** Write the filter's collation to an empty file, for `collation` in struct shmbloom_options. */
+int shmbloom_replica_write_collation(struct shmbloom_replica *replica, int fd);
+
 /** Add other hosts' hashes. Rebuilds carry them; shmbloom_replica_read() passes them over. */
 int shmbloom_replica_apply(struct shmbloom_replica *replica, const uint64_t *hashes, size_t count);
 

@@ -79,6 +79,7 @@ static void update_fingerprint(struct shmbloom_replica *replica)
     of_any_window.flags &= ~(uint32_t)SETTINGS_NO_REFRESH;
     of_any_window.window_ms = 0;
     replica->hashing = stored_rule_fingerprint(&of_any_window, rule);
+    replica->key_rule = rule->id;
     replica->fingerprint_epoch = state.epoch;
     rule_release(rule);
 }
@@ -93,13 +94,15 @@ int shmbloom_replica_get(struct shmbloom_replica *replica, struct shmbloom_repli
         return SHMBLOOM_E_DAMAGED;
     /* [swap] The word first: once it says "left", the head is past every add that succeeded. */
     enum shmbloom_replica_mode mode = mode_of(atomic_load(&header->state_word));
+    uint64_t head = atomic_load(&header->journal_head);
+    /* After the head, so that no add before it was hashed by a later rule than the one reported. */
     update_fingerprint(replica);
     *state = (struct shmbloom_replica_state){
         .mode = mode,
         .seed = settings->seed,
         .fingerprint = replica->fingerprint,
         .journal_slots = settings->journal_slots,
-        .head = atomic_load(&header->journal_head),
+        .head = head,
         .awaited = atomic_load(&header->awaited),
         .confirmed = atomic_load(&header->confirmed),
         .hash_fingerprint = (uint32_t)replica->hashing,
@@ -156,6 +159,25 @@ int shmbloom_replica_save_fd(struct shmbloom_replica *replica, int fd)
 int shmbloom_replica_save(struct shmbloom_replica *replica, const char *path, uint64_t fingerprint)
 {
     return save_to_file(replica->segment, path, true, &fingerprint);
+}
+
+enum shmbloom_key_rule shmbloom_replica_key_rule(const struct shmbloom_replica *replica)
+{
+    return replica->key_rule;
+}
+
+int shmbloom_replica_write_collation(struct shmbloom_replica *replica, int fd)
+{
+    struct key_rule *rule;
+    struct state state;
+    uint64_t word;
+    int error = stored_rule_read(&rule, replica->segment, &state, &word, NULL);
+    if (error)
+        return error;
+    error = rule->collation ? file_write(fd, rule->collation, rule->collation->bytes, 0)
+                            : SHMBLOOM_E_OTHER_RULE;
+    rule_release(rule);
+    return error;
 }
 
 int shmbloom_replica_claim(struct shmbloom_replica *replica, uint64_t position)

@@ -142,3 +142,15 @@ def test_wait_on_a_local_filter_returns_at_once(tool, name):
     tool("create", name, "-n", 10)
     tool("add", name, "--wait", "a")
     assert "not replicated" in tool("leave", name, status=2).err
+
+
+@pytest.mark.parametrize("rule, key, alias", [
+    ("key = integer", "7", "007"), ("collation = {}/tests/fixtures/ascii_ci.collation", "a", "A"),
+], ids=["integer", "collation"])
+def test_hosts_share_a_key_rule(fleet, source_dir, rule, key, alias):
+    a, b = fleet.boot(NO_SOURCE + rule.format(source_dir), 2)
+    assert a.run("add", "--wait", "--timeout", 60, key).returncode == 0
+    until(lambda: b.answers([alias]) == {"maybe"})
+    b.reboot()
+    fleet.await_ready(a, b.start())
+    until(lambda: b.answers([alias]) == {"maybe"} and b.answers(["8"]) == {"absent"})

@@ -26,8 +26,8 @@
 
 #define BASE_DISK_BYTES (16 << 10)
 #define LOG_BYTES_PER_ADD 8
-#define LOG_BYTES_PER_RECORD 152
-#define LOG_DATES_BYTES_PER_DAY (INT64_C(6) * 1712)
+#define LOG_BYTES_PER_RECORD 160
+#define LOG_DATES_BYTES_PER_DAY (INT64_C(6) * 1720)
 
 void fail_week(const char *format, ...)
 {

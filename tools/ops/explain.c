@@ -79,8 +79,10 @@ struct remedy explain_unsure(const char *name)
     struct remedy remedy;
     snprintf(remedy.text, sizeof remedy.text,
              "serve ends this by itself: with a command after one carry (10 minutes by default), "
-             "and with a file once that holds keys which were added a carry after the restart. "
-             "To accept the loss instead: shmbloom enable %s --force",
+             "and with a file once that holds keys which were added a carry after the restart or "
+             "the change. "
+             "Without serve, rebuild it again after that time. To accept the loss instead: "
+             "shmbloom enable %s --force",
              name);
     return remedy;
 }

@@ -33,7 +33,9 @@ const char *explain_limit_remedy(bool is_cgroup);
 struct remedy explain_missed(const char *name, uint64_t keys);
 
 /* For a filter that may have lost adds. */
-#define EXPLAIN_UNSURE "it answers \"unknown\", since adds may have been lost, as in a crash."
+#define EXPLAIN_UNSURE                                                                         \
+    "it answers \"unknown\", since adds may have been lost, in a crash or by a change of key " \
+    "rule."
 struct remedy explain_unsure(const char *name);
 
 #endif

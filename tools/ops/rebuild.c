@@ -180,12 +180,14 @@ static void report_success(struct shmbloom *filter, const struct replacement *re
                            bool restored, const struct shmbloom_rebuild_report *report)
 {
     const char *name = replacement->name;
-    struct shmbloom_info info = {.unsure_for_ms = -1};
+    struct shmbloom_info info = {.unsure_for_ms = -1, .key_rule = "another"};
     bool is_ready = shmbloom_refresh(filter) == 0;
-    if (report->missed_keys || !is_ready)
+    if (report->missed_keys || report->changed_rule || !is_ready)
         shmbloom_info(filter, &info);
     if (!replacement->quiet)
         print_summary(name, restored, report);
+    if (!replacement->quiet && report->changed_rule)
+        printf("%s: its key rule is now %s.\n", name, info.key_rule);
     if (!replacement->quiet && report->missed_keys && !info.misses_a_writer)
         printf("%s: the source has %s.\n", name, explain_missed(name, report->missed_keys).text);
     fflush(stdout);

@@ -38,6 +38,7 @@ void attach_log(struct served_filter *served, const struct shmbloom_replica_stat
     state->identity = now->identity;
     state->seed = now->seed;
     state->fingerprint = now->hash_fingerprint;
+    rule_note(served);
     state->flags &= ~(uint32_t)(LOG_STOPPED | LOG_RECOVERING | LOG_GOES_WITH_DROP);
     /* A drop keeps the log in two cases: a command's source may still lack the logged adds, and a
      * section's snapshot, which is the user's to remove, is not whole without them. */
@@ -110,6 +111,7 @@ bool attach_segment(struct served_filter *served)
     if (state->identity != now.identity)
         state->clock_offset_ms = state->stamp_ms + 1 - now.now_ms;
     if (state->identity == now.identity) {
+        rule_follow_change(served);
         if (served->log.is_damaged)
             state->gap_ms = record_now_ms(served);
     } else if (served->origin != FROM_FLEET && !has_written_section_file(served, now.identity)) {

@@ -1,5 +1,6 @@
 #include "serve/change.h"
 
+#include "ops/explain.h"
 #include "ops/schedule.h"
 
 #include <errno.h>
@@ -17,9 +18,11 @@ static const char *find_conflict(const struct options *options, const struct shm
     bool is_counting = strcmp(info->kind, "counting") == 0;
     if (verdict == SHMBLOOM_E_CONFLICT ||
         (says_kind && (!wanted->window_ms != !info->window_ms ||
-                       (options->rebuild.filter.kind == SHMBLOOM_COUNTING) != is_counting ||
-                       wanted->fold_case != info->fold_case)))
-        return "kind, case folding, seed or journal size";
+                       (options->rebuild.filter.kind == SHMBLOOM_COUNTING) != is_counting)))
+        return "kind, window, seed or journal size";
+    /* Only a source can give the keys again, and the hosts of a fleet must hash alike. */
+    if (verdict == SHMBLOOM_E_OTHER_RULE && (!has_source || options->fleet.redis))
+        return "key rule";
     if (has_source || options->serve.load || info->window_ms)
         return NULL;
     if (wanted->error_rate > 0 && wanted->error_rate != info->error_rate)
@@ -34,11 +37,15 @@ bool change_is_possible(const struct options *options)
     struct shmbloom *filter;
     struct shmbloom_info info;
     const char *conflict = NULL;
+    int verdict = 0;
     if (shmbloom_open(&filter, options->name, SHMBLOOM_READ_ONLY) == 0 &&
-        shmbloom_info(filter, &info) == 0)
-        conflict = find_conflict(options, &info,
-                                 shmbloom_verify_options(filter, &options->rebuild.filter));
+        shmbloom_info(filter, &info) == 0) {
+        verdict = shmbloom_verify_options(filter, &options->rebuild.filter);
+        conflict = find_conflict(options, &info, verdict);
+    }
     shmbloom_close(filter);
+    if (verdict == SHMBLOOM_E_NO_COLLATION || verdict == SHMBLOOM_E_BAD_COLLATION)
+        return explain(options->name, verdict);
     return !conflict ||
            complain(
                "%s: the filter keeps the %s that it was made with, which is not the one "
@@ -99,6 +106,11 @@ bool change_needs_rebuild(const struct options *before, const struct options *af
     return differ_in(before, after, needs_rebuild);
 }
 
+bool change_names_rule(const struct shmbloom_options *options)
+{
+    return options->key_rule || options->fold_case || options->collation;
+}
+
 void change_restore_defaults(const struct options *before, struct options *after)
 {
     static char own_user[16];
@@ -115,6 +127,8 @@ void change_restore_defaults(const struct options *before, struct options *after
         wanted->mode = 0600;
     if (was->max_bytes && !wanted->max_bytes)
         wanted->max_bytes = UINT64_MAX;
+    if (change_names_rule(was) && !change_names_rule(wanted))
+        wanted->key_rule = SHMBLOOM_KEY_BYTES;
     if (was->error_rate > 0 && wanted->error_rate == 0)
         wanted->error_rate = SHMBLOOM_DEFAULT_ERROR_RATE;
     if (before->rebuild.filter.kind == SHMBLOOM_FIXED && !wanted->kind && !wanted->window_ms)

@@ -16,6 +16,8 @@ bool change_is_of_shape(const struct options *before, const struct options *afte
 /* Whether it needs a rebuild to take effect. */
 bool change_needs_rebuild(const struct options *before, const struct options *after);
 
+bool change_names_rule(const struct shmbloom_options *options);
+
 /* A key that was taken out goes back to its default, rather than leave the filter as it is. */
 void change_restore_defaults(const struct options *before, struct options *after);
 

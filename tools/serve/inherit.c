@@ -71,7 +71,7 @@ static bool inherit_keys(struct served_filter *served, const struct shmbloom_rep
     if (served->log.is_damaged)
         complain("%s: %s is damaged.", served->options->name, shown(served->log.path).text);
     if (replay.lacks_some)
-        complain("%s: its logged adds were made under another seed, kind or case folding, and "
+        complain("%s: its logged adds were made under another seed, kind or key rule, and "
                  "cannot be given to it.\nTo keep them, stop serve, remove the segment, and start "
                  "serve with the section as it was.",
                  served->options->name);

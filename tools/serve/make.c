@@ -56,6 +56,8 @@ bool make_filter(struct served_filter *served)
                  "Put that back or, to start anew without any of its keys: shmbloom clear %s",
                  name, name);
     wanted.unloaded = has_source(served) || *base.text || lacks_base;
+    struct state_path collation;
+    rule_recall(served, &wanted, &collation);
     int error = shmbloom_create(name, &wanted);
     if (error && error != -EEXIST)
         return explain(name, error);

@@ -52,6 +52,8 @@ bool record_adds_up_to(struct served_filter *served, uint64_t end)
 {
     static uint64_t hashes[LOG_MOST_HASHES];
     struct log_state *state = &served->log.state;
+    if (!rule_follow_change(served))
+        return false;
     while (state->position < end) {
         struct log_state before = *state;
         int count =

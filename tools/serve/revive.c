@@ -13,6 +13,7 @@ static void start_anew(struct served_filter *served)
     if (log->fd < 0)
         return;
     unlink(state_path_of(served, STATE_SAVED).text);
+    unlink(state_path_of(served, STATE_COLLATION).text);
     state_dir_set_disabled(served->options->serve.state_dir, served->options->name, false);
     log_cut(log, log->bytes, 0);
 }
@@ -76,7 +77,7 @@ bool revive_segment(struct served_filter *served)
     if (is_logged)
         state->flags |= LOG_STOPPED;
     if (was_dropped)
-        state->source_keys = 0;
+        state->source_keys = state->key_rule = 0;
     if (was_dropped && ((state->flags & LOG_GOES_WITH_DROP) ||
                         (served->origin == FROM_NOWHERE && !*load_snapshot_path(served).text)))
         start_anew(served);

@@ -52,13 +52,19 @@ static void attach(struct served_filter *served)
 /* Apply the options that need no rebuild. Those that contradict the filter have been reported. */
 static void configure(struct served_filter *served)
 {
-    const struct shmbloom_options *wanted = &served->options->rebuild.filter;
-    int error = shmbloom_configure(served->filter, wanted);
+    struct shmbloom_options wanted = served->options->rebuild.filter;
+    int error = shmbloom_configure(served->filter, &wanted);
+    if (error == SHMBLOOM_E_OTHER_RULE) {
+        served->section->needs_rebuild |= has_source(served);
+        wanted.key_rule = SHMBLOOM_DEFAULT_KEY_RULE;
+        wanted.fold_case = false;
+        wanted.collation = NULL;
+        error = shmbloom_configure(served->filter, &wanted);
+    }
     if (error == SHMBLOOM_E_CONFLICT)
-        error =
-            shmbloom_configure(served->filter, &(struct shmbloom_options){.owner = wanted->owner,
-                                                                          .group = wanted->group,
-                                                                          .mode = wanted->mode});
+        error = shmbloom_configure(served->filter, &(struct shmbloom_options){.owner = wanted.owner,
+                                                                              .group = wanted.group,
+                                                                              .mode = wanted.mode});
     served->must_configure = error == -EBUSY;
     if (error && error != -EBUSY)
         explain(served->options->name, error);
@@ -175,6 +181,7 @@ static bool store_all(struct served_filter *served, bool for_good)
 {
     struct shmbloom_info info;
     save_interrupt(served);
+    rule_follow_change(served);
     if (shmbloom_info(served->filter, &info) != 0)
         return false;
     record_catch_up(served, &info);

@@ -200,6 +200,18 @@ void dates_note_rebuild(struct served_filter *served, int64_t date_ms);
 /* Whether files have lately shown their age, so that the log will lose its old adds. */
 bool dates_are_advancing(const struct served_filter *served);
 
+/* ---- rule.c: the key rule ---- */
+
+/* Put the segment's rule in the log's state, and store its collation. */
+bool rule_note(struct served_filter *served);
+
+/* If a rebuild has changed the rule, start the log anew under it. */
+bool rule_follow_change(struct served_filter *served);
+
+/* If the options name no rule, give them the filter's last. They may then point into `space`. */
+void rule_recall(const struct served_filter *served, struct shmbloom_options *wanted,
+                 struct state_path *space);
+
 /* ---- save.c: snapshots ---- */
 
 void save_start_if_due(struct served_filter *served, const struct shmbloom_info *info);

@@ -27,7 +27,7 @@ struct record {
     struct log_state state;
 };
 
-static_assert(sizeof(struct record) == 152 && DATES_WORDS == 195, "the format is fixed");
+static_assert(sizeof(struct record) == 160 && DATES_WORDS == 195, "the format is fixed");
 
 static uint64_t checksum_of(const struct record *record, const void *body)
 {

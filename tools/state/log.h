@@ -44,6 +44,8 @@ struct log_state {
     int64_t source_wall_ms;  /* its time, if it was a file */
     uint32_t owner;          /* of the segment */
     uint32_t flags;
+    uint32_t key_rule; /* an enum shmbloom_key_rule */
+    uint32_t reserved;
 };
 
 /* What files have shown of their age; see serve/dates.c. */

@@ -31,7 +31,7 @@ const char *state_dir_default(char space[PATH_MAX])
 int state_dir_make(const char *folder)
 {
     char path[PATH_MAX];
-    if (strlen(folder) + SHMBLOOM_MAX_NAME + sizeof "/" STATE_DISABLED > sizeof path)
+    if (strlen(folder) + SHMBLOOM_MAX_NAME + sizeof "/" STATE_COLLATION ".new" > sizeof path)
         return -ENAMETOOLONG;
     for (size_t len = 1; len <= strlen(folder); len++) {
         snprintf(path, sizeof path, "%.*s", (int)len, folder);
@@ -118,14 +118,14 @@ int state_dir_switch(struct shmbloom *filter, const char *name, bool disabled)
     return error;
 }
 
-/* The log's adds stay, but the next source is not judged by the last. */
+/* The log's adds stay, but the next source is not judged by the last, nor read by its rule. */
 static int forget_source(const char *folder, const char *name)
 {
     struct log log;
     int error = log_open(&log, state_dir_path(folder, name, STATE_LOG).text);
     if (error)
         return error;
-    log.state.source_keys = 0;
+    log.state.source_keys = log.state.key_rule = 0;
     error = log_append(&log, NULL, 0);
     log_close(&log);
     return error;
@@ -142,8 +142,9 @@ int state_dir_drop(struct shmbloom *filter, const char *name)
     if (!error && (state.flags & LOG_GOES_WITH_DROP)) {
         unlinkat(folder, state_dir_path("", name, STATE_LOG).text, 0);
         unlinkat(folder, state_dir_path("", name, STATE_SAVED).text, 0);
+        unlinkat(folder, state_dir_path("", name, STATE_COLLATION).text, 0);
         error = set_disabled_in(folder, name, false);
-    } else if (!error && state.source_keys) {
+    } else if (!error) {
         error = forget_source(path, name);
     }
     close(folder);

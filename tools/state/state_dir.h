@@ -3,6 +3,7 @@
  *     NAME.log       its adds, and what serve must remember of it
  *     NAME.saved     a snapshot that is serve's own
  *     NAME.disabled  an empty file, while the filter is disabled
+ *     NAME.collation the table of its key rule, if it has one
  *
  * serve notes the folder's path in the segment, so that commands can find it while serve is down.
  * Workers can write there too, so a command trusts the path only if it leads to this segment's log.
@@ -18,6 +19,7 @@
 #define STATE_LOG ".log"
 #define STATE_SAVED ".saved"
 #define STATE_DISABLED ".disabled"
+#define STATE_COLLATION ".collation"
 
 /* The usual folder, written into `space`; or NULL for a user who has none. */
 const char *state_dir_default(char space[PATH_MAX]);
