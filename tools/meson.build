@@ -2,7 +2,10 @@ jansson = dependency('jansson')
 tool_include = include_directories('.')
 
 # Each folder may include only itself and those before it.
-tool_layers = ['common', 'input', 'options', 'database', 'mysql', 'collate', 'state', 'ops', 'follow', 'fleet', 'serve', 'cli']
+tool_layers = [
+  'common', 'input', 'options', 'database', 'postgres', 'mysql', 'collate', 'state', 'ops', 'follow',
+  'fleet', 'serve', 'cli',
+]
 support_sources = []
 support_deps = [libm]
 command_sources = []
@@ -26,6 +29,7 @@ command_deps = [
   dependency('hiredis', include_type: 'system'), dependency('libsystemd'),
   dependency('libmariadb', include_type: 'system'), dependency('liburiparser'), dependency('libzstd'),
   dependency('zlib'),
+  dependency('libpq', include_type: 'system'),
   dependency('popt'), dependency('threads'),
 ]
 command_args = hiredis_ssl.found() ? ['-DHAVE_HIREDIS_SSL'] : []

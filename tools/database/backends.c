@@ -10,9 +10,8 @@ static const struct {
     const char *scheme;
     const struct backend *backend;
 } backends[] = {
-    {"postgresql://", NULL},
-    {"postgres://", NULL},
-
+    {"postgresql://", &postgres_backend},
+    {"postgres://", &postgres_backend},
     {"mysql://", &mysql_backend},
     {"mariadb://", &mysql_backend},
 };
@@ -20,8 +19,7 @@ static const struct {
 const struct backend *backend_of_url(const char *url)
 {
     for (size_t i = 0; i < sizeof backends / sizeof backends[0]; i++)
-        if (backends[i].backend &&
-            strncmp(url, backends[i].scheme, strlen(backends[i].scheme)) == 0)
+        if (strncmp(url, backends[i].scheme, strlen(backends[i].scheme)) == 0)
             return backends[i].backend;
     complain("the database's URL must start with postgresql:// or mysql://");
     return NULL;

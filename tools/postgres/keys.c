@@ -1,0 +1,102 @@
+#include "postgres/keys.h"
+
+#include "postgres/bytes.h"
+
+#define UUID_BYTES 16
+
+static const char hex_digits[] = "0123456789abcdef";
+
+static bool pass_on(const struct pg_keys *keys, const struct shmbloom_key *batch, size_t count,
+                    struct problem *problem)
+{
+    return keys->take(keys->context, batch, count) ||
+           problem_set(problem, false, "the keys from PostgreSQL could not be stored.");
+}
+
+bool pg_keys_flush(struct pg_keys *keys, struct problem *problem)
+{
+    size_t count = keys->count;
+    keys->count = 0;
+    keys->bytes = 0;
+    return count == 0 || pass_on(keys, keys->keys, count, problem);
+}
+
+static bool add(struct pg_keys *keys, const void *data, size_t len, struct problem *problem)
+{
+    if ((keys->count == PG_BATCH_KEYS || len > PG_BATCH_BYTES - keys->bytes) &&
+        !pg_keys_flush(keys, problem))
+        return false;
+    if (len > PG_BATCH_BYTES)
+        return pass_on(keys, &(struct shmbloom_key){data, len}, 1, problem);
+    keys->keys[keys->count++] =
+        (struct shmbloom_key){memcpy(keys->space + keys->bytes, data, len), len};
+    keys->bytes += len;
+    return true;
+}
+
+static bool fail_as_unreadable(struct problem *problem)
+{
+    return problem_set(problem, false, "PostgreSQL sent a value that is not of the column's type.");
+}
+
+static bool add_integer(struct pg_keys *keys, struct pg_bytes value, struct problem *problem)
+{
+    size_t len = value.left;
+    if (len != 2 && len != 4 && len != 8)
+        return fail_as_unreadable(problem);
+    uint64_t sign = UINT64_C(1) << (8 * len - 1);
+    char space[SHMBLOOM_INT_KEY_BYTES];
+    struct shmbloom_key key =
+        shmbloom_int_key((int64_t)((pg_take_number(&value, len) ^ sign) - sign), space);
+    return add(keys, key.data, key.len, problem);
+}
+
+static bool add_uuid(struct pg_keys *keys, const char *value, size_t len, struct problem *problem)
+{
+    if (len != UUID_BYTES)
+        return fail_as_unreadable(problem);
+    char text[2 * UUID_BYTES + 4];
+    char *to = text;
+    for (size_t i = 0; i < UUID_BYTES; i++) {
+        if (i == 4 || i == 6 || i == 8 || i == 10)
+            *to++ = '-';
+        *to++ = hex_digits[(unsigned char)value[i] >> 4];
+        *to++ = hex_digits[value[i] & 15];
+    }
+    return add(keys, text, sizeof text, problem);
+}
+
+bool pg_keys_add_binary(struct pg_keys *keys, char *value, size_t len, struct problem *problem)
+{
+    if (keys->kind == PG_INTEGER || keys->kind == PG_NUMERIC)
+        return add_integer(keys, (struct pg_bytes){value, len}, problem);
+    if (keys->kind == PG_UUID)
+        return add_uuid(keys, value, len, problem);
+    return add(keys, value, len, problem);
+}
+
+/* \x and two digits for each byte. libpq's decoder would pass over what it cannot read. */
+static bool add_bytea(struct pg_keys *keys, char *value, size_t len, struct problem *problem)
+{
+    if (len < 2 || len % 2 || memcmp(value, "\\x", 2) != 0)
+        return fail_as_unreadable(problem);
+    size_t count = len / 2 - 1;
+    for (size_t i = 0; i < count; i++) {
+        const char *high = memchr(hex_digits, value[2 * i + 2], 16);
+        const char *low = memchr(hex_digits, value[2 * i + 3], 16);
+        if (!high || !low)
+            return fail_as_unreadable(problem);
+        value[i] = (char)((high - hex_digits) << 4 | (low - hex_digits));
+    }
+    return add(keys, value, count, problem);
+}
+
+bool pg_keys_add_text(struct pg_keys *keys, char *value, size_t len, struct problem *problem)
+{
+    if (keys->kind == PG_BYTEA)
+        return add_bytea(keys, value, len, problem);
+    /* Any numeric column may hold NaN. It is no integer, so a check of it says "unknown". */
+    if (keys->kind == PG_NUMERIC && len == 3 && memcmp(value, "NaN", 3) == 0)
+        return true;
+    return add(keys, value, len, problem);
+}

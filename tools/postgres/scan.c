@@ -1,0 +1,141 @@
+#include "postgres/scan.h"
+
+#include "common/clock.h"
+#include "common/message.h"
+#include "postgres/copy.h"
+
+#include <stdlib.h>
+
+#define LOOK_FOR_WAITERS_MS 500
+
+struct scan {
+    struct pg_connection *connection;
+    struct pg_connection lookout; /* opened only if the scan takes a while */
+    int64_t next_look_ms;
+    struct pg_column column;
+    struct pg_copy copy;
+};
+
+/* The settings last for the transaction, so a pooler passes none on to the application.
+ * - With row_security off, a policy that would hide rows is an error.
+ * - tcp_user_timeout makes the server let go of the table if we stop reading. */
+static bool begin(struct pg_connection *connection, struct problem *problem)
+{
+    return pg_done(pg_run(connection, problem,
+                          "BEGIN ISOLATION LEVEL READ COMMITTED, READ ONLY;"
+                          "SELECT set_config(name, value::text, true) FROM (VALUES"
+                          " ('row_security', 0), ('statement_timeout', 0), ('jit', 0),"
+                          " ('transaction_timeout', 0), ('lock_timeout', %d),"
+                          " ('idle_in_transaction_session_timeout', %d), ('tcp_user_timeout', %d)"
+                          ") wanted(name, value) WHERE current_setting(name, true) IS NOT NULL",
+                          connection->timeout_ms, 2 * connection->timeout_ms,
+                          6 * connection->timeout_ms));
+}
+
+static bool is_same_column(const struct pg_column *one, const struct pg_column *other)
+{
+    return one->table_oid == other->table_oid && one->type_oid == other->type_oid;
+}
+
+/* Lock the table before COPY takes its snapshot: to a snapshot from before an ALTER TABLE or a
+ * TRUNCATE, the table is empty. LOCK TABLE would need a right to more than the one column. */
+static bool lock_column(struct scan *scan, struct column_name name,
+                        const struct pg_column *expected, struct problem *problem)
+{
+    struct pg_column before;
+    if (!pg_column_find(scan->connection, name, &before, problem) ||
+        !pg_done(pg_run(scan->connection, problem, "SELECT %s FROM %s LIMIT 0", before.sql_name,
+                        before.sql_table)) ||
+        !pg_column_find(scan->connection, name, &scan->column, problem))
+        return false;
+    return (is_same_column(&scan->column, &before) &&
+            (!expected || is_same_column(&scan->column, expected))) ||
+           problem_set(problem, false, "the definition of %s has changed.", shown(name.table).text);
+}
+
+/* Whoever waits for our lock makes every later query of the table wait too. If there is no second
+ * connection to be had, the scan goes on without looking. */
+static bool is_in_the_way(struct scan *scan)
+{
+    struct problem ignored;
+    if (monotonic_now_ms() < scan->next_look_ms)
+        return false;
+    PGresult *waiters = NULL;
+    if (scan->lookout.server || pg_connect(&scan->lookout, &scan->connection->target,
+                                           scan->connection->interrupt_fd, &ignored))
+        waiters = pg_run(&scan->lookout, &ignored,
+                         "SELECT FROM pg_locks WHERE NOT granted AND locktype = 'relation'"
+                         " AND %d = ANY (pg_blocking_pids(pid))",
+                         PQbackendPID(scan->connection->server));
+    scan->next_look_ms = waiters ? monotonic_now_ms() + LOOK_FOR_WAITERS_MS : INT64_MAX;
+    bool has_waiters = PQntuples(waiters) > 0;
+    PQclear(waiters);
+    return has_waiters;
+}
+
+static bool read_rows(struct scan *scan, struct problem *problem)
+{
+    struct pg_connection *connection = scan->connection;
+    int64_t since_ms = monotonic_now_ms();
+    scan->next_look_ms = since_ms + LOOK_FOR_WAITERS_MS;
+    for (;;) {
+        char *data;
+        int len = PQgetCopyData(connection->server, &data, true);
+        if (len < 0)
+            return pg_done(pg_last_result(connection, problem)) &&
+                   (scan->copy.has_ended ||
+                    problem_set(problem, false, "PostgreSQL's rows ended too soon."));
+        if (len > 0) {
+            bool is_read = pg_copy_decode(&scan->copy, (struct pg_bytes){data, (size_t)len}, problem);
+            PQfreemem(data);
+            if (!is_read)
+                return false;
+        } else if (is_in_the_way(scan)) {
+            return problem_set(problem, false,
+                               "the scan of %s gave way to a statement that needs to lock it.",
+                               shown(scan->column.sql_table).text);
+        } else if (!pg_await(connection, &since_ms, problem)) {
+            return false;
+        }
+    }
+}
+
+static bool copy_out(struct scan *scan, struct problem *problem)
+{
+    const struct pg_column *column = &scan->column;
+    bool is_numeric = column->kind == PG_NUMERIC;
+    scan->copy.keys.kind = column->kind;
+    return pg_done(pg_run(scan->connection, problem,
+                          "COPY (SELECT %s%s%s FROM %s) TO STDOUT (FORMAT binary)",
+                          is_numeric ? "nullif(" : "", column->sql_name,
+                          is_numeric ? "::numeric, 'NaN')::bigint" : "", column->sql_table)) &&
+           read_rows(scan, problem);
+}
+
+static void end(struct pg_connection *connection)
+{
+    struct problem ignored;
+    if (PQtransactionStatus(connection->server) == PQTRANS_ACTIVE ||
+        !pg_done(pg_run(connection, &ignored, "ROLLBACK")))
+        pg_abandon(connection);
+}
+
+bool pg_scan(struct pg_connection *connection, struct column_name name,
+             const struct pg_column *expected, keys_fn *take, void *context,
+             struct problem *problem)
+{
+    struct scan *scan = calloc(1, sizeof *scan);
+    if (!scan)
+        return pg_out_of_memory(problem);
+    scan->connection = connection;
+    scan->copy.keys.take = take;
+    scan->copy.keys.context = context;
+    connection->silence_ms = (int64_t)PG_LONG_SILENCE * connection->timeout_ms;
+    bool is_whole = begin(connection, problem) && lock_column(scan, name, expected, problem) &&
+                    copy_out(scan, problem);
+    connection->silence_ms = connection->timeout_ms;
+    end(connection);
+    pg_abandon(&scan->lookout);
+    free(scan);
+    return is_whole;
+}
