@@ -14,7 +14,7 @@ reports=$(mktemp -d)
 trap 'rm -rf "$reports"' EXIT
 chmod 1777 "$reports"
 export SANITIZER_REPORTS=$reports
-export ASAN_OPTIONS=log_path=$reports/report:abort_on_error=1
+export ASAN_OPTIONS=log_path=$reports/report:abort_on_error=1:allocator_may_return_null=1
 export UBSAN_OPTIONS=$ASAN_OPTIONS:print_stacktrace=1
 export TSAN_OPTIONS=$ASAN_OPTIONS:halt_on_error=1
 
@@ -45,8 +45,9 @@ address() {
     cp --remove-destination {"$variants/plain","$build"}/libshmbloom/libshmbloom.so
     # Those link a program of their own, with no sanitizer, against the installed libraries.
     export PYTEST_ADDOPTS="--ignore=$PWD/tests/tool/test_install.py"
-    # That one preloads libfaketime, with which a program under ASan hangs.
-    PYTEST_ADDOPTS+=" -k 'not test_a_silent_source_times_out_by_default'"
+    # A program under ASan hangs with libfaketime, and cannot look for leaks without /proc.
+    PYTEST_ADDOPTS+=" -k 'not test_a_silent_source_times_out_by_default"
+    PYTEST_ADDOPTS+=" and not test_create_without_proc_says_that_it_needs_it'"
     (($#)) || mapfile -t tests < <(printf '%s\n' tool operations; library_tests "$build" 'rate|stress')
     run_tests "$build" "${tests[@]}"
 }
