@@ -67,6 +67,7 @@ static bool take_batch(void *context, const struct batch *batch)
     require(batch->count <= BATCH_KEYS);
     for (const struct shmbloom_key *key = batch->keys; key < batch->keys + batch->count; key++) {
         list_put(&reading->keys, *key);
+        require(batch_line(batch, (size_t)(key - batch->keys)));
         require(key->len <= BATCH_LONGEST_KEY || format->column_count > 1);
         require(!is_text || !u8_check(key->data, key->len));
     }

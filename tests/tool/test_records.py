@@ -126,11 +126,33 @@ def numbers(tool, name):
 def test_a_key_that_the_rule_cannot_read_is_named_after_the_earlier_ones(tool, numbers):
     good = "".join(f"{n}\n" for n in range(2000))
     result = tool("add", numbers, "--print-new", input=good + "x\n2000\n", status=2)
-    assert result.out == good and '"x", which is key 2,001' in result.err
+    assert result.out == good and '"x", on line 2001 of standard input' in result.err
     assert tool.answers(numbers, 1999, "x", 2000) == ["maybe", "unknown", "absent"]
     assert tool("check", numbers, input="x\n").err == ""
     for command in (["remove"], ["verify", "--from", "-"], ["rebuild", "--from", "-"]):
-        assert '"x", which is key 2' in tool(*command, numbers, input="1\nx\n", status=2).err
+        assert '"x", on line 3' in tool(*command, numbers, input="1999\n\nx\n", status=None).err
+    assert 'cannot read "x".' in tool("add", numbers, 1, "x", status=2).err
+
+
+@pytest.mark.parametrize("options, head, row", [
+    ([], "# ids\n\n", "{}\n"), ([], "\n", "{}\r\n\r\n"), (["--exact"], "", "{}\n"),
+    (["--column", "id"], "title\n\nid,b\n", "{},b\n"), (["--column", "id"], "id,b\n", '{},"b\nc"\n'),
+    (["--column", "id"], '{"id":null}\n', '{{"id":"{}"}}\n'),
+    (["--format", "hosts"], "# ids\n", "::1 5 {}\n"),
+])
+@pytest.mark.parametrize("count", [1, 1023, 1024, 3000])
+def test_an_unreadable_key_is_named_with_its_line(tool, numbers, options, head, row, count):
+    before = head + "".join(map(row.format, range(count)))
+    text, line = before + row.format("x") + row.format(1), before.count("\n") + 1
+    for command in (["add"], ["rebuild", "--from", "-"]):
+        assert f'"x", on line {line} ' in tool(*command, numbers, *options, input=text, status=2).err
+
+
+def test_verify_goes_on_after_an_unreadable_key(tool, numbers):
+    tool("add", numbers, 1)
+    result = tool("verify", numbers, "--from", "-", input="1\nx\ny\n", status=2)
+    assert '"x", on line 2' in result.err and "cannot read 2 of 3 keys" in result.err
+    assert tool("verify", numbers, "--from", "-", input="1\nx\n2\n", status=1).out == "2\n"
 
 
 def test_a_file_with_an_unreadable_key_adds_nothing(tool, numbers, tmp_path):

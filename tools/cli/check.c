@@ -17,6 +17,7 @@ struct checking {
     struct shmbloom *filter;
     const char *const *labels; /* for each answer; NULL to print nothing */
     bool is_verifying;
+    uint64_t unreadable; /* counted only then */
     uint64_t absent;
     int status; /* why some answer was "unknown", or 0 */
 };
@@ -65,6 +66,14 @@ static int cause_of_unknown(struct checking *checking, const struct batch *batch
     return status;
 }
 
+/* Only the first is named. The rest of the source is still verified. */
+static void count_unreadable(struct checking *checking, const struct batch *batch)
+{
+    for (size_t i = 0; i < batch->count; i++)
+        if (!can_check(checking, batch->keys[i]) && !checking->unreadable++)
+            unreadable_explain(checking->options->name, batch, i);
+}
+
 static bool check_batch(void *context, const struct batch *batch)
 {
     struct checking *checking = context;
@@ -80,10 +89,8 @@ static bool check_batch(void *context, const struct batch *batch)
     if (!is_failure(checking->status) && memchr(answers, SHMBLOOM_UNKNOWN, batch->count)) {
         int status = cause_of_unknown(checking, batch, answers);
         checking->status = status ? status : checking->status;
-        size_t readable =
-            checking->is_verifying ? unreadable_find(checking->filter, batch) : batch->count;
-        if (readable < batch->count)
-            return unreadable_explain(checking->options->name, batch, readable);
+        if (checking->is_verifying)
+            count_unreadable(checking, batch);
     }
     if (!checking->labels)
         return true;
@@ -138,9 +145,13 @@ static int judge(const struct checking *checking, uint64_t keys)
         explain(name, checking->status);
     else if (keys == 0)
         complain("%s: the source has no keys, so nothing was verified.", name);
+    else if (checking->unreadable)
+        complain("%s: the key rule cannot read %s of %s, so a rebuild would refuse this source. "
+                 "None of the others is absent.",
+                 name, human_count(checking->unreadable).text, human_many(keys, "key").text);
     else if (!checking->options->quiet)
         fprintf(stderr, "%s: verified %s; none is absent.\n", name, human_many(keys, "key").text);
-    return checking->status || keys == 0 ? EXIT_ERROR : EXIT_OK;
+    return checking->status || keys == 0 || checking->unreadable ? EXIT_ERROR : EXIT_OK;
 }
 
 int command_verify(const struct options *options)

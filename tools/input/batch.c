@@ -11,6 +11,14 @@ struct allocation {
     char bytes[];
 };
 
+uint64_t batch_line(const struct batch *batch, size_t index)
+{
+    size_t noted = index;
+    while (noted && !batch->lines[noted])
+        noted--;
+    return batch->lines[noted] ? batch->lines[noted] + (index - noted) : 0;
+}
+
 static void add_extra(struct extras *extras, size_t index, struct shmbloom_key text)
 {
     extras->keys[extras->count] = text;
@@ -66,6 +74,8 @@ static void empty(struct sink *sink)
         free(sink->allocations);
         sink->allocations = next;
     }
+    size_t noted = batch->count < BATCH_KEYS ? batch->count + 1 : BATCH_KEYS;
+    memset(batch->lines, 0, noted * sizeof *batch->lines);
     batch->count = batch->header.len = batch->keyless.count = 0;
     batch->aliases[ALIAS_WRITTEN].count = batch->aliases[ALIAS_NOTE].count = 0;
 }

@@ -33,11 +33,19 @@ struct batch {
     struct shmbloom_key keys[BATCH_KEYS];
     struct extras aliases[ALIAS_SORTS];
 
+    /* Where the keys came from: see batch_line(). The loop over a list's usual lines has no time to
+     * note each, so 0 means the line after the previous key's. */
+    const char *label;
+    uint64_t lines[BATCH_KEYS];
+
     /* If records were asked for. All have their line endings. */
     struct shmbloom_key header;              /* what comes before a table's first row */
     struct shmbloom_key records[BATCH_KEYS]; /* of each key */
     struct extras keyless;                   /* the records before each key that have none */
 };
+
+/* The line on which a key's record starts; 0 for an argument or a database's key. */
+uint64_t batch_line(const struct batch *batch, size_t index);
 
 /* Returns false to stop, once it has said why. A batch may have no keys, and only the rest. */
 typedef bool batch_handler(void *context, const struct batch *batch);
@@ -73,10 +81,16 @@ static inline bool sink_put(struct sink *sink, struct shmbloom_key key)
     return sink->batch.count < BATCH_KEYS || sink_flush(sink);
 }
 
-static inline bool sink_put_record(struct sink *sink, struct shmbloom_key key,
-                                   struct shmbloom_key record)
+static inline void sink_describe_next(struct sink *sink, struct shmbloom_key record, uint64_t line)
 {
     sink->batch.records[sink->batch.count] = record;
+    sink->batch.lines[sink->batch.count] = line;
+}
+
+static inline bool sink_put_record(struct sink *sink, struct shmbloom_key key,
+                                   struct shmbloom_key record, uint64_t line)
+{
+    sink_describe_next(sink, record, line);
     return sink_put(sink, key);
 }
 

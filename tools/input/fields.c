@@ -87,6 +87,6 @@ bool fields_put(const struct destination *to, const struct field *fields, size_t
         return false;
     if (!key.count || is_unreadable_blank(to->sink, &key))
         return !to->format->records || sink_put_keyless(to->sink, record);
-    to->sink->batch.records[to->sink->batch.count] = record;
+    sink_describe_next(to->sink, record, line);
     return sink_put_forms(to->sink, &key);
 }

@@ -66,7 +66,7 @@ static bool take_values(struct jsonl *jsonl, const struct json_value *values, st
     bool is_in_line = values->sort == JSON_SORT_IN_LINE;
     if (jsonl->count == 1 && is_in_line && first.len <= BATCH_LONGEST_KEY &&
         spelling_is_plain(first))
-        return sink_put_record(jsonl->to.sink, first, record);
+        return sink_put_record(jsonl->to.sink, first, record, line.number);
     for (size_t i = 0; i < jsonl->count; i++) {
         if (values[i].sort >= JSON_SORT_OBJECT)
             return refuse_value(jsonl, i, values[i].sort, line);

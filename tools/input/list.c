@@ -116,6 +116,7 @@ static bool take_plain_line(struct batch *batch, struct lines *lines)
 
 static void take_plain_lines(struct batch *batch, struct lines *lines, enum care care)
 {
+    batch->lines[batch->count] = lines->number + 1;
     if (care == CARE_NONE) {
         take_simple_lines(batch, lines, CARE_NONE, 1);
         return;

@@ -275,6 +275,7 @@ bool reader_run(struct input *input, const struct reader_options *options, struc
     reader->decoder.ignores_mark = !is_text(reader) && is_list(&options->format);
     reader->text = reader->buffer + LINES_MARGIN;
     sink->batch.from_lines = false;
+    sink->batch.label = input->label.text;
 
     bool ok = input_start(input) && read_all(reader);
     message_status("");

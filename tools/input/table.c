@@ -182,7 +182,7 @@ static bool take_plain_rows(struct table *table, struct lines *lines)
                 return true;
         plain_row_pass(row, lines);
         if (!(is_plain && layout->column_count == 1
-                  ? sink_put_record(table->to.sink, fields[0].text, record)
+                  ? sink_put_record(table->to.sink, fields[0].text, record, lines->number)
                   : put_cells(table, fields, false, record, lines->number)))
             return false;
     }
