@@ -33,10 +33,16 @@ ngx_int_t ngx_http_shmbloom_init_filters(ngx_conf_t *cf, ngx_array_t *filters)
     return NGX_OK;
 }
 
+/* A filter that is behind its database still answers hits, and the error's own text says so. */
+static const char *consequence(int status)
+{
+    return status == SHMBLOOM_E_NOT_FOLLOWING ? "" : "; answering \"unknown\"";
+}
+
 static struct shmbloom *attach(ngx_conf_t *cf, struct filter *filter)
 {
-    int error =
-        shmbloom_open(&filter->handle, filter->name, SHMBLOOM_READ_ONLY | SHMBLOOM_MAY_BE_MISSING);
+    int error = shmbloom_open(&filter->handle, filter->name,
+                              SHMBLOOM_READ_ONLY | SHMBLOOM_MAY_BE_MISSING | SHMBLOOM_NO_WAIT);
     if (error) {
         ngx_conf_log_error(NGX_LOG_EMERG, cf, 0, "shmbloom: %s: %s", filter->name,
                            shmbloom_strerror(error));
@@ -45,8 +51,8 @@ static struct shmbloom *attach(ngx_conf_t *cf, struct filter *filter)
     filter->status = shmbloom_status(filter->handle, &filter->identity);
     /* `nginx -s` reads the configuration only to find the master. */
     if (filter->status && ngx_process != NGX_PROCESS_SIGNALLER)
-        ngx_conf_log_error(NGX_LOG_WARN, cf, 0, "shmbloom: %s: %s; answering \"unknown\" for now",
-                           filter->name, shmbloom_strerror(filter->status));
+        ngx_conf_log_error(NGX_LOG_WARN, cf, 0, "shmbloom: %s: %s%s for now", filter->name,
+                           shmbloom_strerror(filter->status), consequence(filter->status));
     return filter->handle;
 }
 
@@ -72,13 +78,14 @@ struct shmbloom *ngx_http_shmbloom_open(ngx_conf_t *cf, ngx_array_t *filters, co
 
 static void log_unusable(ngx_log_t *log, const char *name, int status)
 {
-    bool deliberate = status == SHMBLOOM_E_NOT_LOADED || status == SHMBLOOM_E_DISABLED;
-    ngx_uint_t level = deliberate ? NGX_LOG_WARN : NGX_LOG_ERR;
+    bool is_routine = status == SHMBLOOM_E_NOT_LOADED || status == SHMBLOOM_E_DISABLED ||
+                      status == SHMBLOOM_E_NOT_FOLLOWING;
+    ngx_uint_t level = is_routine ? NGX_LOG_WARN : NGX_LOG_ERR;
     struct shmbloom_message remedy = shmbloom_remedy(status, name, SHMBLOOM_SPELL_TOOL);
     if (status == -EACCES) /* only nginx has this way out: its master opens the filter as root */
         remedy = (struct shmbloom_message){"Let the workers' user read it, or reload."};
-    ngx_log_error(level, log, 0, "shmbloom: %s: %s; answering \"unknown\"%s%s", name,
-                  shmbloom_strerror(status), *remedy.text ? ". " : "", remedy.text);
+    ngx_log_error(level, log, 0, "shmbloom: %s: %s%s%s%s", name, shmbloom_strerror(status),
+                  consequence(status), *remedy.text ? ". " : "", remedy.text);
 }
 
 static void log_change(ngx_log_t *log, struct filter *filter)

@@ -9,8 +9,8 @@
 
 ngx_int_t ngx_http_shmbloom_init_filters(ngx_conf_t *cf, ngx_array_t *filters);
 
-/* A read-only handle, which is closed with the configuration. The filter need not exist.
- * NULL, with the reason logged, for a bad name or for lack of memory. */
+/* A read-only handle that never waits, and is closed with the configuration. The filter need not
+ * exist. NULL, with the reason logged, for a bad name or for lack of memory. */
 struct shmbloom *ngx_http_shmbloom_open(ngx_conf_t *cf, ngx_array_t *filters,
                                         const ngx_str_t *name);
 

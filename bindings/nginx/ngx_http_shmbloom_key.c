@@ -2,8 +2,6 @@
  * allocation and a copy. */
 #include "ngx_http_shmbloom_key.h"
 
-#include <stdbool.h>
-
 static bool is_one_variable(const ngx_str_t *word)
 {
     /* $1 is a capture of a regular expression, and not a variable. */

@@ -6,7 +6,8 @@
  * buffer. Hence the memo, which repeats an answer for the same key within one step of a request. */
 #include "ngx_http_shmbloom_variable.h"
 
-#include "ngx_http_shmbloom_spellings.h"
+#include "ngx_http_shmbloom_guard.h"
+#include "ngx_http_shmbloom_lookup.h"
 
 /* Stays the same while one handler runs without waiting. */
 struct step {
@@ -48,6 +49,23 @@ static bool memo_applies(const struct memo *memo, ngx_str_t key, struct step ste
            ngx_memcmp(memo->key.data, key.data, key.len) == 0;
 }
 
+/* A variable cannot wait for a confirmation, but it can use the one that a guard has waited for. */
+static enum shmbloom_answer ask(ngx_http_request_t *r,
+                                const struct ngx_http_shmbloom_variable *variable, ngx_str_t key)
+{
+    struct ngx_http_shmbloom_lookup lookup = {variable->filter};
+    if (!ngx_http_shmbloom_spell(&lookup, key, variable->key.exact, r->pool))
+        return SHMBLOOM_UNKNOWN;
+    unsigned answer = ngx_http_shmbloom_check(&lookup);
+    const struct shmbloom_ticket *confirmed =
+        answer == SHMBLOOM_UNCONFIRMED ? ngx_http_shmbloom_refusal_ticket(r, lookup.filter) : NULL;
+    if (confirmed) {
+        struct shmbloom_ticket ticket = *confirmed;
+        answer = ngx_http_shmbloom_confirm(&lookup, &ticket);
+    }
+    return answer == SHMBLOOM_UNCONFIRMED ? SHMBLOOM_UNKNOWN : answer;
+}
+
 static enum shmbloom_answer look_up(ngx_http_request_t *r,
                                     struct ngx_http_shmbloom_variable *variable)
 {
@@ -60,9 +78,7 @@ static enum shmbloom_answer look_up(ngx_http_request_t *r,
     if (!memo_applies(memo, key, step)) {
         memo->key = key;
         memo->step = step;
-        memo->answer = variable->exact
-                           ? shmbloom_check(variable->filter, key.data, key.len)
-                           : ngx_http_shmbloom_check_spellings(variable->filter, key, r->pool);
+        memo->answer = ask(r, variable, key);
     }
     return memo->answer;
 }

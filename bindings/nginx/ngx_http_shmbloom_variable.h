@@ -9,7 +9,6 @@
 struct ngx_http_shmbloom_variable {
     struct shmbloom *filter;
     struct ngx_http_shmbloom_key key;
-    bool exact;       /* ask for no other spelling of the key */
     ngx_uint_t index; /* among the configuration's shmbloom variables */
 };
 

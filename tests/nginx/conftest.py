@@ -13,7 +13,7 @@ Reply = namedtuple("Reply", "status text headers")
 def ask(connection, path, headers=None):
     connection.request("GET", path, headers=headers or {})
     response = connection.getresponse()
-    return Reply(response.status, response.read().decode(), response.headers)
+    return Reply(response.status, response.read().decode(errors="replace"), response.headers)
 
 
 class Site(Nginx):

@@ -80,7 +80,7 @@ class Nginx:
 
     def start(self) -> "Nginx":
         with open(self.folder / "error.log", "ab") as log:
-            self.process = subprocess.Popen(self.command, stderr=log)
+            self.process = subprocess.Popen(self.command, stderr=log, cwd=self.folder)
         self.await_workers()
         return self
 
@@ -95,6 +95,9 @@ class Nginx:
             if self.process.poll() is not None or time.monotonic() > deadline:
                 raise RuntimeError(f"nginx did not start its workers:\n{self.log}")
             time.sleep(0.005)
+
+    def is_shutting_down(self, worker: int) -> bool:
+        return b"shutting down" in Path(f"/proc/{worker}/cmdline").read_bytes()
 
     def reload(self) -> None:
         old = self.workers()

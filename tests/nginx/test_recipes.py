@@ -6,6 +6,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import quote
 
 import pytest
+from stand_in import Follower
 
 
 class Application(BaseHTTPRequestHandler):
@@ -15,6 +16,8 @@ class Application(BaseHTTPRequestHandler):
         refused = self.path == "/is-allowed" and token == "Bearer revoked+1"
         self.send_response(403 if refused else 200)
         self.end_headers()
+
+    do_PUT = do_GET
 
     def log_message(self, *_):
         pass
@@ -60,8 +63,34 @@ def test_short_links(recipe, app, load, tool, name):
         assert (reply.status, reply.headers["Cache-Control"]) == (200, None), path
     assert [path for path, _ in app.seen] == paths
 
+    creation = site.connect()
+    creation.request("PUT", "/s/never-added")
+    assert creation.getresponse().status == 200
+
     tool("drop", name)
     assert site.get("/s/never-added").status == 200
+
+
+def test_the_variable_refuses_no_row_of_a_followed_filter(recipe, load, build_dir, name):
+    load("old")
+    site = recipe("nginx.md", "## The variable", " links ")
+    assert [site.get(f"/l?id={key}").status for key in ("old", "new")] == [200, 404]
+    with Follower(build_dir, name) as follower:
+        follower.commit("new")
+        assert [site.get(f"/l?id={key}").status for key in ("old", "new")] == [200, 200]
+
+
+def test_a_map_may_make_the_variables_key_and_read_its_answer(serve, load, name):
+    load("短")
+    site = serve(f"""
+        shmbloom $link_known {name} $link_id;
+        map $request_uri $link_answer {{
+            volatile;
+            "~^/s/(?<link_id>[^/?#]+)$"  $link_known;
+            default                      unknown;
+        }}""", "location /s/ { return 200 $link_answer; }")
+    answers = [site.get(path).text for path in ("/s/%E7%9F%AD", "/s/new", "/s/new/stats")]
+    assert answers == ["maybe", "absent", "unknown"]
 
 
 def test_token_blocklist(recipe, app, load, tool, name):
