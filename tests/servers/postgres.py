@@ -12,6 +12,7 @@ import os
 import pwd
 import shutil
 import signal
+import socket
 import subprocess
 import tempfile
 import time
@@ -130,6 +131,12 @@ class Postgres:
     def restart(self, how=signal.SIGINT, **settings):
         self.stop(how)
         self.start(**settings)
+
+    def listen(self, **settings):
+        """Restart it on a free port of the loopback address too."""
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        self.restart(listen_addresses="127.0.0.1", port=port, **settings)
 
     def promote(self):
         assert self.sql("SELECT pg_promote(true, 120)") == [(True,)]

@@ -18,3 +18,11 @@ int64_t wall_now_ms(void)
 {
     return read_clock_ms(CLOCK_REALTIME);
 }
+
+struct timespec monotonic_after_ms(int64_t ms)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    int64_t ns = now.tv_nsec + ms % 1000 * 1000000;
+    return (struct timespec){now.tv_sec + ms / 1000 + ns / 1000000000, ns % 1000000000};
+}

@@ -3,9 +3,13 @@
 #define COMMON_CLOCK_H
 
 #include <stdint.h>
+#include <time.h>
 
 /* For timeouts and intervals: it is never set. */
 int64_t monotonic_now_ms(void);
+
+/* A deadline on that clock. */
+struct timespec monotonic_after_ms(int64_t ms);
 
 /* Since 1970. It may be set back. */
 int64_t wall_now_ms(void);

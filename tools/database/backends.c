@@ -25,11 +25,16 @@ const struct backend *backend_of_url(const char *url)
     return NULL;
 }
 
+static void tell(const char *text)
+{
+    complain("%s", text);
+}
+
 struct database_address database_address_of(const struct database_options *options)
 {
-    return (struct database_address){options->url, options->password_file,
-                                     options->publication ? options->publication
-                                                          : DEFAULT_PUBLICATION};
+    return (struct database_address){
+        options->url, options->password_file,
+        options->publication ? options->publication : DEFAULT_PUBLICATION, tell};
 }
 
 struct column_name column_name_of(const struct database_options *options)

@@ -20,8 +20,9 @@ struct problem {
 
 struct database_address {
     const char *url;
-    const char *password_file; /* or NULL */
-    const char *publication;   /* PostgreSQL's */
+    const char *password_file;      /* or NULL */
+    const char *publication;        /* PostgreSQL's */
+    void (*tell)(const char *text); /* the user, why a call is taking long */
 };
 
 /* Identifiers, never SQL. The table may have a schema. */
@@ -52,6 +53,9 @@ typedef bool keys_fn(void *context, const struct shmbloom_key *keys, size_t coun
 
 /* One row of a query. A NULL has no `data`. Binary values come as their bytes. */
 typedef bool row_fn(void *context, const struct shmbloom_key *values, size_t count);
+
+/* Something that keeps a column from being followed, and the exact settings or SQL that mend it. */
+typedef void lack_fn(void *context, const char *lack, const char *remedy);
 
 /* What a log tells its reader, in the log's order. */
 struct log_reader {
@@ -87,14 +91,12 @@ struct backend {
     bool (*scan)(struct connection *connection, struct column_name name, keys_fn *take,
                  void *context, struct problem *problem);
 
-    /* Call `report` for each thing that keeps the column from being followed, with the exact
-     * settings or SQL that mend it. False only if the server could not be asked. */
-    bool (*advise)(struct connection *connection, struct column_name name,
-                   void (*report)(void *context, const char *lack, const char *remedy),
+    /* Call `report` for each lack. False only if the server could not be asked. */
+    bool (*advise)(struct connection *connection, struct column_name name, lack_fn *report,
                    void *context, struct problem *problem);
 
     /* Fails, naming the column, for whatever cannot be followed. Gives each column's type, which
-     * holds for as long as log_tip succeeds. */
+     * holds for as long as log_tip succeeds. The names must outlast the log. */
     struct database_log *(*log_open)(const struct database_address *address,
                                      const struct column_name *names, size_t count,
                                      struct column_type *types, struct problem *problem);

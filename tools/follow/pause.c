@@ -1,7 +1,8 @@
 #include "follow/pause.h"
 
+#include "common/clock.h"
+
 #include <sys/random.h>
-#include <time.h>
 
 #define FIRST_PAUSE_MS 100
 #define MOST_DOUBLINGS 8
@@ -18,10 +19,6 @@ int64_t pause_ms(unsigned earlier_failures, int64_t wasted_ms)
 
 void pause_on(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t ms)
 {
-    struct timespec until;
-    clock_gettime(CLOCK_MONOTONIC, &until);
-    int64_t ns = until.tv_nsec + ms % 1000 * 1000000;
-    until.tv_sec += ms / 1000 + ns / 1000000000;
-    until.tv_nsec = ns % 1000000000;
+    struct timespec until = monotonic_after_ms(ms);
     pthread_cond_clockwait(condition, mutex, CLOCK_MONOTONIC, &until);
 }

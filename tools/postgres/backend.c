@@ -1,4 +1,6 @@
 /* PostgreSQL's calls of struct backend. */
+#include "postgres/lacks.h"
+#include "postgres/log.h"
 #include "postgres/query.h"
 #include "postgres/scan.h"
 
@@ -59,10 +61,23 @@ static bool scan(struct connection *connection, struct column_name name, keys_fn
     return pg_scan(unwrap(connection), name, NULL, take, context, problem);
 }
 
+static bool advise(struct connection *connection, struct column_name name, lack_fn *report,
+                   void *context, struct problem *problem)
+{
+    return pg_advise(unwrap(connection), name, (struct lack_reader){report, context}, problem);
+}
+
 const struct backend postgres_backend = {
     .connect = connect_to,
     .disconnect = disconnect,
     .query = query,
     .describe = describe,
     .scan = scan,
+    .advise = advise,
+    .log_open = pg_log_open,
+    .log_scan = pg_log_scan,
+    .log_read = pg_log_read,
+    .log_tip = pg_log_tip,
+    .log_interrupt = pg_log_interrupt,
+    .log_close = pg_log_close,
 };

@@ -9,9 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* TLS may hold input that the socket no longer shows, so a wait also looks this often. */
-#define LOOK_EVERY_MS 200
-
 bool pg_out_of_memory(struct problem *problem)
 {
     return problem_set(problem, false, "out of memory.");
@@ -81,7 +78,7 @@ int pg_poll(struct pg_connection *connection, int wake_fd, int limit_ms, struct 
 
 bool pg_await(struct pg_connection *connection, int64_t *since_ms, struct problem *problem)
 {
-    int heard = pg_poll(connection, -1, LOOK_EVERY_MS, problem);
+    int heard = pg_poll(connection, -1, PG_LOOK_EVERY_MS, problem);
     if (heard > 0)
         *since_ms = monotonic_now_ms();
     if (heard != 0 || monotonic_now_ms() - *since_ms < connection->silence_ms)
@@ -174,6 +171,20 @@ PGresult *pg_run_with(struct pg_connection *connection, const char *sql, const c
         count++;
     int result = PQsendQueryParams(connection->server, sql, count, NULL, values, NULL, NULL, 0);
     return pg_sent(connection, result, problem) ? pg_last_result(connection, problem) : NULL;
+}
+
+bool pg_set(struct pg_connection *connection, bool is_local, struct problem *problem,
+            const char *format, ...)
+{
+    char values[512];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(values, sizeof values, format, arguments);
+    va_end(arguments);
+    return pg_done(pg_run(connection, problem,
+                          "SELECT set_config(name, value::text, %s) FROM (VALUES %s)"
+                          " wanted(name, value) WHERE current_setting(name, true) IS NOT NULL",
+                          is_local ? "true" : "false", values));
 }
 
 bool pg_done(PGresult *result)

@@ -7,6 +7,9 @@
 /* How many timeouts a statement that reads a whole table may stay silent for. */
 #define PG_LONG_SILENCE 30
 
+/* TLS may hold input that the socket no longer shows, so a wait also looks this often. */
+#define PG_LOOK_EVERY_MS 200
+
 struct pg_connection {
     PGconn *server; /* NULL once it has been abandoned, and then every call fails */
     struct pg_target target;
@@ -45,6 +48,11 @@ PGresult *pg_run(struct pg_connection *connection, struct problem *problem, cons
 /* Run one statement, whose parameters end with NULL. */
 PGresult *pg_run_with(struct pg_connection *connection, const char *sql, const char *const *values,
                       struct problem *problem);
+
+/* Change settings, given as SQL's ('name', value), ..., and pass over those that this server lacks.
+ * Local ones last for the transaction, so a pooler passes none on to the application. */
+bool pg_set(struct pg_connection *connection, bool is_local, struct problem *problem,
+            const char *format, ...) __attribute__((format(printf, 4, 5)));
 
 /* Clear a result that is not needed, and say whether there was one. */
 bool pg_done(PGresult *result);

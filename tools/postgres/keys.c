@@ -2,6 +2,8 @@
 
 #include "postgres/bytes.h"
 
+#include <stdlib.h>
+
 #define UUID_BYTES 16
 
 static const char hex_digits[] = "0123456789abcdef";
@@ -76,22 +78,28 @@ bool pg_keys_add_binary(struct pg_keys *keys, char *value, size_t len, struct pr
 }
 
 /* \x and two digits for each byte. libpq's decoder would pass over what it cannot read. */
-static bool add_bytea(struct pg_keys *keys, char *value, size_t len, struct problem *problem)
+static bool add_bytea(struct pg_keys *keys, const char *value, size_t len, struct problem *problem)
 {
     if (len < 2 || len % 2 || memcmp(value, "\\x", 2) != 0)
         return fail_as_unreadable(problem);
-    size_t count = len / 2 - 1;
-    for (size_t i = 0; i < count; i++) {
-        const char *high = memchr(hex_digits, value[2 * i + 2], 16);
-        const char *low = memchr(hex_digits, value[2 * i + 3], 16);
+    char *bytes = malloc(len / 2);
+    if (!bytes)
+        return problem_set(problem, false, "out of memory.");
+    size_t count = 0;
+    for (const char *digits = value + 2; digits < value + len; digits += 2) {
+        const char *high = memchr(hex_digits, digits[0], 16);
+        const char *low = memchr(hex_digits, digits[1], 16);
         if (!high || !low)
-            return fail_as_unreadable(problem);
-        value[i] = (char)((high - hex_digits) << 4 | (low - hex_digits));
+            break;
+        bytes[count++] = (char)((high - hex_digits) << 4 | (low - hex_digits));
     }
-    return add(keys, value, count, problem);
+    bool is_added =
+        count == len / 2 - 1 ? add(keys, bytes, count, problem) : fail_as_unreadable(problem);
+    free(bytes);
+    return is_added;
 }
 
-bool pg_keys_add_text(struct pg_keys *keys, char *value, size_t len, struct problem *problem)
+bool pg_keys_add_text(struct pg_keys *keys, const char *value, size_t len, struct problem *problem)
 {
     if (keys->kind == PG_BYTEA)
         return add_bytea(keys, value, len, problem);

@@ -29,8 +29,8 @@ struct pg_keys {
 /* A value in the type's binary form, but for numeric, which comes as bigint. */
 bool pg_keys_add_binary(struct pg_keys *keys, char *value, size_t len, struct problem *problem);
 
-/* A value in the type's text form, which may be overwritten. */
-bool pg_keys_add_text(struct pg_keys *keys, char *value, size_t len, struct problem *problem);
+/* A value in the type's text form. */
+bool pg_keys_add_text(struct pg_keys *keys, const char *value, size_t len, struct problem *problem);
 
 bool pg_keys_flush(struct pg_keys *keys, struct problem *problem);
 

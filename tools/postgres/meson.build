@@ -1,3 +1,4 @@
 command_sources += files(
-  'address.c', 'backend.c', 'column.c', 'connection.c', 'copy.c', 'keys.c', 'query.c', 'scan.c',
+  'address.c', 'backend.c', 'column.c', 'connection.c', 'copy.c', 'definition.c', 'keys.c',
+  'lacks.c', 'log.c', 'pgoutput.c', 'query.c', 'scan.c', 'stream.c', 'tip.c',
 )

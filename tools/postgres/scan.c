@@ -16,20 +16,18 @@ struct scan {
     struct pg_copy copy;
 };
 
-/* The settings last for the transaction, so a pooler passes none on to the application.
- * - With row_security off, a policy that would hide rows is an error.
+/* - With row_security off, a policy that would hide rows is an error.
  * - tcp_user_timeout makes the server let go of the table if we stop reading. */
 static bool begin(struct pg_connection *connection, struct problem *problem)
 {
-    return pg_done(pg_run(connection, problem,
-                          "BEGIN ISOLATION LEVEL READ COMMITTED, READ ONLY;"
-                          "SELECT set_config(name, value::text, true) FROM (VALUES"
-                          " ('row_security', 0), ('statement_timeout', 0), ('jit', 0),"
-                          " ('transaction_timeout', 0), ('lock_timeout', %d),"
-                          " ('idle_in_transaction_session_timeout', %d), ('tcp_user_timeout', %d)"
-                          ") wanted(name, value) WHERE current_setting(name, true) IS NOT NULL",
-                          connection->timeout_ms, 2 * connection->timeout_ms,
-                          6 * connection->timeout_ms));
+    int timeout_ms = connection->timeout_ms;
+    return pg_done(
+               pg_run(connection, problem, "BEGIN ISOLATION LEVEL READ COMMITTED, READ ONLY")) &&
+           pg_set(connection, true, problem,
+                  "('row_security', 0), ('statement_timeout', 0), ('jit', 0),"
+                  "('transaction_timeout', 0), ('lock_timeout', %d),"
+                  "('idle_in_transaction_session_timeout', %d), ('tcp_user_timeout', %d)",
+                  timeout_ms, 2 * timeout_ms, 6 * timeout_ms);
 }
 
 static bool is_same_column(const struct pg_column *one, const struct pg_column *other)
@@ -86,7 +84,8 @@ static bool read_rows(struct scan *scan, struct problem *problem)
                    (scan->copy.has_ended ||
                     problem_set(problem, false, "PostgreSQL's rows ended too soon."));
         if (len > 0) {
-            bool is_read = pg_copy_decode(&scan->copy, (struct pg_bytes){data, (size_t)len}, problem);
+            bool is_read =
+                pg_copy_decode(&scan->copy, (struct pg_bytes){data, (size_t)len}, problem);
             PQfreemem(data);
             if (!is_read)
                 return false;
