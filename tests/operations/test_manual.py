@@ -7,7 +7,8 @@ import pytest
 DATABASE = """
     install -d -o nobody /srv/db /run/mysqld
     mariadbd --no-defaults --user=nobody --datadir=/srv/db --skip-grant-tables --skip-networking \
-        --innodb=OFF --default-storage-engine=Aria &>/srv/db.log &
+        --log-bin=binlog --binlog-format=ROW --server-id=1 --innodb-buffer-pool-size=16M \
+        --innodb-log-file-size=8M --innodb-flush-method=nosync &>/srv/db.log &
     timeout 60 sh -c 'until mariadb -e "" 2>/dev/null; do sleep 0.05; done'
     mariadb -e "CREATE DATABASE shop; CREATE TABLE shop.skus SELECT 'SKU-1' AS sku"
     mkdir -p /var/lib/shmbloom /var/lib/prometheus/node-exporter

@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/human.h"
+#include "state/state_dir.h"
 
 #include <errno.h>
 #include <shmbloom_fault.h>
@@ -29,12 +30,22 @@ bool followed_explain(const struct followed *followed, int error, struct problem
                        shmbloom_strerror(error), *remedy.text ? "\n" : "", remedy.text);
 }
 
-int followed_make(const struct options *options)
+/* Once the segment is followed, it is the state folder that learns from it. */
+static int recall_disabled(struct shmbloom *filter, const struct options *options)
+{
+    struct shmbloom_info info;
+    if (!state_dir_has_flag(options->serve.state_dir, options->name, STATE_DISABLED))
+        return 0;
+    int error = shmbloom_info(filter, &info);
+    return error || info.is_followed ? error : shmbloom_disable(filter);
+}
+
+int followed_make(struct shmbloom *filter, const struct options *options)
 {
     struct shmbloom_options wanted = options->rebuild.filter;
     wanted.unloaded = true;
-    int error = shmbloom_create(options->name, &wanted);
-    return error == -EEXIST ? 0 : error;
+    int error = shmbloom_refresh(filter) == -ENOENT ? shmbloom_create(options->name, &wanted) : 0;
+    return error && error != -EEXIST ? error : recall_disabled(filter, options);
 }
 
 static uint64_t present_identity(const struct followed *followed)
@@ -45,12 +56,18 @@ static uint64_t present_identity(const struct followed *followed)
     return identity;
 }
 
+static bool has_follower(const struct followed *followed)
+{
+    struct shmbloom_follow_info info;
+    return shmbloom_follow_info(followed->filter, &info) == 0 && info.has_follower;
+}
+
 static int open_follower(struct followed *followed)
 {
     const struct options *options = followed->options;
     struct shmbloom_follow_options how = {options->database.staleness_ms,
                                           options->database.confirm_timeout_ms};
-    int error = shmbloom_refresh(followed->filter) == -ENOENT ? followed_make(options) : 0;
+    int error = followed_make(followed->filter, options);
     followed->identity = present_identity(followed);
     if (!error)
         error = shmbloom_configure(followed->filter, &options->rebuild.filter);
@@ -65,9 +82,9 @@ bool followed_claim(struct followed *followed, struct problem *problem)
         return true;
     shmbloom_follower_close(followed->follower);
     followed->follower = NULL;
-    int error = open_follower(followed);
-    struct shmbloom_follow_info info;
-    if (error == -EBUSY && shmbloom_follow_info(followed->filter, &info) == 0 && info.has_follower)
+    /* Ask first, so that a follower which is refused does not change the filter's mode or group. */
+    int error = has_follower(followed) ? -EBUSY : open_follower(followed);
+    if (error == -EBUSY && has_follower(followed))
         return problem_set(problem, true, "another process is following it.");
     return !error || followed_explain(followed, error, problem);
 }
@@ -176,10 +193,12 @@ static struct shmbloom_rebuild_options scan_options(const struct followed *follo
     return how;
 }
 
-static bool explain_rebuild(struct followed *followed, int error, struct problem *problem)
+static bool explain_rebuild(struct followed *followed, size_t column, int error,
+                            struct problem *problem)
 {
     followed->ignores_carry |= error == SHMBLOOM_E_OLD_SOURCE;
     followed_explain(followed, error, problem);
+    problem->column = column;
     problem->is_harmless = error != SHMBLOOM_E_REPLACED;
     return false;
 }
@@ -202,9 +221,10 @@ bool followed_scan(struct followed *followed, const struct backend *backend,
     shmbloom_follower_take_scan_request(followed->follower);
     int error = begin_rebuild(followed, scan_options(followed), &scan.rebuild);
     if (error)
-        return explain_rebuild(followed, error, problem);
+        return explain_rebuild(followed, column, error, problem);
     if (!backend->log_scan(log, column, feed, &scan, problem)) {
         shmbloom_rebuild_abort(scan.rebuild);
+        scan.failure.column = column;
         if (scan.has_failed)
             *problem = scan.failure;
         return false;
@@ -212,7 +232,7 @@ bool followed_scan(struct followed *followed, const struct backend *backend,
     fault_point("follow.scanned");
     struct shmbloom_rebuild_report report;
     if ((error = shmbloom_rebuild_commit(scan.rebuild, &report)))
-        return explain_rebuild(followed, error, problem);
+        return explain_rebuild(followed, column, error, problem);
     fault_point("follow.swapped");
     followed->ignores_carry = false;
     report_scan(followed, &report);

@@ -41,8 +41,14 @@ static bool check_key_rule(const struct backend *backend, struct connection *con
         backend->describe(connection, advice->name, &type, problem) &&
         column_rule_apply(&(struct shmbloom_options){0}, &type, backend, address, &learnt, problem);
     column_rule_forget(&learnt);
-    if (ok || !problem->is_permanent)
-        return ok;
+    return ok;
+}
+
+/* What lasts until someone changes the server is a finding, and no failure to ask. */
+static bool report_if_permanent(struct advice *advice, struct problem *problem)
+{
+    if (!problem->is_permanent)
+        return false;
     char *remedy = strchr(problem->text, '\n');
     if (remedy)
         *remedy++ = '\0';
@@ -62,8 +68,10 @@ enum exit_status ops_advise(const struct database_options *database)
     /* A table that is missing or forbidden would be reported twice. */
     bool ok = connection && backend->advise(connection, advice.name, report, &advice, &problem) &&
               (advice.findings || check_key_rule(backend, connection, &address, &advice, &problem));
-    if (connection)
+    if (connection) {
+        ok = ok || report_if_permanent(&advice, &problem);
         backend->disconnect(connection);
+    }
     if (!ok) {
         complain("%s", problem.text);
         return EXIT_ERROR;

@@ -1,18 +1,28 @@
 /* The service of a section that follows a table. The sections of one database share a job, the
  * follower, which is started again whenever it ends or one of them comes, goes or changes. The
- * table has every key, so nothing is kept in the state folder. */
+ * table has every key, so the state folder keeps only whether the filter is disabled.
+ *
+ * serve holds no handle of the filter between its steps. A follower would inherit its descriptor,
+ * and leave its claim on that when it died. */
+#include "common/clock.h"
 #include "common/job.h"
 #include "follow/followed.h"
 #include "follow/follower.h"
 #include "ops/explain.h"
 #include "serve/service.h"
+#include "state/state_dir.h"
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
+
+#define RECORD_EVERY_MS 250
 
 struct following {
     const struct options *options;
-    struct job follower; /* only the first service of each database uses its own */
+    struct job follower;     /* only the first service of each database uses its own */
+    struct job recording;    /* has no process, and only paces the writes to the state folder */
+    uint64_t noted_identity; /* of the segment that knows the state folder */
     struct following *next;
 };
 
@@ -57,15 +67,68 @@ static bool is_wanted(const struct section *section)
 }
 
 /* An earlier serve may have looked after it under another section, and would now be missed. */
-static void disown(const char *name)
+static void disown(struct shmbloom *filter)
 {
-    struct shmbloom *filter;
     struct shmbloom_replica *segment = NULL;
-    if (shmbloom_open(&filter, name, 0) == 0 && shmbloom_replica_open(&segment, filter) == 0 &&
+    if (shmbloom_replica_open(&segment, filter) == 0 &&
         shmbloom_replica_claim(segment, UINT64_MAX) == 0)
         shmbloom_replica_disown(segment);
     shmbloom_replica_close(segment);
+}
+
+/* So that `shmbloom disable` finds the folder while serve is down. */
+static int note_folder(struct shmbloom *filter, const char *folder, const char *name)
+{
+    struct shmbloom_replica *segment;
+    int error = state_dir_make(folder);
+    if (!error)
+        error = state_dir_set_flag(folder, name, STATE_FOLLOWED, true);
+    if (!error && shmbloom_replica_open(&segment, filter) == 0) {
+        state_dir_note(segment, folder);
+        shmbloom_replica_close(segment);
+    }
+    return error;
+}
+
+/* A segment that is not yet followed may not have been disabled yet either. */
+static int record_in(struct following *following, struct shmbloom *filter, const char *folder)
+{
+    const char *name = following->options->name;
+    /* Unlike shmbloom_info(), this samples no layer. It gives zeros for an ordinary filter. */
+    struct shmbloom_follow_info info;
+    uint64_t opened;
+    uint64_t identity;
+    shmbloom_status(filter, &opened);
+    bool is_followed = shmbloom_follow_info(filter, &info) == 0 && info.confirm_timeout_ms;
+    int status = shmbloom_status(filter, &identity);
+    if (!is_followed || !identity || identity != opened)
+        return 0;
+    int error = identity == following->noted_identity ? 0 : note_folder(filter, folder, name);
+    if (error)
+        return error;
+    following->noted_identity = identity;
+    bool is_disabled = status == SHMBLOOM_E_DISABLED;
+    return is_disabled == state_dir_has_flag(folder, name, STATE_DISABLED)
+               ? 0
+               : state_dir_set_flag(folder, name, STATE_DISABLED, is_disabled);
+}
+
+static void record_whether_disabled(struct following *following)
+{
+    const struct options *options = following->options;
+    struct shmbloom *filter;
+    following->recording.retry_ms = monotonic_now_ms() + RECORD_EVERY_MS;
+    if (!options->serve.state_dir || shmbloom_open(&filter, options->name, 0) != 0)
+        return;
+    int error = record_in(following, filter, options->serve.state_dir);
     shmbloom_close(filter);
+    if (!error) {
+        following->recording.failures = 0;
+        return;
+    }
+    complain("%s: cannot write to %s: %s. A reboot will forget whether it is disabled.",
+             options->name, shown(options->serve.state_dir).text, strerror(-error));
+    job_back_off(&following->recording, options->name);
 }
 
 /* The filter is made here, so that it exists once serve is ready. If that fails, the follower tries
@@ -79,8 +142,12 @@ static void *start(struct section *section)
         return NULL;
     (*end)->options = &section->options;
     stop_follower(&section->options);
-    followed_make(&section->options);
-    disown(section->name);
+    struct shmbloom *filter;
+    if (shmbloom_open(&filter, section->name, SHMBLOOM_MAY_BE_MISSING) == 0) {
+        followed_make(filter, &section->options);
+        disown(filter);
+        shmbloom_close(filter);
+    }
     return *end;
 }
 
@@ -101,6 +168,8 @@ static void step(void *service)
     }
     if (job_may_start(job) && following == first_of_database(following->options))
         job_start(job, follow, following);
+    if (job_may_start(&following->recording))
+        record_whether_disabled(following);
 }
 
 static void reloaded(void *service, struct section *section)
@@ -122,8 +191,12 @@ static bool unfollow(const char *name)
 static bool stop(void *service, bool for_good)
 {
     struct following *following = service;
-    stop_follower(following->options);
-    bool ok = !for_good || unfollow(following->options->name);
+    const struct options *options = following->options;
+    stop_follower(options);
+    record_whether_disabled(following);
+    if (for_good && options->serve.state_dir)
+        state_dir_set_flag(options->serve.state_dir, options->name, STATE_FOLLOWED, false);
+    bool ok = !for_good || unfollow(options->name);
     struct following **link = &services;
     while (*link != following)
         link = &(*link)->next;

@@ -75,7 +75,11 @@ static bool inherit_keys(struct served_filter *served, const struct shmbloom_rep
                  "cannot be given to it.\nTo keep them, stop serve, remove the segment, and start "
                  "serve with the section as it was.",
                  served->options->name);
-    return is_complete && !replay.lacks_some;
+    /* A rebuild that changed the rule meanwhile did not see the hashes that came after it. */
+    struct shmbloom_replica_state after;
+    return is_complete && !replay.lacks_some &&
+           (!served->log.hashes || (shmbloom_replica_get(served->segment, &after) == 0 &&
+                                    after.hash_fingerprint == replay.fingerprint));
 }
 
 /* A crash loses the adds of its last moment. A filter with a source can wait for that source to

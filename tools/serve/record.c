@@ -97,8 +97,8 @@ static void record_whether_disabled(struct served_filter *served)
 {
     bool disabled = shmbloom_status(served->filter, NULL) == SHMBLOOM_E_DISABLED;
     if (served->log.fd >= 0 && disabled != served->is_stored_disabled &&
-        record_report(served, state_dir_set_disabled(served->options->serve.state_dir,
-                                                     served->options->name, disabled)))
+        record_report(served, state_dir_set_flag(served->options->serve.state_dir,
+                                                 served->options->name, STATE_DISABLED, disabled)))
         served->is_stored_disabled = disabled;
 }
 

@@ -23,9 +23,8 @@ static bool start_replicator(struct replication *replication)
 {
     const struct options *options = replication->options;
     const char *folder = options->serve.state_dir;
-    struct replicator_request request = {
-        options,
-        folder && access(state_dir_path(folder, options->name, STATE_DISABLED).text, F_OK) == 0};
+    struct replicator_request request = {options,
+                                         state_dir_has_flag(folder, options->name, STATE_DISABLED)};
     return job_start(&replication->replicator, replicator_run, &request);
 }
 

@@ -14,7 +14,8 @@ static void start_anew(struct served_filter *served)
         return;
     unlink(state_path_of(served, STATE_SAVED).text);
     unlink(state_path_of(served, STATE_COLLATION).text);
-    state_dir_set_disabled(served->options->serve.state_dir, served->options->name, false);
+    state_dir_set_flag(served->options->serve.state_dir, served->options->name, STATE_DISABLED,
+                       false);
     log_cut(log, log->bytes, 0);
 }
 

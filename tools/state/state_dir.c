@@ -56,24 +56,41 @@ void state_dir_note(struct shmbloom_replica *replica, const char *folder)
         shmbloom_replica_write_note(replica, path, strlen(path));
 }
 
-static int set_disabled_in(int folder, const char *name, bool disabled)
+static int set_flag_in(int folder, const char *name, const char *ending, bool is_set)
 {
-    struct state_path file = state_dir_path("", name, STATE_DISABLED);
+    struct state_path file = state_dir_path("", name, ending);
     int result =
-        disabled ? mknodat(folder, file.text, S_IFREG | 0600, 0) : unlinkat(folder, file.text, 0);
+        is_set ? mknodat(folder, file.text, S_IFREG | 0600, 0) : unlinkat(folder, file.text, 0);
     if (result != 0)
-        return errno == (disabled ? EEXIST : ENOENT) ? 0 : -errno;
+        return errno == (is_set ? EEXIST : ENOENT) ? 0 : -errno;
     return fsync(folder) == 0 ? 0 : -errno;
 }
 
-int state_dir_set_disabled(const char *folder, const char *name, bool disabled)
+int state_dir_set_flag(const char *folder, const char *name, const char *ending, bool is_set)
 {
     int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (fd < 0)
         return -errno;
-    int error = set_disabled_in(fd, name, disabled);
+    int error = set_flag_in(fd, name, ending, is_set);
     close(fd);
     return error;
+}
+
+bool state_dir_has_flag(const char *folder, const char *name, const char *ending)
+{
+    return folder && access(state_dir_path(folder, name, ending).text, F_OK) == 0;
+}
+
+/* The descriptor of the folder that the segment names, which anyone may have chosen; or -1. */
+static int open_named(struct shmbloom *filter, char path[PATH_MAX])
+{
+    struct shmbloom_replica *replica;
+    if (shmbloom_replica_open(&replica, filter) != 0)
+        return -1;
+    int len = shmbloom_replica_read_note(replica, path, PATH_MAX - 1);
+    path[len] = 0;
+    shmbloom_replica_close(replica);
+    return len > 0 && *path == '/' ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
 }
 
 /* The descriptor of the filter's folder, or -1 if it has none that this user can trust. */
@@ -81,14 +98,8 @@ static int open_noted(struct shmbloom *filter, const char *name, struct log_stat
                       char path[PATH_MAX])
 {
     uint64_t identity;
-    struct shmbloom_replica *replica;
-    if (shmbloom_replica_open(&replica, filter) != 0)
-        return -1;
-    int len = shmbloom_replica_read_note(replica, path, PATH_MAX - 1);
-    path[len] = 0;
-    shmbloom_replica_close(replica);
+    int folder = open_named(filter, path);
     shmbloom_status(filter, &identity);
-    int folder = len > 0 && *path == '/' ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
     if (folder < 0 || (log_peek(folder, state_dir_path("", name, STATE_LOG).text, state) == 0 &&
                        state->identity == identity))
         return folder;
@@ -105,15 +116,30 @@ static int open_unattended(struct shmbloom *filter, const char *name, struct log
     return is_unattended ? open_noted(filter, name, state, path) : -1;
 }
 
+/* The descriptor of a followed filter's folder, or -1. */
+static int open_followed(struct shmbloom *filter, const char *name, char path[PATH_MAX])
+{
+    struct shmbloom_info info;
+    bool is_followed = shmbloom_info(filter, &info) == 0 && info.is_followed;
+    int folder = is_followed ? open_named(filter, path) : -1;
+    if (folder < 0 ||
+        faccessat(folder, state_dir_path("", name, STATE_FOLLOWED).text, F_OK, 0) == 0)
+        return folder;
+    close(folder);
+    return -1;
+}
+
 int state_dir_switch(struct shmbloom *filter, const char *name, bool disabled)
 {
     struct log_state state;
     char path[PATH_MAX];
     int error = disabled ? shmbloom_disable(filter) : shmbloom_enable(filter);
-    int folder = error ? -1 : open_unattended(filter, name, &state, path);
-    if (folder < 0)
+    if (error)
         return error;
-    error = set_disabled_in(folder, name, disabled);
+    int folder = open_followed(filter, name, path);
+    if (folder < 0 && (folder = open_unattended(filter, name, &state, path)) < 0)
+        return 0;
+    error = set_flag_in(folder, name, STATE_DISABLED, disabled);
     close(folder);
     return error;
 }
@@ -143,7 +169,7 @@ int state_dir_drop(struct shmbloom *filter, const char *name)
         unlinkat(folder, state_dir_path("", name, STATE_LOG).text, 0);
         unlinkat(folder, state_dir_path("", name, STATE_SAVED).text, 0);
         unlinkat(folder, state_dir_path("", name, STATE_COLLATION).text, 0);
-        error = set_disabled_in(folder, name, false);
+        error = set_flag_in(folder, name, STATE_DISABLED, false);
     } else if (!error) {
         error = forget_source(path, name);
     }

@@ -3,11 +3,12 @@
  *     NAME.log       its adds, and what serve must remember of it
  *     NAME.saved     a snapshot that is serve's own
  *     NAME.disabled  an empty file, while the filter is disabled
+ *     NAME.followed  an empty file, in place of the log, if the filter follows a table
  *     NAME.collation the table of its key rule, if it has one
  *
  * serve notes the folder's path in the segment, so that commands can find it while serve is down.
- * Workers can write there too, so a command trusts the path only if it leads to this segment's log.
- */
+ * Workers can write there too, so a command trusts the path only if it leads to this segment's log,
+ * or to NAME.followed. */
 #ifndef STATE_STATE_DIR_H
 #define STATE_STATE_DIR_H
 
@@ -19,6 +20,7 @@
 #define STATE_LOG ".log"
 #define STATE_SAVED ".saved"
 #define STATE_DISABLED ".disabled"
+#define STATE_FOLLOWED ".followed"
 #define STATE_COLLATION ".collation"
 
 /* The usual folder, written into `space`; or NULL for a user who has none. */
@@ -35,8 +37,11 @@ struct state_path state_dir_path(const char *folder, const char *name, const cha
 
 void state_dir_note(struct shmbloom_replica *replica, const char *folder);
 
-/* 0 or a negative errno. */
-int state_dir_set_disabled(const char *folder, const char *name, bool disabled);
+/* Make or remove one of the empty files. 0 or a negative errno. */
+int state_dir_set_flag(const char *folder, const char *name, const char *ending, bool is_set);
+
+/* False too if `folder` is NULL. */
+bool state_dir_has_flag(const char *folder, const char *name, const char *ending);
 
 /* ---- For commands ---- */
 
