@@ -77,9 +77,10 @@ static bool is_space(char c)
     return c == ' ' || (c >= '\t' && c <= '\r');
 }
 
+/* After a line ending MySQL reads a number as floating point, and so finds 2^53 for 2^53 + 1. */
 static bool parse(const char *at, const char *end, struct integer *integer)
 {
-    while (at < end && is_space(*at))
+    while (at < end && (*at == ' ' || *at == '\t'))
         at++;
     bool has_minus = at < end && *at == '-';
     at += has_minus || (at < end && *at == '+');

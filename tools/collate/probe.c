@@ -275,6 +275,14 @@ static bool is_accounted_for(const struct lesson *lesson, struct span text, stru
     return is_same;
 }
 
+/* A few, such as Tibetan U+0F81, have no combining class of their own but are made of marks. */
+static bool is_combining_mark(uint32_t character)
+{
+    uint32_t parts[UC_DECOMPOSITION_MAX_LENGTH];
+    return uc_combining_class(uc_canonical_decomposition(character, parts) > 0 ? *parts
+                                                                               : character);
+}
+
 /* ICU lets a combining mark join a contraction across other marks, whose weights then come after
  * the contraction's. That changes nothing once the mark has no weight. */
 static void account_for(struct lesson *lesson, struct span text, struct span actual)
@@ -284,7 +292,7 @@ static void account_for(struct lesson *lesson, struct span text, struct span act
     coarsening_equate(&lesson->coarsening, numbers_span(&joined), actual);
     numbers_free(&joined);
     for (size_t i = 1; i < text.count; i++)
-        if (uc_combining_class(text.at[i]))
+        if (is_combining_mark(text.at[i]))
             coarsening_equate(&lesson->coarsening, sequences_get(&lesson->weights, text.at[i]),
                               (struct span){0});
 }
