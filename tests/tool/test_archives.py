@@ -113,7 +113,8 @@ def peak_of(tool, *args):
 
 @pytest.mark.parametrize("block, cause", [
     (b"some-short-key\n", "expands to over 500 times"), (b"x", "longer than 16 MiB"),
-], ids=["keys", "one line"])
+    (b"x\n", "32 lines for each"),
+], ids=["keys", "one line", "tiny keys"])
 def test_an_archive_that_expands_without_end_stops(tool, name, tmp_path, block, cause):
     (path := tmp_path / "bomb").write_bytes(zstd(block * ((8 << 20) // len(block))) * 2000)
     message, peak = peak_of(tool, "rebuild", name, "--from", path)

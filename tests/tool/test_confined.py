@@ -38,6 +38,20 @@ def test_a_filter_that_its_cgroup_has_no_room_for_stays_as_it_is(tool, name, in_
     assert len(tool.info(name)["layers"]) == 1 and tool.answers(name, "11000000") == ["maybe"]
 
 
+def test_an_endless_source_stops_before_the_cgroup_is_full(name, in_64_mib):
+    result = in_64_mib(f'"$0" rebuild {name} -- yes')
+    assert result.returncode == 2 and "Give -n" in result.stderr
+
+
+def test_a_source_stops_before_the_host_is_out_of_memory(unshare, tool, name, tmp_path):
+    (tmp_path / "meminfo").write_text("MemAvailable:   50000 kB\nSwapFree:   0 kB\n")
+    script = f'mount --bind meminfo /proc/meminfo && exec "$0" rebuild {name} -- seq 3000000'
+    result = subprocess.run(
+        [*unshare, "-m", "sh", "-c", script, tool.path], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert result.returncode == 2 and "Give -n" in result.stderr
+
+
 def test_version_2_limits_are_read_up_to_the_root(unshare, tool):
     """From files that stand for the kernel's, in a mount namespace."""
     script = """

@@ -22,6 +22,8 @@
 /* A rebuild without a size holds every key's hash, so a small file must not expand without end. */
 #define FREE_BYTES ((uint64_t)64 << 20)
 #define MOST_RATIO 500
+#define FREE_LINES (FREE_BYTES / sizeof(uint64_t))
+#define MOST_LINES_PER_BYTE 32 /* xz packs successive numbers at about 6 */
 
 #define SPREADSHEET_PARTS "@(\\[Content_Types\\].xml|mimetype|_rels/*|docProps/*|xl/*)"
 #define MACOS_EXTRAS "@(__MACOSX/*|?(*/)._*|?(*/).DS_Store)"
@@ -102,18 +104,39 @@ static bool refuse(const struct unpacking *unpacking)
                     unpacking->packed.label, shown(cause ? cause : "damaged data").text);
 }
 
+/* In pieces of a fixed length, which the compiler vectorises. The few bytes left over do not
+ * matter. */
+static uint64_t count_lines(const char *text, size_t len)
+{
+    uint64_t lines = 0;
+    for (; len >= 128; len -= 128, text += 128) {
+        uint8_t in_piece = 0;
+        for (int i = 0; i < 128; i++)
+            in_piece = (uint8_t)(in_piece + (text[i] == '\n'));
+        lines += in_piece;
+    }
+    return lines;
+}
+
+static bool refuse_expansion(const struct unpacking *unpacking, int most, const char *unit)
+{
+    return complain("%s: it expands to over %d %s, which no list of keys does.\n"
+                    "If you trust it, give it unpacked, as with: -- xzcat FILE",
+                    unpacking->packed.label, most, unit);
+}
+
 static bool copy_file(struct unpacking *unpacking, int to)
 {
-    for (uint64_t written = 0;;) {
+    for (uint64_t written = 0, lines = 0;;) {
         la_ssize_t got = libarchive.read_data(unpacking->archive, unpacking->unpacked, BLOCK_BYTES);
         if (got <= 0)
             return got == 0 || refuse(unpacking);
         written += (uint64_t)got;
         if (written > FREE_BYTES && written / MOST_RATIO > unpacking->read_bytes)
-            return complain(
-                "%s: it expands to over %d times its size, which no list of keys does.\n"
-                "If you trust it, give it unpacked, as with: -- xzcat FILE",
-                unpacking->packed.label, MOST_RATIO);
+            return refuse_expansion(unpacking, MOST_RATIO, "times its size");
+        lines += count_lines(unpacking->unpacked, (size_t)got);
+        if (lines > FREE_LINES && lines / MOST_LINES_PER_BYTE > unpacking->read_bytes)
+            return refuse_expansion(unpacking, MOST_LINES_PER_BYTE, "lines for each of its bytes");
         if (write(to, unpacking->unpacked, (size_t)got) != got)
             return complain("%s: cannot unpack it: %s.", unpacking->packed.label, strerror(errno));
     }
