@@ -94,6 +94,8 @@ REFUSED = {
     "JSON without the field": (EVENTS, "--column SKU", 'no line has a field "SKU"', '"sku"'),
     "JSON object": ('{"_id":{"$oid":"a"}}\n', "--column _id", "--column '_id.FIELD'"),
     "JSON list": ('{"k":[{"a":1}]}\n', "--column k.a", "array"),
+    "JSON under a title": ("// export\n" + EVENTS, "--column sku", "line 1", "whole JSON object"),
+    "quote in the header": ('"id"x,k\n1,a\n', "--column k", "quote in it is misplaced"),
     "JSON field twice": ('{"k":1,"k":2}\n', "--column k", "twice"),
     "JSON cut short": (EVENTS + '{"sku":"A-3","n\n', "--column sku", "line 3", "not one whole"),
     "JSON over two lines": (EVENTS + '{"sku":"A-3",\n"n":3}\n', "--column sku", "line 3", "jq -c"),

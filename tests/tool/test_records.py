@@ -148,6 +148,12 @@ def test_an_unreadable_key_is_named_with_its_line(tool, numbers, options, head, 
         assert f'"x", on line {line} ' in tool(*command, numbers, *options, input=text, status=2).err
 
 
+@pytest.mark.parametrize("options", [[], ["--exact"]])
+def test_check_answers_a_line_of_spaces_under_any_rule(tool, numbers, options):
+    answers = tool("check", numbers, *options, input=" \n1\n \n").out
+    assert answers == "unknown\t \nabsent\t1\nunknown\t \n"
+
+
 def test_verify_goes_on_after_an_unreadable_key(tool, numbers):
     tool("add", numbers, 1)
     result = tool("verify", numbers, "--from", "-", input="1\nx\ny\n", status=2)

@@ -119,7 +119,7 @@ int command_check(const struct options *options)
     if (is_failure(first_status) || (first_status && !options->quiet))
         explain(options->name, first_status);
 
-    struct sink sink = {check_batch, &checking, can_check};
+    struct sink sink = {check_batch, &checking};
     bool ok = read_keys(options, (struct key_reading){progress_verb(&checking)}, &sink);
     shmbloom_close(checking.filter);
     uint64_t present = sink.keys - checking.absent;

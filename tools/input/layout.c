@@ -220,6 +220,10 @@ static bool by_name(struct layout *layout, const struct survey *survey,
                     const struct question *question, size_t index)
 {
     const char *name = question->names[index];
+    if (!survey->most_filled)
+        return refuse(layout, "its first row cannot be split, since a quote in it is misplaced.\n"
+                              "If a quote is just a character here, give --format tsv and the "
+                              "--delimiter.");
     if (!survey->header.found[index])
         return refuse(layout,
                       "no column is named \"%s\"; the columns are %s.\n"

@@ -34,11 +34,14 @@ static bool check_quotes(const struct list *list, struct shmbloom_key text, uint
 
 static bool take_line(const struct list *list, struct line line)
 {
-    struct field field = {{line.text, line.len}, list->care == CARE_NONE ? 0 : SPELLING_SPACES};
+    struct field field = {{line.text, line.len}, SPELLING_SPACES};
+    struct shmbloom_key record = {line.text, line.full_len};
     if (line.len > BATCH_LONGEST_KEY)
         return lines_refuse(list->to.label, line.number,
                             "the key is longer than 1 MiB.\n"
                             "Give one key on each line, or use -0 for NULs between.");
+    if (list->care == CARE_NONE)
+        return sink_put_record(list->to.sink, field.text, record, line.number);
     if (list->care == CARE_SPELLINGS) {
         if (spelling_is_note(field.text))
             return sink_put_note(list->to.sink, field.text);
@@ -47,8 +50,7 @@ static bool take_line(const struct list *list, struct line line)
         field.spellings |=
             SPELLING_COMMENT | SPELLING_QUOTES | SPELLING_EXPORTED | SPELLING_ESCAPES;
     }
-    return fields_put(&list->to, &field, 1, (struct shmbloom_key){line.text, line.full_len},
-                      line.number);
+    return fields_put(&list->to, &field, 1, record, line.number);
 }
 
 /* The usual lines, which are keys as they stand: put them until another comes, or the batch is

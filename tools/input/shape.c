@@ -115,7 +115,10 @@ bool shape_is_json_lines(const struct sample *sample)
 {
     struct judging judging = {sample};
     find_filled(&judging);
-    return judging.count && is_object(judging.filled[0]);
+    size_t objects = 0;
+    for (size_t i = 0; i < judging.count; i++)
+        objects += is_object(judging.filled[i]);
+    return judging.count && (is_object(judging.filled[0]) || 2 * objects > judging.count);
 }
 
 /* Letters of ASCII in UTF-16 have a NUL before or after them. */
