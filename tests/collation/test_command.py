@@ -40,3 +40,17 @@ def test_bad_arguments_are_named(tool, column_of, tmp_path):
     assert "cannot write" in tool("collation", tmp_path / "no/file", *options, status=2).err
     assert "lost" in tool("collation", tmp_path / "file", *options[:-1], "lost", status=2).err
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("server, type", [
+    ("mariadb", "varchar(9)"), ("mysql", "varchar(9) CHARACTER SET latin1"), ("postgres", "citext"),
+])
+def test_file_and_database_give_the_same_rule(tool, name, column_of, tmp_path, server, type):
+    column, path = column_of(server, type), tmp_path / "file"
+    column.fill([("Café", "")])
+    tool("collation", path, *column.options())
+    tool("rebuild", name, "-p", "1e-9", "--collation", path, "--from", "-", input="Café\n")
+    path.unlink()
+    assert tool.answers(name, "CAFÉ", "tea") == ["maybe", "absent"]
+    assert "key rule is now" not in tool("rebuild", name, *column.options()).out
+    assert tool.answers(name, "CAFÉ", "tea") == ["maybe", "absent"]

@@ -11,7 +11,8 @@ ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SESSIONS = [
     pytest.param(session, id=f"{page}-{number}")
-    for page in ("README.md", "docs/tool.md", "docs/kinds.md", "docs/keys.md")
+    for page in ("README.md", "docs/tool.md", "docs/kinds.md", "docs/keys.md",
+                 "docs/key-rules.md")
     for number, session in enumerate(
         re.findall(r"```console\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     )
