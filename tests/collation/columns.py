@@ -11,7 +11,8 @@ class Column:
 
     def __init__(self, server, type, database="shop"):
         self.server, self.type, self.database = server, type, database
-        self.sql(f"DROP TABLE IF EXISTS pairs; CREATE TABLE pairs (n int, kept {type}, sought {type})")
+        self.sql("DROP TABLE IF EXISTS pairs")
+        self.sql(f"CREATE TABLE pairs (n int, kept {type}, sought {type})")
 
     def options(self):
         url = self.server.url(database=self.database)
@@ -63,7 +64,8 @@ class PostgresColumn(Column):
     def fill(self, pairs):
         rows = [{"n": n, "kept": a, "sought": b} for n, (a, b) in enumerate(pairs)]
         self.sql(
-            "TRUNCATE pairs; INSERT INTO pairs SELECT * FROM json_populate_recordset(NULL::pairs, %s)",
+            "TRUNCATE pairs; "
+            "INSERT INTO pairs SELECT * FROM json_populate_recordset(NULL::pairs, %s)",
             [json.dumps(rows)],
         )
 

@@ -1,4 +1,4 @@
-"""Texts that some collation calls equal. They come from Unicode's data, not from the tool's probes."""
+"""Texts that some collation calls equal. They come from Unicode's data, not from our probes."""
 
 import functools
 import re
@@ -9,7 +9,8 @@ from pathlib import Path
 BREAK = "\u034f"
 SPECIAL = [
     "", " ", "  ", "\t", "\xa0", "\u3000", "\xad", "\u200b", "\u200d", "\ufe0f", "\x01", BREAK, "?",
-    "-", "_", "'", "\\", "#0", "ae", "oe", "ue", "aa", "ss", "ij", "th", "ΑΣ", "ας", "ασ", "I\u0307",
+    "-", "_", "'", "\\", "#0", "ae", "oe", "ue", "aa", "ss", "ij", "th", "ΑΣ", "ας", "ασ",
+    "I\u0307",
     "😀", "😺", "🍣", "🍺", "👍🏽", "🇫🇷", "茶", "𠀀", "𠀁", "\ufffd", "\ufffe", "\uffff", "\ue000",
     "\U0010ffff", "\U00050000", "한", "각", "가",
 ]

@@ -2,8 +2,6 @@
 
 import gzip
 
-import pytest
-
 WAYS = ["keys.txt", "keys.csv", "pipe", "command", "gzip"]
 
 
@@ -37,13 +35,3 @@ class Source:
         options = ["-0", "--format", "lines", "--only", "maybe"]
         result = self.tool("check", self.name, *options, input=listed, status=None)
         return result.out.split("\0")[:-1]
-
-
-@pytest.fixture
-def source(tool, name, tmp_path):
-    return Source(tool, name, tmp_path, "keys.txt")
-
-
-@pytest.fixture(params=WAYS)
-def any_source(tool, name, tmp_path, request):
-    return Source(tool, name, tmp_path, request.param)

@@ -11,7 +11,7 @@ import zipfile
 import zlib
 
 import pytest
-from key_inputs import Source, source  # noqa: F401
+from key_inputs import Source
 
 KEYS = [f"key-{n}" for n in range(30000)]
 TEXT = "".join(f"{key}\n" for key in KEYS).encode()

@@ -47,7 +47,8 @@ def test_a_source_stops_before_the_host_is_out_of_memory(unshare, tool, name, tm
     (tmp_path / "meminfo").write_text("MemAvailable:   50000 kB\nSwapFree:   0 kB\n")
     script = f'mount --bind meminfo /proc/meminfo && exec "$0" rebuild {name} -- seq 3000000'
     result = subprocess.run(
-        [*unshare, "-m", "sh", "-c", script, tool.path], cwd=tmp_path, capture_output=True, text=True
+        [*unshare, "-m", "sh", "-c", script, tool.path],
+        cwd=tmp_path, capture_output=True, text=True,
     )
     assert result.returncode == 2 and "Give -n" in result.stderr
 

@@ -7,7 +7,6 @@ import random
 import shlex
 
 import pytest
-from key_inputs import any_source, source  # noqa: F401
 
 MD5 = ["0f" * 16, "E1" * 16]
 OID = "65a1" * 6
@@ -16,7 +15,8 @@ EVENTS = '{"n":1,"sku":"A-1"}\n{"n":2,"sku":"A-2"}\n'
 
 # Each: the input, its options, the keys that it must give, and texts that it must not.
 READ = {
-    "escapes": ("HQ\\\\bo\nx\\ty\nC:\\new\\dir\n", "", ["HQ\\bo", "HQ\\\\bo", "x\ty", "C:\\new\\dir"],
+    "escapes": ("HQ\\\\bo\nx\\ty\nC:\\new\\dir\n", "",
+                ["HQ\\bo", "HQ\\\\bo", "x\ty", "C:\\new\\dir"],
                 ["C:\new\\dir"]),
     "quoted": ('"sku"\r\nA-1\r\n"a, ""b"""\r\n\'c\'\r\n', "", ["A-1", 'a, "b"', "c", "'c'"], []),
     "jq without -r": ('"a\\"b"\n"c\\\\d"\n', "", ['a"b', "c\\d"], []),
@@ -29,15 +29,18 @@ READ = {
                  "--column id", [OID, "0042", "0043", "0044", "a-b", '="0042"'], ["42"]),
     "spaces in a list": ("a\n  \n\t\n", "", ["a", "  ", "\t"], ["", " "]),
     "spaces in a table": ("k,n\na,1\n  ,\n ,2\n", "--column k", ["a", "  ", " "], [""]),
-    "declared lines": ('a,1.0\n"b",2\n# c\n<p>\n', "--format lines", ['"b",2', "# c", "<p>"], ["b"]),
+    "declared lines": ('a,1.0\n"b",2\n# c\n<p>\n', "--format lines",
+                       ['"b",2', "# c", "<p>"], ["b"]),
     "sqlcmd": ("n,id\n--,--\nal,1\n# note\nbo,42\n\n(2 rows affected)\n", "--column id",
                ["1", "42"], ["id"]),
-    "psql": (" n  | id \n----+----\n al |  1\n bo | 42\n(2 rows)\n\n", "--column id", ["1", "42"], []),
+    "psql": (" n  | id \n----+----\n al |  1\n bo | 42\n(2 rows)\n\n", "--column id",
+             ["1", "42"], []),
     "psql -A": ('n|id\n"al|1\n(1 row)\n', "--column id --format tsv --delimiter |", ["1"], []),
     "hashes": (f"{MD5[0]}:9\r\n{MD5[1]}:1\r\n", "--column 1 --delimiter :", MD5, ["9"]),
     "hosts": (HOSTS + "e.example\n", "--format hosts", [f"{c}.example" for c in "abcde"],
               ["0.0.0.0", "old", "ads"]),
-    "words": ('# log\n1.2.3.4  a "GET /"\n\t5.6.7.8 b\n', "--column 2 --delimiter ' '", ["a", "b"], []),
+    "words": ('# log\n1.2.3.4  a "GET /"\n\t5.6.7.8 b\n', "--column 2 --delimiter ' '",
+              ["a", "b"], []),
     "spaced CSV": ('"a b" c\n"" d\n', "--column 2 --delimiter ' ' --format csv", ["c", "d"], []),
     "wide delimiter": ('n¦k\n1¦"a¦b"\n2¦é\n', "--column k --delimiter ¦", ["a¦b", "é"], ["a"]),
     "TSV with a quoted word": ('id\tt\nt1\t"Odd" one\nt2\t"b"\n', "--column t",
@@ -52,7 +55,8 @@ READ = {
     "JSON numbers": ('{"k":18446744073709551616}\n{"k":5.0 }\n{"k":null}\n{"k":""}\n', "--column k",
                      ["18446744073709551616", "5", "5.0", ""], ["null"]),
     "JSON values": ('"e\\u0301"\n12\n', "--format jsonl", ["é", "e\u0301", "12"], []),
-    "two columns": ("a,b,c\n1,x, y\n2,,z\n", "--column c --column 2", ["y\tx", " y\tx", "z\t"], ["y"]),
+    "two columns": ("a,b,c\n1,x, y\n2,,z\n", "--column c --column 2",
+                    ["y\tx", " y\tx", "z\t"], ["y"]),
     "two fields": (EVENTS, "--column sku --column n", ["A-1\t1", "A-2\t2"], ["A-1\t2"]),
 }
 
@@ -210,7 +214,8 @@ def test_options_that_cannot_work_are_refused(tool, name, options):
 
 def random_cells(rng, count):
     plain = [f"k{rng.randrange(10**6)}" for _ in range(count)]
-    return [cell if rng.random() < 0.8 else "".join(rng.choices('x,;"\\ \t\n\ré', k=rng.randrange(4)))
+    return [cell if rng.random() < 0.8
+            else "".join(rng.choices('x,;"\\ \t\n\ré', k=rng.randrange(4)))
             for cell in plain]
 
 

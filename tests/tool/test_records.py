@@ -90,7 +90,8 @@ def require_none_lost(tool, name, written, errors):
 
 
 def test_lines_that_a_full_disk_refuses_go_to_standard_error(tool, name):
-    with open("/dev/full", "wb") as full, tool.start("add", name, "--print-new", stdout=full) as add:
+    with open("/dev/full", "wb") as full, \
+            tool.start("add", name, "--print-new", stdout=full) as add:
         errors = add.communicate(KEYS)[1]
     assert add.returncode == 2 and b"No space left" in errors
     require_none_lost(tool, name, b"", errors)
@@ -136,7 +137,8 @@ def test_a_key_that_the_rule_cannot_read_is_named_after_the_earlier_ones(tool, n
 
 @pytest.mark.parametrize("options, head, row", [
     ([], "# ids\n\n", "{}\n"), ([], "\n", "{}\r\n\r\n"), (["--exact"], "", "{}\n"),
-    (["--column", "id"], "title\n\nid,b\n", "{},b\n"), (["--column", "id"], "id,b\n", '{},"b\nc"\n'),
+    (["--column", "id"], "title\n\nid,b\n", "{},b\n"),
+    (["--column", "id"], "id,b\n", '{},"b\nc"\n'),
     (["--column", "id"], '{"id":null}\n', '{{"id":"{}"}}\n'),
     (["--format", "hosts"], "# ids\n", "::1 5 {}\n"),
 ])
@@ -145,7 +147,8 @@ def test_an_unreadable_key_is_named_with_its_line(tool, numbers, options, head, 
     before = head + "".join(map(row.format, range(count)))
     text, line = before + row.format("x") + row.format(1), before.count("\n") + 1
     for command in (["add"], ["rebuild", "--from", "-"]):
-        assert f'"x", on line {line} ' in tool(*command, numbers, *options, input=text, status=2).err
+        message = tool(*command, numbers, *options, input=text, status=2).err
+        assert f'"x", on line {line} ' in message
 
 
 @pytest.mark.parametrize("options", [[], ["--exact"]])
