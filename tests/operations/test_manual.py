@@ -7,8 +7,9 @@ import pytest
 DATABASE = """
     install -d -o nobody /srv/db /run/mysqld
     mariadbd --no-defaults --user=nobody --datadir=/srv/db --skip-grant-tables --skip-networking \
-        --log-bin=binlog --binlog-format=ROW --server-id=1 --innodb-buffer-pool-size=16M \
-        --innodb-log-file-size=8M --innodb-flush-method=nosync &>/srv/db.log &
+        --log-bin=binlog --binlog-format=ROW --log-slave-updates --server-id=1 \
+        --innodb-buffer-pool-size=16M --innodb-log-file-size=8M --innodb-flush-method=nosync \
+        &>/srv/db.log &
     timeout 60 sh -c 'until mariadb -e "" 2>/dev/null; do sleep 0.05; done'
     mariadb -e "CREATE DATABASE shop; CREATE TABLE shop.skus SELECT 'SKU-1' AS sku"
     mkdir -p /var/lib/shmbloom /var/lib/prometheus/node-exporter
@@ -51,7 +52,8 @@ def test_the_manuals_examples_run(host, serve_shop, manual):
 def test_the_sample_configuration_works_once_uncommented(host, serve_shop, source_dir):
     sample = (source_dir / "packaging/shmbloom.conf").read_text()
     serve_shop(re.sub(r"^#(?=\S)", "", sample, flags=re.MULTILINE))
-    assert host("shmbloom doctor --user www-data") == "seen: ok\nskus: ok\n"
+    found = host("shmbloom doctor --user www-data").splitlines()
+    assert [line for line in found if ": note: " not in line] == ["seen: ok", "skus: ok"]
 
 
 def test_the_manual_lists_every_key(tool, manual):
