@@ -15,6 +15,7 @@ foreach target, wraps : {
   'keys': reader_wraps,
   'ledger': filter_wraps,
   'log': [],
+  'pgoutput': [],
   'segment': filter_wraps,
   'snapshot': filter_wraps,
   'stream': [],
