@@ -50,9 +50,9 @@ static int become_follower(struct shmbloom_follower *follower,
                 ? -EBUSY
                 : file_set_claim(follower->segment->file, CLAIM_FOLLOWER, true);
     if (!error) {
-        int64_t timeout_ms = options->confirm_timeout_ms;
+        int32_t timeout_ms = (int32_t)options->confirm_timeout_ms;
         shmbloom_follower_doubt(follower, "its follower is starting");
-        atomic_store(&follower->following->staleness_ms, options->staleness_ms);
+        atomic_store(&follower->following->staleness_ms, (int32_t)options->staleness_ms);
         atomic_store(&follower->following->timeout_ms,
                      timeout_ms ? timeout_ms : SHMBLOOM_DEFAULT_CONFIRM_TIMEOUT_MS);
         struct state next = admin.state;
@@ -146,7 +146,8 @@ struct shmbloom_question shmbloom_follower_ask(struct shmbloom_follower *followe
     struct following *following = follower->following;
     pthread_mutex_lock(&follower->mutex);
     struct shmbloom_question question = {.doubts = atomic_load(&following->doubts),
-                                         .asked_ms = clock_now_ms()};
+                                         .asked_ms = clock_now_ms(),
+                                         .asked_wall_ms = clock_read_ms(CLOCK_REALTIME_COARSE)};
     atomic_store(&following->asked_ms, question.asked_ms);
     question.number = atomic_fetch_add(&following->asked, 1) + 1;
     pthread_mutex_unlock(&follower->mutex);
@@ -167,6 +168,7 @@ int shmbloom_follower_answer(struct shmbloom_follower *follower, struct shmbloom
     pthread_mutex_lock(&follower->mutex);
     if (question.doubts == atomic_load(&following->doubts) &&
         question.number > atomic_load(&following->answered)) {
+        atomic_store(&following->current_wall_ms, question.asked_wall_ms);
         atomic_store(&following->current_ms, question.asked_ms);
         atomic_store(&following->answered, question.number);
         atomic_store(&following->problem[0], 0);

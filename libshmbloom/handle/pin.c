@@ -2,6 +2,7 @@
 
 #include "handle/view.h"
 #include "segment/admin.h"
+#include "segment/following.h"
 #include "segment/stored_rule.h"
 
 #include <errno.h>
@@ -11,6 +12,11 @@ static int try_pin(struct pin *pin, uint64_t word, bool even_unloaded)
     const struct state *state = &pin->state;
     if (!(state->flags & STATE_LOADED) && !even_unloaded)
         return SHMBLOOM_E_NOT_LOADED;
+    /* A follower in doubt may have emptied the filter, and a copy would not know. This is about our
+     * state, since that is seen to be unchanged below. */
+    if ((state->flags & STATE_FOLLOWED) && !even_unloaded &&
+        !following_is_current(&pin->segment->header->following))
+        return SHMBLOOM_E_NOT_FOLLOWING;
     fault_point("pin.state_read");
     int error = file_pin(pin->segment->file, state->layers[state->layer_count - 1].offset,
                          state->layers[0].offset + layer_bytes(&state->layers[0]));

@@ -14,7 +14,8 @@ struct pin {
     int64_t taken_ms; /* the layers hold every add that returned before this */
 };
 
-/* @return 0, SHMBLOOM_E_NOT_LOADED if the filter is not loaded, or an error of shmbloom_open(). */
+/* @return 0, SHMBLOOM_E_NOT_LOADED if the filter is not loaded, SHMBLOOM_E_NOT_FOLLOWING if its
+ * follower does not vouch for it, or an error of shmbloom_open(). */
 int pin_take(struct pin *pin, struct shmbloom *filter);
 int pin_take_segment(struct pin *pin, struct segment *segment, bool even_unloaded);
 

@@ -74,6 +74,7 @@ struct shmbloom_question {
     uint64_t number;
     uint64_t doubts;
     int64_t asked_ms;
+    int64_t asked_wall_ms;
 };
 
 /** Begin a question. It serves every check that began before this call. */

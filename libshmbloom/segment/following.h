@@ -27,6 +27,16 @@ static inline int64_t following_timeout_ms(const struct following *following)
     return timeout_ms <= SHMBLOOM_MAX_CONFIRM_TIMEOUT_MS ? (int64_t)timeout_ms : 0;
 }
 
+/* At most. The monotonic clock stands still while the host is suspended, and the wall clock may be
+ * set back, so both count. A wall clock that was set back far gives a great age. */
+static inline uint64_t following_age_ms(const struct following *following, int64_t current_ms)
+{
+    uint64_t then_ms = (uint64_t)atomic_load(&following->current_wall_ms);
+    uint64_t by_wall_ms = (uint64_t)clock_read_ms(CLOCK_REALTIME_COARSE) - then_ms + CLOCK_LAG_MS;
+    uint64_t age_ms = clock_age_ms(current_ms) + CLOCK_LAG_MS;
+    return age_ms > by_wall_ms ? age_ms : by_wall_ms;
+}
+
 /* With a staleness: whether a miss is "absent" now. Without: whether the follower seems alive and
  * near enough to the tip to be worth waiting for. */
 static inline bool following_is_current(const struct following *following)
@@ -36,7 +46,7 @@ static inline bool following_is_current(const struct following *following)
     if (!current_ms)
         return false;
     if (staleness_ms)
-        return clock_age_ms(current_ms) + CLOCK_LAG_MS <= (uint64_t)staleness_ms;
+        return following_age_ms(following, current_ms) <= (uint64_t)staleness_ms;
     uint64_t timeout_ms = (uint64_t)following_timeout_ms(following);
     int64_t asked_ms = atomic_load(&following->asked_ms);
     bool is_overdue = asked_ms > current_ms && clock_age_ms(asked_ms) > timeout_ms + CLOCK_LAG_MS;

@@ -179,13 +179,14 @@ struct missed {
 
 /* Between a follower and the checkers; see following.h. Questions are numbered from 1. */
 struct following {
-    _Atomic uint64_t asked;     /* the latest question that has begun */
-    _Atomic int64_t asked_ms;   /* when it began */
-    _Atomic uint64_t answered;  /* the latest that has been answered, or 0 during a doubt */
-    _Atomic int64_t current_ms; /* when that one began, or 0 during a doubt */
-    _Atomic uint64_t doubts;    /* how many there have been */
-    _Atomic int64_t staleness_ms;
-    _Atomic int64_t timeout_ms;
+    _Atomic uint64_t asked;          /* the latest question that has begun */
+    _Atomic int64_t asked_ms;        /* when it began */
+    _Atomic uint64_t answered;       /* the latest that has been answered, or 0 during a doubt */
+    _Atomic int64_t current_ms;      /* when that one began, or 0 during a doubt */
+    _Atomic int64_t current_wall_ms; /* the same by the wall clock */
+    _Atomic uint64_t doubts;         /* how many there have been */
+    _Atomic int32_t staleness_ms;
+    _Atomic int32_t timeout_ms;
     _Atomic uint32_t news;                       /* a futex; it rises with each answer or doubt */
     alignas(LINE_BYTES) _Atomic uint64_t wanted; /* the latest question that a checker waits for */
     _Atomic uint32_t bell;                       /* a futex on which the follower sleeps */

@@ -290,6 +290,31 @@ START_TEST(with_staleness_no_check_waits_and_absent_is_no_older)
 }
 END_TEST
 
+/* Only the wall clock shows that the host was suspended. */
+START_TEST(with_staleness_a_jump_of_the_wall_clock_ends_an_answer)
+{
+    follow_with((struct shmbloom_follow_options){.staleness_ms = LONG_MS});
+    step_wall_clock(_i ? LONG_MS : -LONG_MS);
+    ck_assert_int_eq(shmbloom_check_int(filter, -1), SHMBLOOM_UNKNOWN);
+    catch_up();
+    ck_assert_int_eq(shmbloom_check_int(filter, -1), SHMBLOOM_ABSENT);
+    stop_following();
+}
+END_TEST
+
+START_TEST(filter_in_doubt_is_not_saved)
+{
+    int snapshot = memfd_create("snapshot", 0);
+    follow();
+    shmbloom_follower_doubt(follower, "a gap");
+    ck_assert_int_eq(shmbloom_save_fd(filter, snapshot), SHMBLOOM_E_NOT_FOLLOWING);
+    catch_up();
+    ck_assert_int_eq(shmbloom_save_fd(filter, snapshot), 0);
+    stop_following();
+    close(snapshot);
+}
+END_TEST
+
 static int open_follower(void)
 {
     struct shmbloom_follower *second;
@@ -360,6 +385,8 @@ SUITE(following)
     tcase_add_loop_test(tests, miss_that_is_not_answered_is_unknown_and_later_ones_do_not_wait, 0,
                         2);
     tcase_add_test(tests, with_staleness_no_check_waits_and_absent_is_no_older);
+    tcase_add_loop_test(tests, with_staleness_a_jump_of_the_wall_clock_ends_an_answer, 0, 2);
+    tcase_add_test(tests, filter_in_doubt_is_not_saved);
     tcase_add_test(tests, only_its_one_follower_replaces_the_keys);
     tcase_add_test(tests,
                    filter_without_its_follower_is_unknown_until_it_is_unfollowed_and_rebuilt);
