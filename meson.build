@@ -22,7 +22,7 @@ subdir('libshmbloom')
 subdir('tools')
 
 # Folders under tests/ that pytest runs. Each binding that is built adds its own.
-end_to_end_tests = ['tool', 'fleet']
+end_to_end_tests = ['tool', 'fleet', 'follow']
 subdir('bindings/php')
 subdir('bindings/nginx')
 subdir('bindings/lua')
