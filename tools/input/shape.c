@@ -61,6 +61,13 @@ static const struct rule bodies[] = {
     {"settings of dnsmasq", OTHER_EDITION, {"address=/*/*", "server=/*/*", "local=/*/*"}, '='},
     {"numbered answers of redis-cli", "Run it with --raw", {"[0-9]*) \"*\""}, '"'},
     {"an array as PHP prints it", ONE_KEY_A_LINE, {"[[][0-9]*] => *"}, '>'},
+    {"XML", ONE_KEY_A_LINE, {"<*>*</*>", "<*/>"}, '/'},
+    {"a YAML or Markdown list", ONE_KEY_A_LINE, {"- *"}, '-'},
+    {"text with a terminal's colours", "Turn its colours off", {"*\x1b[[]*m*"}, '\x1b'},
+    {"long numbers that a spreadsheet rounded",
+     "Export the column as text",
+     {"[0-9],+([0-9])E+[0-9][0-9]"},
+     '+'},
     {"values as Python prints them", ONE_KEY_A_LINE, {"b'*'", "('*',)"}, '\''},
 };
 

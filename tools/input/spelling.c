@@ -112,7 +112,7 @@ bool spelling_is_ordinary(const char *start, const char *end)
     if ((signed char)last < 0)
         return is_letter(end - ((end[-2] & 0x40) ? 2 : 3));
     if (first == '-' || (first >= '0' && first <= '9'))
-        return last > ' ' && memcmp(end - 2, ".0", 2) != 0 && end[-3] != '+';
+        return last > ' ' && !spelling_ends_as_number(end);
     return last > ' ' && (last == ')' ? !may_be_wrapper(start, end) : last != '"' || first != '=');
 }
 
@@ -230,10 +230,11 @@ static struct shmbloom_key without_wrapper(struct shmbloom_key text)
 static struct shmbloom_key without_point_zero(struct shmbloom_key text)
 {
     size_t sign = first_of(text) == '-';
-    bool has_one = text.len > sign + 2 &&
-                   memcmp(inside(text, text.len - 2, 0).data, ".0", 2) == 0 &&
-                   digits_at(text, sign) == text.len - sign - 2;
-    return has_one ? inside(text, 0, 2) : text;
+    size_t digits = digits_at(text, sign);
+    struct shmbloom_key rest = inside(text, sign + digits, 0);
+    bool has_one =
+        digits && (rest.len == 2 || rest.len == 3) && !memcmp(rest.data, ".00", rest.len);
+    return has_one ? inside(text, 0, rest.len) : text;
 }
 
 /* Each step shortens the text or leaves it, and one that would leave nothing is passed over. */

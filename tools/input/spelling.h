@@ -21,13 +21,20 @@ enum spelling {
 bool spelling_forms(struct forms *forms, struct shmbloom_key text, unsigned spellings,
                     struct sink *sink);
 
+/* Whether the three bytes before `end` show .0, .00 or an exponent, as exporters write numbers. */
+static inline bool spelling_ends_as_number(const char *end)
+{
+    return memcmp(end - 2, ".0", 2) == 0 || end[-3] == '+' ||
+           (memcmp(end - 3, ".0", 2) == 0 && end[-1] == '0');
+}
+
 /* The quickest test that text with no backslash or comment is a key with one form, and neither a
  * note nor a rounded number. It reads up to three bytes before the end. An empty line fails it,
  * since its ending is then what is looked at. */
 static inline bool spelling_is_simple(const char *start, const char *end)
 {
     return (signed char)*start > '\'' && (signed char)end[-1] > ')' &&
-           memcmp(end - 2, ".0", 2) != 0 && end[-3] != '+';
+           !spelling_ends_as_number(end);
 }
 
 /* A slower test of the same, which passes all but a few such keys. */
