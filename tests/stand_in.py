@@ -93,9 +93,10 @@ class Follower:
     def is_asked(self, within_ms=60000):
         return self.library.shmbloom_follower_await(self.follower, ctypes.c_int64(within_ms)) == 1
 
-    def answer(self):
+    def answer(self, meanwhile=lambda: None):
         question = self.library.shmbloom_follower_ask(self.follower)
         self.questions += 1
+        meanwhile()
         while self.log:
             key = self.log.pop()
             assert self.library.shmbloom_add(self.filter, key, ctypes.c_size_t(len(key))) >= 0

@@ -19,6 +19,7 @@ struct shmbloom_follower {
     uint64_t generation;   /* of the process that opened it; a child of fork() is no follower */
     pthread_mutex_t mutex; /* so that no answer overtakes a doubt */
     _Atomic bool is_interrupted;
+    int64_t asked_us; /* when the latest question began */
 };
 
 static bool are_valid(const struct shmbloom_follow_options *options)
@@ -149,6 +150,7 @@ struct shmbloom_question shmbloom_follower_ask(struct shmbloom_follower *followe
                                          .asked_ms = clock_now_ms(),
                                          .asked_wall_ms = clock_read_ms(CLOCK_REALTIME_COARSE)};
     atomic_store(&following->asked_ms, question.asked_ms);
+    follower->asked_us = clock_fine_us();
     question.number = atomic_fetch_add(&following->asked, 1) + 1;
     pthread_mutex_unlock(&follower->mutex);
     return question;
@@ -172,6 +174,7 @@ int shmbloom_follower_answer(struct shmbloom_follower *follower, struct shmbloom
         atomic_store(&following->current_ms, question.asked_ms);
         atomic_store(&following->answered, question.number);
         atomic_store(&following->problem[0], 0);
+        atomic_fetch_add(&following->question_us, (uint64_t)(clock_fine_us() - follower->asked_us));
     }
     pthread_mutex_unlock(&follower->mutex);
     announce(following);

@@ -27,6 +27,7 @@ static void describe(struct shmbloom_follow_info *info, const struct segment *se
         .staleness_ms = atomic_load(&following->staleness_ms),
         .confirm_timeout_ms = following_timeout_ms(following),
         .questions = atomic_load(&following->asked),
+        .question_us = atomic_load(&following->question_us),
         .confirmations = atomic_load(&counts[COUNTED_CONFIRMATIONS]),
         .confirmation_us = atomic_load(&counts[COUNTED_CONFIRMATION_US]),
         .confirmation_timeouts = atomic_load(&counts[COUNTED_CONFIRMATION_TIMEOUTS]),

@@ -93,6 +93,12 @@ bool shmbloom_can_read(struct shmbloom *filter, const void *key, size_t len)
     return can_read;
 }
 
+/* This byte is no integer, no UUID and no UTF-8. */
+bool shmbloom_reads_any_key(struct shmbloom *filter)
+{
+    return shmbloom_can_read(filter, "\xff", 1);
+}
+
 void shmbloom_check_many(struct shmbloom *filter, const struct shmbloom_key *keys, size_t count,
                          uint8_t *answers)
 {

@@ -199,6 +199,9 @@ int shmbloom_add(struct shmbloom *filter, const void *key, size_t len);
 /** Whether the filter's key rule can read the key. True while there is no filter. */
 bool shmbloom_can_read(struct shmbloom *filter, const void *key, size_t len);
 
+/** Whether it can read every key, so that a batch needs no such test before it is added. */
+bool shmbloom_reads_any_key(struct shmbloom *filter);
+
 /**
  * Check `count` keys, overlapping their cache misses. Each answer is an enum shmbloom_answer.
  * A followed filter confirms all the misses at once.
@@ -707,7 +710,8 @@ struct shmbloom_follow_info {
     int64_t lag_ms;
     int64_t staleness_ms;
     int64_t confirm_timeout_ms;
-    uint64_t questions; /**< That followers have asked of the log. */
+    uint64_t questions;   /**< That followers have asked of the log. */
+    uint64_t question_us; /**< How long all those took that were answered. */
     /** Checks and batches that waited for the follower. They are reported as `answers` are. */
     uint64_t confirmations;
     uint64_t confirmation_us;             /**< All their waits together. */

@@ -104,7 +104,8 @@ struct shmbloom_message shmbloom_options_conflict(const struct shmbloom_rebuild_
 /* ---- Describing a filter -------------------------------------------------------------------- */
 
 enum shmbloom_listing {
-    /** The members of struct shmbloom_info, under their names and in their units. */
+    /** The members of struct shmbloom_info, under their names and in their units; and those of
+     *  struct shmbloom_follow_info in the record `following`. */
     SHMBLOOM_LIST_MEMBERS = 0,
     /** As `shmbloom info --json`, without `name` and `fleet`. */
     SHMBLOOM_LIST_JSON = 1,

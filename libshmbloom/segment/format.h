@@ -192,6 +192,7 @@ struct following {
     _Atomic uint32_t bell;                       /* a futex on which the follower sleeps */
     _Atomic uint32_t wants_scan;
     _Atomic uint64_t problem[SHMBLOOM_PROBLEM_BYTES / 8];
+    _Atomic uint64_t question_us; /* from asking to answering, summed over the questions */
 };
 
 #define WITNESS_LEVELS 12

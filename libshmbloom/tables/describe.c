@@ -99,6 +99,8 @@ static struct shmbloom_field value_of(struct tree *tree, const struct field_row 
         snprintf(octal, sizeof octal, "%04o", (unsigned)field.value.integer);
         return kept_text(tree, octal);
     }
+    if (row->unit == US_AS_SECONDS)
+        return field_real(field.value.real / 1e6);
     return row->unit == MS_AS_SECONDS ? field_real(field.value.real / 1000) : field;
 }
 
@@ -157,17 +159,21 @@ static void append_examples(struct tree *tree, uint32_t list)
         append(tree, list, kept_text(tree, examples[i]));
 }
 
-/* The fields are followed by a copy of `info`, since some of its texts lie within it. */
-static int allocate(struct tree *tree)
+/* The fields are followed by a copy of the description, since some texts lie within it. */
+static int allocate(struct tree *tree, const struct shmbloom_follow_info *following)
 {
     size_t most_fields = 1 + count_rows(filter_fields) + SHMBLOOM_MISSED_EXAMPLES +
                          tree->info->layer_count * (1 + count_rows(layer_fields));
-    tree->fields = malloc(most_fields * (sizeof *tree->fields + OCTAL_BYTES) + sizeof *tree->info +
-                          SHMBLOOM_MISSED_EXAMPLES * SHMBLOOM_MISSED_EXAMPLE_BYTES);
+    tree->fields =
+        malloc(most_fields * (sizeof *tree->fields + OCTAL_BYTES) + sizeof(struct description) +
+               SHMBLOOM_MISSED_EXAMPLES * SHMBLOOM_MISSED_EXAMPLE_BYTES);
     if (!tree->fields)
         return -ENOMEM;
-    struct shmbloom_info *copy = memcpy(tree->fields + most_fields, tree->info, sizeof *copy);
-    tree->info = copy;
+    struct description *copy = (struct description *)(tree->fields + most_fields);
+    *copy = (struct description){*tree->info, *following};
+    /* Any further lines are a remedy, which is for `doctor`. */
+    copy->following.problem[strcspn(following->problem, "\n")] = '\0';
+    tree->info = &copy->info;
     tree->free_text = (char *)(copy + 1);
     return 0;
 }
@@ -180,8 +186,11 @@ int shmbloom_describe(struct shmbloom *filter, enum shmbloom_listing listing,
     struct tree tree = {filter, info, listing};
     *fields = NULL;
     int error = listing > SHMBLOOM_LIST_METRICS ? -EINVAL : shmbloom_info(filter, info);
+    struct shmbloom_follow_info following = {0};
+    if (!error && info->is_followed)
+        error = shmbloom_follow_info(filter, &following);
     if (!error)
-        error = allocate(&tree);
+        error = allocate(&tree, &following);
     if (error)
         return error;
     append(&tree, 0, (struct shmbloom_field){.type = SHMBLOOM_FIELD_RECORD});

@@ -37,6 +37,32 @@ static bool is_served(const struct shmbloom_info *info)
     return info->is_served;
 }
 
+static const struct shmbloom_follow_info *following_of(const struct shmbloom_info *info)
+{
+    return &((const struct description *)info)->following;
+}
+
+static bool is_followed(const struct shmbloom_info *info)
+{
+    return info->is_followed;
+}
+
+static bool lag_is_known(const struct shmbloom_info *info)
+{
+    return info->is_followed && following_of(info)->lag_ms >= 0;
+}
+
+static bool confirms_misses(const struct shmbloom_info *info)
+{
+    return info->is_followed && !following_of(info)->staleness_ms;
+}
+
+static struct shmbloom_field following_problem(const struct shmbloom_info *info)
+{
+    const char *problem = following_of(info)->problem;
+    return field_text(*problem ? problem : NULL);
+}
+
 static struct shmbloom_field fill_ratio(const struct shmbloom_info *info)
 {
     return field_real((double)info->count / (double)info->capacity);
@@ -82,6 +108,7 @@ static struct shmbloom_field serve_state(const struct shmbloom_info *info)
 #define MEMBER(name) .member = #name, AT(name)
 #define FIELD(name) MEMBER(name), .json = #name
 #define RECORD(name) .member = #name, .json = #name, .source = FROM_RECORD
+#define FOLLOWING(name) .member = "following." #name, IN(struct description, following.name)
 #define METRIC(name, text) .metric = (name), .help = (text)
 
 const struct field_row filter_fields[] = {
@@ -162,6 +189,32 @@ const struct field_row filter_fields[] = {
     {MEMBER(replicated)},
     {MEMBER(journal_is_whole)},
     {MEMBER(is_loaded)},
+
+    {MEMBER(is_followed)},
+    {RECORD(following), .is_known = is_followed},
+    {FOLLOWING(has_follower), .json = "following.has_follower", .is_known = is_followed,
+     METRIC("follower_up", "0 if it follows a table, and no follower is running.")},
+    {FOLLOWING(is_current), .json = "following.is_current"},
+    {"following.problem", "following.problem", .compute = following_problem},
+    {FOLLOWING(lag_ms), .json = "following.lag_seconds", .unit = MS_AS_SECONDS,
+     METRIC("follower_lag_seconds", "It has every row that was committed this long ago."),
+     .is_known = lag_is_known},
+    {FOLLOWING(staleness_ms), .json = "following.staleness_seconds", .unit = MS_AS_SECONDS},
+    {FOLLOWING(confirm_timeout_ms), .json = "following.confirm_timeout_seconds",
+     METRIC("confirm_timeout_seconds", "How long a miss waits before it is unknown."),
+     .unit = MS_AS_SECONDS, .is_known = confirms_misses},
+    {FOLLOWING(questions), .json = "following.questions", .is_known = is_followed,
+     METRIC("follower_questions_total", "Times that the follower asked where the log ends.")},
+    {FOLLOWING(question_us), .json = "following.question_seconds", .unit = US_AS_SECONDS,
+     METRIC("follower_question_seconds_total", "Time from asking to having read that far."),
+     .is_known = is_followed},
+    {FOLLOWING(confirmations), .json = "following.confirmations", .is_known = is_followed,
+     METRIC("confirmations_total", "Checks and batches that waited for the follower.")},
+    {FOLLOWING(confirmation_us), .json = "following.confirmation_seconds", .unit = US_AS_SECONDS,
+     METRIC("confirmation_seconds_total", "How long they waited."), .is_known = is_followed},
+    {FOLLOWING(confirmation_timeouts), .json = "following.confirmation_timeouts",
+     METRIC("confirmation_timeouts_total", "Those of them that ended as unknown."),
+     .is_known = is_followed},
 
     {AT(layer_count), METRIC("layers", "Layers that a check may have to ask.")},
     {"layers", "layers", .source = FROM_LAYERS},

@@ -4,6 +4,12 @@
 
 #include "shmbloom_tables.h"
 
+/* What the rows of `filter_fields` describe. Their functions are given a pointer to its `info`. */
+struct description {
+    struct shmbloom_info info;
+    struct shmbloom_follow_info following;
+};
+
 enum field_source {
     FROM_FUNCTION,
     FROM_BOOL,
@@ -22,6 +28,7 @@ enum field_source {
 enum field_unit {
     AS_IT_IS,
     MS_AS_SECONDS,
+    US_AS_SECONDS,
     AS_OCTAL_TEXT,
 };
 

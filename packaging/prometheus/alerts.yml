@@ -64,6 +64,40 @@ groups:
         annotations:
           summary: 'The application reports many false positives of {{ $labels.filter }}'
 
+      - alert: ShmbloomFollowerDown
+        expr: shmbloom_follower_up == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: 'Nothing follows the table of {{ $labels.filter }}, so its misses are "unknown": start shmbloom serve'
+
+      - alert: ShmbloomFollowerBehind
+        expr: shmbloom_follower_lag_seconds > 5 and shmbloom_follower_up == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.filter }} is {{ $value | humanizeDuration }} behind its table: run shmbloom doctor'
+
+      # A miss may wait for two questions. This also covers read-only checkers, which count nothing.
+      - alert: ShmbloomConfirmationsSlow
+        expr: >
+          rate(shmbloom_follower_question_seconds_total[10m])
+            / rate(shmbloom_follower_questions_total[10m])
+            > shmbloom_confirm_timeout_seconds / 2
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: 'The database of {{ $labels.filter }} is too slow for its confirm-timeout'
+
+      - alert: ShmbloomConfirmationsTimingOut
+        expr: >
+          rate(shmbloom_confirmation_timeouts_total[10m]) / rate(shmbloom_confirmations_total[10m]) > 0.05
+          and increase(shmbloom_confirmation_timeouts_total[10m]) > 100
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $value | humanizePercentage }} of the misses of {{ $labels.filter }} are not confirmed in time'
+
       - alert: ShmbloomFleetMemberSilent
         expr: shmbloom_fleet_silent_members > 0
         for: 2m

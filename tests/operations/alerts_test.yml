@@ -79,3 +79,42 @@ tests:
       - {series: 'shmbloom_serve_up{filter="good"}', values: 0+0x2 1x8}
     promql_expr_test:
       - {expr: ALERTS, eval_time: 10m, exp_samples: [{value: 1, labels: 'ALERTS{alertname="ShmbloomServeDown",alertstate="firing",severity="warning",filter="bad"}'}]}
+
+  - interval: 1m
+    input_series:
+      - {series: 'shmbloom_follower_up{filter="bad"}', values: 0+0x10}
+      - {series: 'shmbloom_follower_lag_seconds{filter="bad"}', values: 60+60x10}
+      - {series: 'shmbloom_follower_up{filter="good"}', values: 0 1x9}
+    promql_expr_test:
+      - {expr: ALERTS, eval_time: 10m, exp_samples: [{value: 1, labels: 'ALERTS{alertname="ShmbloomFollowerDown",alertstate="firing",severity="critical",filter="bad"}'}]}
+
+  - interval: 1m
+    input_series:
+      - {series: 'shmbloom_follower_up{filter="bad"}', values: 1x10}
+      - {series: 'shmbloom_follower_lag_seconds{filter="bad"}', values: 30x10}
+      - {series: 'shmbloom_follower_up{filter="good"}', values: 1x10}
+      - {series: 'shmbloom_follower_lag_seconds{filter="good"}', values: 30 0.5x9}
+    promql_expr_test:
+      - {expr: ALERTS, eval_time: 10m, exp_samples: [{value: 1, labels: 'ALERTS{alertname="ShmbloomFollowerBehind",alertstate="firing",severity="warning",filter="bad"}'}]}
+
+  - interval: 1m
+    input_series:
+      - {series: 'shmbloom_follower_questions_total{filter="bad"}', values: 0+120x20}
+      - {series: 'shmbloom_follower_question_seconds_total{filter="bad"}', values: 0+4x20}
+      - {series: 'shmbloom_confirm_timeout_seconds{filter="bad"}', values: 0.05x20}
+      - {series: 'shmbloom_follower_questions_total{filter="good"}', values: 0+120x20}
+      - {series: 'shmbloom_follower_question_seconds_total{filter="good"}', values: 0+0.1x20}
+      - {series: 'shmbloom_confirm_timeout_seconds{filter="good"}', values: 0.05x20}
+    promql_expr_test:
+      - {expr: ALERTS, eval_time: 20m, exp_samples: [{value: 1, labels: 'ALERTS{alertname="ShmbloomConfirmationsSlow",alertstate="firing",severity="warning",filter="bad"}'}]}
+
+  - interval: 1m
+    input_series:
+      - {series: 'shmbloom_confirmations_total{filter="bad"}', values: 0+1000x20}
+      - {series: 'shmbloom_confirmation_timeouts_total{filter="bad"}', values: 0+100x20}
+      - {series: 'shmbloom_confirmations_total{filter="good"}', values: 0+10000x20}
+      - {series: 'shmbloom_confirmation_timeouts_total{filter="good"}', values: 0+100x20}
+      - {series: 'shmbloom_confirmations_total{filter="quiet"}', values: 0+2x20}
+      - {series: 'shmbloom_confirmation_timeouts_total{filter="quiet"}', values: 0+1x20}
+    promql_expr_test:
+      - {expr: ALERTS, eval_time: 20m, exp_samples: [{value: 1, labels: 'ALERTS{alertname="ShmbloomConfirmationsTimingOut",alertstate="firing",severity="warning",filter="bad"}'}]}

@@ -91,11 +91,6 @@ static bool rehearse_batch(void *context, const struct batch *batch)
     return readable == batch->count || unreadable_explain(adding->options->name, batch, readable);
 }
 
-static bool reads_any_key(struct shmbloom *filter)
-{
-    return shmbloom_can_read(filter, "\xff", 1);
-}
-
 static bool add_batch(void *context, const struct batch *batch)
 {
     static const char *const labels[OUTPUT_KINDS] = {NULL, ""};
@@ -148,8 +143,8 @@ int command_add(const struct options *options)
     /* A key of a refused file would not be "new" once the file is mended. */
     struct key_reading how = {
         options->printing.print_new ? NULL : "adding",
-        .rehearsal =
-            &(struct sink){reads_any_key(adding.filter) ? NULL : rehearse_batch, &adding, can_add}};
+        .rehearsal = &(struct sink){shmbloom_reads_any_key(adding.filter) ? NULL : rehearse_batch,
+                                    &adding, can_add}};
     bool ok = read_keys(options, how, &(struct sink){add_batch, &adding, can_add});
     ok = ok && (!options->wait || await_fleet(&adding));
     if (ok)

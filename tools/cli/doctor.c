@@ -1,5 +1,6 @@
 /* shmbloom doctor */
 #include "cli/commands.h"
+#include "cli/following.h"
 #include "cli/logind.h"
 #include "common/human.h"
 #include "common/parse.h"
@@ -169,12 +170,9 @@ static void check_following(struct visit *visit, const struct shmbloom_info *inf
     if (fetch_follow_info(visit->name, &following) != 0)
         return;
     if (following.lag_ms >= 0)
-        printf("%s: note: it has every row that was committed %s ago.\n", visit->name,
-               human_duration((uint64_t)following.lag_ms).text);
-    if (following.confirmation_timeouts)
-        printf("%s: note: %s of its %s ran out of time, and said \"unknown\".\n", visit->name,
-               human_count(following.confirmation_timeouts).text,
-               human_many(following.confirmations, "confirmation").text);
+        printf("%s: note: %s.\n", visit->name, following_lag(&following).text);
+    printf("%s: note: %s; %s.\n", visit->name, following_questions(&following).text,
+           following_confirmations(&following).text);
     if (!following.is_current)
         report_not_following(visit, &following);
     else if (info->last_attempt_problem)

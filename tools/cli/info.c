@@ -2,6 +2,7 @@
 #include "cli/info.h"
 
 #include "cli/commands.h"
+#include "cli/following.h"
 #include "common/human.h"
 #include "common/json.h"
 #include "fleet/status.h"
@@ -152,10 +153,32 @@ static void print_history(const char *name, const struct shmbloom_info *info)
                    human_duration(layer->idle_ms).text);
 }
 
+static void print_following(const char *name)
+{
+    struct shmbloom_follow_info following;
+    if (fetch_follow_info(name, &following) != 0)
+        return;
+    printf("  follower      %s; %s\n", following.has_follower ? "running" : "stopped",
+           following_lag(&following).text);
+    if (!following.is_current)
+        printf("  problem       %s\n",
+               shown_bytes(following.problem, strcspn(following.problem, "\n")).text);
+    printf("  log           %s\n", following_questions(&following).text);
+    printf("  misses        %s\n", following_confirmations(&following).text);
+}
+
+static const char *consequence_of_state(const struct shmbloom_info *info)
+{
+    if (strcmp(info->state, "ready") == 0)
+        return "";
+    return info->is_followed && strcmp(info->state, "stale") == 0
+               ? ", so its misses are \"unknown\""
+               : ", so every check answers \"unknown\"";
+}
+
 static void print_info(const char *name, const struct shmbloom_info *info)
 {
-    printf("%s: %s%s%s\n", name, info->state,
-           strcmp(info->state, "ready") == 0 ? "" : ", so every check answers \"unknown\"",
+    printf("%s: %s%s%s\n", name, info->state, consequence_of_state(info),
            info->rebuilding ? "; a rebuild is running" : "");
     print_keys(info);
     printf("  error rate    %s estimated, %s asked\n", human_rate(info->estimated_error_rate).text,
@@ -165,6 +188,8 @@ static void print_info(const char *name, const struct shmbloom_info *info)
     print_kind(info);
     print_access(info);
     print_history(name, info);
+    if (info->is_followed)
+        print_following(name);
     struct ledger *ledger = info->replicated ? ledger_fetch(name) : NULL;
     if (ledger)
         status_print(ledger);
