@@ -6,6 +6,6 @@ local wrk_script = {
     globals = { "setup", "init", "request", "response", "done" },
 }
 files["**/wrk_*.lua"] = wrk_script
-files["bindings/lua/resty/shmbloom/wait.lua"] = { std = "ngx_lua" }
+files["bindings/lua"] = { std = "ngx_lua" }
 files["bench/lua/checks.lua"] = { std = "ngx_lua" }
 files["tests/soak/worker.lua"] = { std = "ngx_lua" }

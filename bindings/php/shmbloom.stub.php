@@ -18,7 +18,10 @@ enum Answer: string
     /** The key was added, or this is a false positive. */
     case Maybe = 'maybe';
 
-    /** The filter is missing, not loaded, disabled, stale or unusable. Treat it as Maybe. */
+    /**
+     * The filter is missing, not loaded, disabled, stale or unusable; or its key rule cannot read
+     * the key; or a miss was not confirmed in time. Treat it as Maybe.
+     */
     case Unknown = 'unknown';
 }
 
@@ -108,6 +111,12 @@ class Exception extends \RuntimeException
      * @cvalue -SHMBLOOM_E_CONFLICT
      */
     public const CONFLICT = UNKNOWN;
+
+    /**
+     * @var int
+     * @cvalue -SHMBLOOM_E_BAD_KEY
+     */
+    public const BAD_KEY = UNKNOWN;
 }
 
 /**
@@ -147,6 +156,8 @@ final class Filter
      * @param float|null      $windowSeconds how long a key lasts
      * @param int|null        $slices        a key is gone 1/$slices of the window later; default 2
      * @param bool            $noRefresh     adding a key that the window holds does not renew it
+     * @param string|null     $keyRule       "bytes" (the default), "fold-case", "integer" or "uuid"
+     * @param string|null     $collation     a file that `shmbloom collation` wrote, as the key rule
      * @param mixed           $options       by name: any later option of `shmbloom create`
      * @throws Exception with the code EXISTS if the name is taken
      */
@@ -165,6 +176,8 @@ final class Filter
         ?float $windowSeconds = null,
         ?int $slices = null,
         bool $noRefresh = false,
+        ?string $keyRule = null,
+        ?string $collation = null,
         mixed ...$options,
     ): Filter {}
 
@@ -177,7 +190,12 @@ final class Filter
 
     public function name(): string {}
 
-    /** False only if the key is certainly absent. Never throws for the filter's state. */
+    /**
+     * False only if the key is certainly absent. Never throws for the filter's state.
+     *
+     * A filter that follows a table confirms a miss first, which takes a round trip to its
+     * database, and at most its confirm-timeout. A hit never waits.
+     */
     public function mightContain(string|int $key): bool {}
 
     /** As mightContain(), but tells Maybe from Unknown. */
@@ -192,6 +210,8 @@ final class Filter
     public function add(string|int $key): bool {}
 
     /**
+     * All the misses share one confirmation.
+     *
      * @param array $keys strings and ints
      * @return bool[] what mightContain() says of each, keyed as $keys
      */
@@ -200,7 +220,7 @@ final class Filter
     /**
      * @param array $keys strings and ints
      * @return bool[] what add() says of each, keyed as $keys
-     * @throws Exception if some keys were not stored
+     * @throws Exception if some keys were not stored; with the code BAD_KEY, none was
      */
     public function addMany(array $keys): array {}
 
@@ -237,8 +257,8 @@ final class Filter
      * may lack is dropped.
      *
      * Options from $owner on are those of create(). A filter that exists takes a given owner,
-     * group, mode and maxBytes (PHP_INT_MAX lifts the limit), and a change between Growing and
-     * Fixed; the others must match it. A window cannot be rebuilt.
+     * group, mode, key rule and maxBytes (PHP_INT_MAX lifts the limit), and a change between
+     * Growing and Fixed; the others must match it. A window cannot be rebuilt.
      *
      * @param int|null   $capacity         default: the source's keys, with headroom
      * @param float|null $errorRate        default: the filter's present rate, or 0.01
@@ -272,6 +292,8 @@ final class Filter
         ?int $journalSlots = null,
         Kind|string|null $kind = null,
         ?int $maxBytes = null,
+        ?string $keyRule = null,
+        ?string $collation = null,
         mixed ...$options,
     ): array {}
 

@@ -4,6 +4,8 @@ import re
 import subprocess
 
 import pytest
+from stand_in import Follower
+from tables.samples import COLLATION
 
 
 def declarations(source):
@@ -49,14 +51,16 @@ def test_a_change_to_the_header_would_be_noticed(declared, header, old, new):
     assert declared - declarations(header.replace(old, new))
 
 
-def test_info_has_every_field_of_the_headers_structs(luajit, header, tool, name):
+def test_info_has_every_field_of_the_headers_structs(luajit, header, tool, name, build_dir):
     structs = [
-        text for text in declarations(header) if re.match(r"struct shmbloom_(layer_)?info \{", text)
+        text for text in declarations(header) if re.match(r"struct shmbloom_(\w+_)?info \{", text)
     ]
     fields = set(re.findall(r"(\w+) (?:\[ \d+ \] )?;", " ".join(structs)))
-    tool("rebuild", name, "--fixed", "-n", "1", "--", "echo", "key")
+    tool("rebuild", name, "--fixed", "-n", "1", "--collation", COLLATION, "--", "echo", "key")
     tool("add", name, *range(9000))  # so that it has an over_capacity_cause
     tool("rebuild", name, "--", "false", status=2)  # and a last_attempt_problem
+    with Follower(build_dir, name):
+        pass  # and follows a log, with a problem
     printed = luajit(f"""
         local function show(values)
             for field, value in pairs(values) do
@@ -65,5 +69,5 @@ def test_info_has_every_field_of_the_headers_structs(luajit, header, tool, name)
             end
         end
         show(require("resty.shmbloom").open("{name}"):info())""")
-    answers = {"absent", "maybe", "unknown"}
-    assert {field for [field] in printed} == fields - {"reserved", "layer_count"} | answers
+    others = {"absent", "maybe", "unknown", "following"}
+    assert {field for [field] in printed} == fields - {"reserved", "layer_count"} | others

@@ -3,7 +3,7 @@
 import subprocess
 
 import pytest
-from stand_in import Replicator
+from stand_in import Follower, Replicator
 
 
 @pytest.fixture
@@ -257,3 +257,28 @@ def test_the_installed_binding_loads_twice_through_the_systems_loader(luajit, bu
         LUA_PATH=f"{binding.parents[1]}/?.lua", LUA_CPATH="", LD_LIBRARY_PATH=str(library.parent),
     )
     assert library.resolve().name == f"libshmbloom.so.{version}"
+
+
+def test_a_key_that_the_rule_cannot_read_is_unknown_and_fails_a_whole_batch(lua, tool, name):
+    printed = lua("""
+        assert(shmbloom.create(name, { capacity = 100, error_rate = 1e-9, key_rule = "integer" }))
+        assert(filter:add("007"))
+        show(filter:check_many({ 7, "+7", "7abc", 8 }))
+        print(filter:check("7abc"), filter:might_contain("7abc"))
+        print(filter:add("7abc"))
+        print(filter:add_many({ 8, "9", "7abc" }))
+        local uuids = assert(shmbloom.create(name .. "-2", { capacity = 100, key_rule = "uuid" }))
+        print(uuids:add_many({ 8 }))""")
+    assert printed[:2] == [["maybe", "maybe", "unknown", "absent"], ["unknown", "true"]]
+    for (result, error), start in zip(printed[2:], [name, "keys[3]: ", "keys[1]: "], strict=True):
+        assert result == "nil" and error.startswith(start) and "cannot read the key" in error
+    assert tool.answers(name, 8, 9) == ["absent", "absent"]
+
+
+@pytest.mark.parametrize("call", [
+    'print(filter:check("late"), filter:check(8))', 'show(filter:check_many({ "late", 8 }))',
+])
+def test_outside_nginx_a_miss_blocks_until_it_is_confirmed(created, lua, build_dir, name, call):
+    with Follower(build_dir, name) as follower:
+        follower.keep_answering().commit("late")
+        assert lua(call) == [["maybe", "absent"]]

@@ -3,7 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from stand_in import Replicator
+from stand_in import Follower, Replicator
 
 
 @pytest.fixture
@@ -106,3 +106,114 @@ def test_luas_answers_are_counted_and_the_modules_are_not(serve_lua, load, tool,
     assert site.get("/answer?id=new").text == "absent"
     site.reload()
     assert tool.info(name)["answers"] == {"absent": 0, "maybe": 1, "unknown": 0}
+
+
+@pytest.fixture
+def follower(load, build_dir, name):
+    load("old")
+    with Follower(build_dir, name) as following:
+        yield following
+
+
+@pytest.mark.parametrize("read_only", ["false", "true"])
+def test_a_row_committed_before_a_check_is_never_absent(serve_lua, follower, name, read_only):
+    follower.keep_answering()
+    site = serve_lua(f"""location = /both {{ access_by_lua_block {{
+        local filter = require("resty.shmbloom").open("{name}", {{ read_only = {read_only} }})
+        local id = tonumber(ngx.var.arg_id)
+        ngx.print(filter:might_contain(id), " ", filter:check(-id))
+        ngx.exit(200)
+    }} }}""")
+
+    def visit(number):
+        follower.commit(number)
+        return site.get(f"/both?id={number}").text
+
+    with ThreadPoolExecutor(8) as pool:
+        assert set(pool.map(visit, range(1, 200))) == {"true absent"}
+
+
+def test_batches_yield_and_keep_their_own_keys_meanwhile(serve_lua, follower):
+    site = serve_lua("""
+        location = /many { content_by_lua_block {
+            keys = { "old", "late-" .. ngx.var.arg_id, "no-" .. ngx.var.arg_id, 7, 8ULL }
+            ngx.print(table.concat(filter:check_many(keys), " "), " ")
+        } }
+        location = /flags { content_by_lua_block {
+            keys = { 8, 7, 9 }
+            ngx.print(filter:might_contain_many(keys)[1], filter:might_contain_many({ 9, 7 })[2])
+        } }
+        location = /meddle { content_by_lua_block {
+            for i in ipairs(keys or {}) do keys[i] = "changed" end
+            collectgarbage()
+            ngx.print(keys ~= nil and filter:check_many({ "old", "old" })[2])
+            keys = nil
+        } }""", workers=1)
+    connections = []
+    for path in "/many?id=a", "/many?id=b", "/flags":
+        connections.append(site.connect())
+        connections[-1].request("GET", path)
+        while (reply := site.get("/meddle").text) == "false":
+            pass
+        assert reply == "maybe"
+    follower.commit("late-a", 7)
+    follower.keep_answering()
+    assert [connection.getresponse().read() for connection in connections] == [
+        b"maybe maybe absent maybe absent ", b"maybe absent absent maybe absent ", b"falsetrue"]
+
+
+CANNOT_YIELD = {
+    "set": "set_by_lua_block $said { return ask() } return 200 $said;",
+    "body_filter": "return 200 x; header_filter_by_lua_block { ngx.header.content_length = nil }"
+                   "body_filter_by_lua_block { ngx.arg[1], ngx.arg[2] = ask(), true }",
+    "callback": 'content_by_lua_block { ngx.print((string.gsub("x", "x", ask))) }',
+}
+
+
+@pytest.mark.parametrize("place", CANNOT_YIELD)
+def test_where_it_cannot_yield_a_miss_is_unknown_and_asks_nothing(serve_lua, follower, place):
+    site = serve_lua(f"location = /x {{ {CANNOT_YIELD[place]} }}", """init_worker_by_lua_block {
+        function ask()
+            return table.concat({ filter:check("old"), filter:check("new"),
+                unpack(filter:check_many({ "old", 7 })) }, " ")
+        end
+        assert(ask() == "maybe unknown maybe unknown")
+    }""", workers=1)
+    assert site.get("/x").text == "maybe unknown maybe unknown"
+    assert not follower.is_asked(0) and "[error]" not in site.log
+
+
+@pytest.mark.parametrize("call", [
+    "select(2, pcall(ask))", "coroutine.wrap(ask)()",
+    "select(2, ngx.thread.wait(ngx.thread.spawn(ask)))", "in_timer()",
+])
+def test_it_confirms_wherever_it_can_yield(serve_lua, follower, call):
+    follower.keep_answering()
+    site = serve_lua(f"""location = /x {{ content_by_lua_block {{
+        local function ask() return filter:check("new") end
+        local function in_timer()
+            local answer
+            ngx.timer.at(0, function() answer = ask() end)
+            repeat ngx.sleep(0.001) until answer
+            return answer
+        end
+        ngx.print({call})
+    }} }}""", workers=1)
+    assert site.get("/x").text == "absent"
+
+
+def test_a_miss_that_is_not_confirmed_in_time_is_unknown(serve_lua, load, build_dir, name):
+    load("old")
+    site = serve_lua(ADD_AND_CHECK)
+    with Follower(build_dir, name, timeout_ms=500):
+        assert site.get("/check?id=new").text == "unknown"
+
+
+def test_with_staleness_a_miss_is_absent_in_any_phase(serve_lua, load, build_dir, name):
+    load("old")
+    site = serve_lua("""location = /x {
+        set_by_lua_block $said { return filter:check("new") }
+        return 200 $said;
+    }""")
+    with Follower(build_dir, name, staleness_ms=3_600_000):
+        assert site.get("/x").text == "absent"

@@ -4,7 +4,7 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from stand_in import Replicator
+from stand_in import Follower, Replicator
 
 
 def test_php_and_the_tool_agree_on_keys(php, tool, name):
@@ -100,3 +100,13 @@ def test_a_query_that_fails_halfway_is_no_source(php, tool, name, mode, complain
     """
     assert complaint in php(script, name)
     assert tool.answers(name, "old", "1") == ["maybe", "absent"]
+
+
+def test_a_whole_array_shares_one_confirmation(php, tool, name, build_dir):
+    tool("create", name, "-n", "1000", "-p", "1e-9")
+    with Follower(build_dir, name) as follower:
+        follower.keep_answering().commit(3, 1999)
+        found = php("""<?php
+            $answers = ShmBloom\\Filter::open($argv[1])->mightContainMany(range(0, 1999));
+            echo json_encode(array_keys(array_filter($answers)));""", name)
+        assert (json.loads(found), follower.questions) == ([3, 1999], 1)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 from servers import WORKER, WORKER_GROUP, Servers
-from stand_in import Replicator
+from stand_in import Follower, Replicator
 
 SHARED = ["--group", WORKER_GROUP, "--mode", "0660"]
 
@@ -139,6 +139,31 @@ def test_each_spell_of_staleness_is_logged_once(site, load, name, build_dir):
             replicator.be_fresh(fresh)
             assert [site.check("b") for _ in range(3)] == [[answer]] * 3
     assert site.logged("shmbloom: ") == site.logged("the filter is stale") == 2
+
+
+@pytest.mark.parametrize("mode", ["0640", "0660"])
+def test_a_row_committed_before_a_check_is_never_absent(root, site, load, name, build_dir, mode):
+    def visit(number):
+        follower.commit(f"row-{number}")
+        return tuple(site.check(f"row-{number}", f"no-{number}"))
+
+    load("a", options=["-n", "1000", "--group", WORKER_GROUP, "--mode", mode])
+    site.start(preload=False, workers=4)
+    with Follower(build_dir, name) as follower, ThreadPoolExecutor(4) as pool:
+        follower.keep_answering()
+        assert set(pool.map(visit, range(200))) == {("maybe", "absent")}
+
+
+def test_each_spell_behind_the_database_is_logged_once(site, load, name, build_dir):
+    load("a")
+    site.start()
+    with Follower(build_dir, name) as follower:
+        for _ in range(2):
+            follower.doubt("a test")
+            assert site.check("b", "a", "b", "a") == ["unknown", "maybe"] * 2
+            follower.answer()
+            assert site.check("a") == ["maybe"]
+    assert site.logged("shmbloom: ") == site.logged('misses are "unknown". To see why') == 2
 
 
 @pytest.mark.parametrize("preload", [True, False])

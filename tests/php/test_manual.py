@@ -4,10 +4,11 @@ import json
 import re
 
 import pytest
+from stand_in import Follower
 
 # Each defines $insert, $find and $rebuild from the manual's code, and $pdo.
 DRIVERS = {
-    "Guard a lookup": """
+    "Add from the application": """
         $pdo = new PDO('sqlite::memory:');
         $insert = fn ($sku) => insertProduct($pdo, $sku);
         $find = fn ($sku) => findProduct($pdo, $sku);
@@ -82,3 +83,21 @@ def test_the_snippet_guards_adds_and_rebuilds(php, source_dir, name, heading):
     snippet = snippet_under(heading, source_dir)
     script = AUTOLOAD + snippet.replace("'skus'", f"'{name}'") + DRIVERS[heading] + SCENARIO
     assert json.loads(php(script, name)) == [["new", "known"], ["new", "known", "imported"]]
+
+
+def test_the_snippet_for_a_followed_table_finds_every_row_and_adds_none(
+    php, tool, source_dir, build_dir, name
+):
+    tool("create", name, "-n", "100", "-p", "1e-9")
+    snippet = snippet_under("Guard a followed table", source_dir).replace("'skus'", f"'{name}'")
+    with Follower(build_dir, name) as follower:
+        follower.keep_answering().commit("imported")
+        found = php("<?php " + snippet + """
+            $pdo = new PDO('sqlite::memory:');
+            $pdo->exec("CREATE TABLE products (sku); INSERT INTO products VALUES ('imported')");
+            $found = [findProduct($pdo, 'imported'), findProduct($pdo, 'none')];
+            $pdo->beginTransaction();
+            $pdo->exec("INSERT INTO products VALUES ('own')");
+            echo json_encode([...$found, findProduct($pdo, 'own')]);""")
+    assert json.loads(found) == [{"sku": "imported"}, False, {"sku": "own"}]
+    assert tool.info(name)["answers"] == {"absent": 1, "maybe": 1, "unknown": 0}

@@ -1,6 +1,8 @@
--- Bloom filters in POSIX shared memory, for LuaJIT. Only wait() yields. See docs/lua.md.
+-- Bloom filters in POSIX shared memory, for LuaJIT. See docs/lua.md.
+-- Inside nginx, wait() may yield, and so may a check of a filter that follows a table.
 local ffi = require("ffi")
 local batch = require("resty.shmbloom.batch")
+local confirm = require("resty.shmbloom.confirm")
 local info_table = require("resty.shmbloom.info")
 local keys = require("resty.shmbloom.key")
 local library = require("resty.shmbloom.library")
@@ -15,6 +17,14 @@ local ANSWER_NAMES = { [ABSENT] = "absent", [MAYBE] = "maybe", [UNKNOWN] = "unkn
 local MIGHT_CONTAIN = { [ABSENT] = false, [MAYBE] = true, [UNKNOWN] = true }
 local IS_NEW = { [0] = false, [1] = true }
 local DEFAULT_WAIT_MS = 5000
+
+-- Macros and errors of shmbloom.h.
+local UNCONFIRMED, E_BAD_KEY = 3, -10031
+
+-- Inside nginx the library must not wait for a confirmation. Elsewhere it may block.
+local OPEN_FLAGS = library.SHMBLOOM_MAY_BE_MISSING
+    + (ngx and ngx.sleep and library.SHMBLOOM_NO_WAIT or 0)
+local AS_THEY_ARE = { [ABSENT] = ABSENT, [MAYBE] = MAYBE, [UNKNOWN] = UNKNOWN }
 
 ---@alias shmbloom.Answer "absent"|"maybe"|"unknown"
 
@@ -44,6 +54,9 @@ local function ask(handle, key)
         answer = library.shmbloom_check_int(handle, key)
     elseif is_unsigned(key) then
         answer = library.shmbloom_check_uint(handle, key)
+    end
+    if answer == UNCONFIRMED then
+        return confirm(handle, { key }, AS_THEY_ARE)[1]
     end
     return answer
 end
@@ -151,7 +164,17 @@ local function ask_many(handle, array, meanings)
     else
         library.shmbloom_check_many(handle, packed.keys, packed.count, packed.results)
     end
-    return batch.unpack(packed, meanings)
+    local answers, unconfirmed = batch.unpack(packed, meanings)
+    if unconfirmed then
+        local misses = {}
+        for i, index in ipairs(unconfirmed) do
+            misses[i] = array[index]
+        end
+        for i, answer in ipairs(confirm(handle, misses, meanings)) do
+            answers[unconfirmed[i]] = answer
+        end
+    end
+    return answers
 end
 
 ---@param array shmbloom.Key[]
@@ -174,6 +197,11 @@ function Filter:add_many(array)
     if not packed then
         return nil, err
     end
+    local unreadable = batch.find_unreadable(packed, self.handle)
+    if unreadable then
+        local _, cause = failure(self.name, E_BAD_KEY)
+        return nil, ("keys[%d]: %s"):format(unreadable, cause)
+    end
     local code
     if packed.all_integers then
         code = library.shmbloom_add_many_int(self.handle, packed.integers, packed.count,
@@ -184,7 +212,7 @@ function Filter:add_many(array)
     if code < 0 then
         return failure(self.name, code)
     end
-    return batch.unpack(packed, IS_NEW)
+    return (batch.unpack(packed, IS_NEW))
 end
 
 ---True if the filter answers; otherwise nil, and why it says "unknown".
@@ -216,7 +244,7 @@ local function open_anew(name, read_only)
             ffi.string(library.shmbloom_name_rule()))
     end
     local out = ffi.new("struct shmbloom *[1]")
-    local flags = library.SHMBLOOM_MAY_BE_MISSING + (read_only and library.SHMBLOOM_READ_ONLY or 0)
+    local flags = OPEN_FLAGS + (read_only and library.SHMBLOOM_READ_ONLY or 0)
     local code = library.shmbloom_open(out, name, flags)
     if code < 0 then
         return failure(name, code)

@@ -7,23 +7,30 @@
 
 #define BATCH_KEYS 256
 
+struct job {
+    struct handle *handle;
+    struct shmbloom_ticket ticket; /* so that all of an array's misses share one confirmation */
+};
+
 /* Stores a result for each key, and returns 0 or an error of the library. */
-typedef int operation(struct handle *handle, const struct shmbloom_key *keys, size_t count,
+typedef int operation(struct job *job, const struct shmbloom_key *keys, size_t count,
                       uint8_t *results);
 
-static int check_batch(struct handle *handle, const struct shmbloom_key *keys, size_t count,
+static int check_batch(struct job *job, const struct shmbloom_key *keys, size_t count,
                        uint8_t *answers)
 {
-    do
-        shmbloom_check_many(handle->reader, keys, count, answers);
-    while (handle_needs_review(handle, answers[0]) && handle_review(handle, answers[0]));
+    enum shmbloom_answer worst;
+    do {
+        shmbloom_check_as_of(job->handle->reader, keys, count, answers, &job->ticket);
+        worst = memchr(answers, SHMBLOOM_UNKNOWN, count) ? SHMBLOOM_UNKNOWN : SHMBLOOM_MAYBE;
+    } while (handle_needs_review(job->handle, worst) && handle_review(job->handle, worst));
     return 0;
 }
 
-static int add_batch(struct handle *handle, const struct shmbloom_key *keys, size_t count,
+static int add_batch(struct job *job, const struct shmbloom_key *keys, size_t count,
                      uint8_t *is_new)
 {
-    return shmbloom_add_many(handle->writer, keys, count, is_new);
+    return shmbloom_add_many(job->handle->writer, keys, count, is_new);
 }
 
 static bool accept_all(HashTable *values)
@@ -53,9 +60,28 @@ static bool accept_endings(HashTable *values)
     return endings_accept(&endings, false);
 }
 
+static bool accept_readable(const struct handle *handle, HashTable *values)
+{
+    if (shmbloom_reads_any_key(handle->writer))
+        return true;
+    zval *value;
+    ZEND_HASH_FOREACH_VAL(values, value)
+    {
+        char space[SHMBLOOM_INT_KEY_BYTES];
+        struct shmbloom_key key = key_of(value, space);
+        if (!shmbloom_can_read(handle->writer, key.data, key.len)) {
+            error_throw_for_key(handle->name, SHMBLOOM_E_BAD_KEY, key);
+            return false;
+        }
+    }
+    ZEND_HASH_FOREACH_END();
+    return true;
+}
+
 static int operate_on_all(operation *operate, struct handle *handle, HashTable *values,
                           uint8_t *results)
 {
+    struct job job = {handle};
     struct shmbloom_key keys[BATCH_KEYS];
     char space[BATCH_KEYS][SHMBLOOM_INT_KEY_BYTES];
     size_t count = 0;
@@ -65,14 +91,14 @@ static int operate_on_all(operation *operate, struct handle *handle, HashTable *
         keys[count] = key_of(value, space[count]);
         if (++count < BATCH_KEYS)
             continue;
-        int error = operate(handle, keys, count, results);
+        int error = operate(&job, keys, count, results);
         if (error)
             return error;
         results += count;
         count = 0;
     }
     ZEND_HASH_FOREACH_END();
-    return count ? operate(handle, keys, count, results) : 0;
+    return count ? operate(&job, keys, count, results) : 0;
 }
 
 static void fill_list(HashTable *list, const uint8_t *results, uint32_t count)
@@ -114,7 +140,8 @@ static void run(INTERNAL_FUNCTION_PARAMETERS, operation *operate)
 
     /* All keys are vetted before any is added. Otherwise an error would leave keys added, and the
      * caller would never learn which of them were new. */
-    if (!accept_all(values) || (operate == add_batch && !accept_endings(values)))
+    if (!accept_all(values) ||
+        (operate == add_batch && !(accept_endings(values) && accept_readable(THIS_HANDLE, values))))
         return;
     uint32_t count = zend_hash_num_elements(values);
     uint8_t *results = ecalloc(count, 1);

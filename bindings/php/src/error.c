@@ -1,6 +1,9 @@
 #include "error.h"
 
 #include <zend_exceptions.h>
+#include <zend_smart_str.h>
+
+#define SHOWN_KEY_BYTES 64
 
 static void throw_with(const char *name, int error, const char *figures)
 {
@@ -13,6 +16,19 @@ static void throw_with(const char *name, int error, const char *figures)
 void error_throw(const char *name, int error)
 {
     throw_with(name, error, "");
+}
+
+void error_throw_for_key(const char *name, int error, struct shmbloom_key key)
+{
+    smart_str shown = {0};
+    if (error == SHMBLOOM_E_BAD_KEY) {
+        smart_str_appends(&shown, " \"");
+        smart_str_append_escaped(&shown, key.data, MIN(key.len, SHOWN_KEY_BYTES));
+        smart_str_appends(&shown, key.len > SHOWN_KEY_BYTES ? "...\"" : "\"");
+        smart_str_0(&shown);
+    }
+    throw_with(name, error, shown.s ? ZSTR_VAL(shown.s) : "");
+    smart_str_free(&shown);
 }
 
 void error_throw_rebuild(const char *name, int error, const struct shmbloom_rebuild_report *report)

@@ -85,12 +85,12 @@ bool handle_settle_for_reading(struct handle *handle)
 
 bool handle_review(struct handle *handle, enum shmbloom_answer answer)
 {
-    handle->answering = answer != SHMBLOOM_UNKNOWN;
-    if (handle->answering)
-        notice_answering(handle->name, handle->reader);
-    else if (handle_settle_for_reading(handle))
+    handle->answering =
+        answer != SHMBLOOM_UNKNOWN && notice_answering(handle->name, handle->reader);
+    if (answer != SHMBLOOM_UNKNOWN)
+        return false;
+    if (handle_settle_for_reading(handle))
         return true;
-    else
-        notice_unknown(handle->name, handle->reader);
+    notice_unknown(handle->name, handle->reader);
     return false;
 }

@@ -9,7 +9,7 @@
 
 struct handle {
     struct shmbloom *reader; /* for checks: `writer`, unless this user may only read the filter */
-    bool answering;          /* the last check got an answer */
+    bool answering;          /* the last check got an answer, and a miss would have too */
     bool preloaded;          /* `writer` belongs to the preload table */
     uint32_t objects;        /* the Filter objects that point here */
     struct shmbloom *writer;

@@ -65,19 +65,24 @@ void notice_unknown(const char *name, struct shmbloom *filter)
 
     /* Not a PHP warning, which frameworks turn into an exception. */
     struct shmbloom_message remedy = shmbloom_remedy(error, name, SHMBLOOM_SPELL_PHP);
+    /* A filter that is behind its database still answers hits, and the error's own text says so. */
+    const char *consequence =
+        error == SHMBLOOM_E_NOT_FOLLOWING ? "" : ", so checks answer \"unknown\"";
     zend_string *line =
-        zend_strpprintf(0, "shmbloom: %s: %s, so checks answer \"unknown\".%s%s", name,
-                        shmbloom_strerror(error), *remedy.text ? " " : "", remedy.text);
+        zend_strpprintf(0, "shmbloom: %s: %s%s.%s%s", name, shmbloom_strerror(error), consequence,
+                        *remedy.text ? " " : "", remedy.text);
     php_log_err(ZSTR_VAL(line));
     zend_string_release(line);
 }
 
-void notice_answering(const char *name, struct shmbloom *filter)
+bool notice_answering(const char *name, struct shmbloom *filter)
 {
     struct slot *slot = slot_of(name);
     uint64_t identity;
     if (shmbloom_status(filter, &identity) != 0)
-        return;
+        return false;
     bool is_another = atomic_exchange(&slot->identity, identity) != identity;
-    atomic_fetch_and(&slot->causes, is_another ? 0 : ~bit_of(SHMBLOOM_E_STALE));
+    uint64_t recurring = bit_of(SHMBLOOM_E_STALE) | bit_of(SHMBLOOM_E_NOT_FOLLOWING);
+    atomic_fetch_and(&slot->causes, is_another ? 0 : ~recurring);
+    return true;
 }

@@ -26,12 +26,11 @@ void rebuild_startup(int module_number)
         zend_register_list_destructors_ex(abort_rebuild, NULL, "shmbloom rebuild", module_number);
 }
 
-static zend_never_inline int feed_or_abort(zend_resource *guard, zval *source, const char *name)
+static zend_never_inline void feed_or_abort(zend_resource *guard, zval *source, const char *name)
 {
-    volatile int error = 0;
     zend_try
     {
-        error = source_feed(source, guard->ptr, name);
+        source_feed(source, guard->ptr, name);
     }
     zend_catch
     {
@@ -39,7 +38,6 @@ static zend_never_inline int feed_or_abort(zend_resource *guard, zval *source, c
         zend_bailout();
     }
     zend_end_try();
-    return error;
 }
 
 static int run(struct handle *handle, zval *source, const struct shmbloom_rebuild_options *options,
@@ -50,7 +48,7 @@ static int run(struct handle *handle, zval *source, const struct shmbloom_rebuil
     int error = shmbloom_rebuild_begin(&rebuild, handle->writer, options, report);
     guard->ptr = rebuild;
     if (!error)
-        error = feed_or_abort(guard, source, handle->name);
+        feed_or_abort(guard, source, handle->name);
     if (!error && !EG(exception)) {
         guard->ptr = NULL;
         error = shmbloom_rebuild_commit(rebuild, report);

@@ -1,7 +1,7 @@
 /* clang-format off */
 #pragma GCC system_header
 /* This is a generated file, edit the .stub.php file instead.
- * Stub hash: 5d2838e57744ace33a4373991ad603367a1adf5b */
+ * Stub hash: 01073ddda418fee7ae07ec2f0d700884c64d5989 */
 
 ZEND_BEGIN_ARG_INFO_EX(arginfo_class_ShmBloom_Filter___construct, 0, 0, 0)
 ZEND_END_ARG_INFO()
@@ -25,6 +25,8 @@ ZEND_BEGIN_ARG_WITH_RETURN_OBJ_INFO_EX(arginfo_class_ShmBloom_Filter_create, 0, 
 	ZEND_ARG_TYPE_INFO_WITH_DEFAULT_VALUE(0, windowSeconds, IS_DOUBLE, 1, "null")
 	ZEND_ARG_TYPE_INFO_WITH_DEFAULT_VALUE(0, slices, IS_LONG, 1, "null")
 	ZEND_ARG_TYPE_INFO_WITH_DEFAULT_VALUE(0, noRefresh, _IS_BOOL, 0, "false")
+	ZEND_ARG_TYPE_INFO_WITH_DEFAULT_VALUE(0, keyRule, IS_STRING, 1, "null")
+	ZEND_ARG_TYPE_INFO_WITH_DEFAULT_VALUE(0, collation, IS_STRING, 1, "null")
 	ZEND_ARG_VARIADIC_TYPE_INFO(0, options, IS_MIXED, 0)
 ZEND_END_ARG_INFO()
 
@@ -76,6 +78,8 @@ ZEND_BEGIN_ARG_WITH_RETURN_TYPE_INFO_EX(arginfo_class_ShmBloom_Filter_rebuild, 0
 	ZEND_ARG_TYPE_INFO_WITH_DEFAULT_VALUE(0, journalSlots, IS_LONG, 1, "null")
 	ZEND_ARG_OBJ_TYPE_MASK(0, kind, ShmBloom\\Kind, MAY_BE_STRING|MAY_BE_NULL, "null")
 	ZEND_ARG_TYPE_INFO_WITH_DEFAULT_VALUE(0, maxBytes, IS_LONG, 1, "null")
+	ZEND_ARG_TYPE_INFO_WITH_DEFAULT_VALUE(0, keyRule, IS_STRING, 1, "null")
+	ZEND_ARG_TYPE_INFO_WITH_DEFAULT_VALUE(0, collation, IS_STRING, 1, "null")
 	ZEND_ARG_VARIADIC_TYPE_INFO(0, options, IS_MIXED, 0)
 ZEND_END_ARG_INFO()
 
@@ -270,6 +274,12 @@ static zend_class_entry *register_class_ShmBloom_Exception(zend_class_entry *cla
 	zend_string *const_CONFLICT_name = zend_string_init_interned("CONFLICT", sizeof("CONFLICT") - 1, 1);
 	zend_declare_class_constant_ex(class_entry, const_CONFLICT_name, &const_CONFLICT_value, ZEND_ACC_PUBLIC, NULL);
 	zend_string_release(const_CONFLICT_name);
+
+	zval const_BAD_KEY_value;
+	ZVAL_LONG(&const_BAD_KEY_value, -SHMBLOOM_E_BAD_KEY);
+	zend_string *const_BAD_KEY_name = zend_string_init_interned("BAD_KEY", sizeof("BAD_KEY") - 1, 1);
+	zend_declare_class_constant_ex(class_entry, const_BAD_KEY_name, &const_BAD_KEY_value, ZEND_ACC_PUBLIC, NULL);
+	zend_string_release(const_BAD_KEY_name);
 
 	return class_entry;
 }

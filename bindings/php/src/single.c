@@ -82,7 +82,7 @@ static zend_always_inline void change(INTERNAL_FUNCTION_PARAMETERS,
     struct shmbloom_key key = key_of(value, space);
     int result = action(THIS_HANDLE->writer, key.data, key.len);
     if (result < 0)
-        error_throw(THIS_HANDLE->name, result);
+        error_throw_for_key(THIS_HANDLE->name, result, key);
     else
         RETURN_BOOL(result);
 }

@@ -1,6 +1,7 @@
 #include "source.h"
 
 #include "endings.h"
+#include "error.h"
 #include "key.h"
 
 #include <ext/spl/spl_iterators.h>
@@ -9,7 +10,7 @@
 
 struct feeding {
     struct shmbloom_rebuild *rebuild;
-    int error;
+    const char *name;
     struct endings endings;
 };
 
@@ -59,8 +60,10 @@ static bool feed_value(struct feeding *feeding, zval *value)
         endings_count(&feeding->endings, value);
     char space[SHMBLOOM_INT_KEY_BYTES];
     struct shmbloom_key key = key_of(value, space);
-    feeding->error = shmbloom_rebuild_feed(feeding->rebuild, &key, 1);
-    return !feeding->error;
+    int error = shmbloom_rebuild_feed(feeding->rebuild, &key, 1);
+    if (UNEXPECTED(error))
+        error_throw_for_key(feeding->name, error, key);
+    return !error;
 }
 
 static void feed_array(struct feeding *feeding, HashTable *values)
@@ -96,9 +99,9 @@ static void refuse_failed_statement(zend_object *keys, const char *name)
     zval_ptr_dtor(&state);
 }
 
-static int feed_iterable(zval *keys, struct shmbloom_rebuild *rebuild, const char *name)
+static void feed_iterable(zval *keys, struct shmbloom_rebuild *rebuild, const char *name)
 {
-    struct feeding feeding = {rebuild, 0};
+    struct feeding feeding = {rebuild, name};
     ZVAL_DEREF(keys);
     if (Z_TYPE_P(keys) == IS_ARRAY) {
         feed_array(&feeding, Z_ARR_P(keys));
@@ -109,24 +112,21 @@ static int feed_iterable(zval *keys, struct shmbloom_rebuild *rebuild, const cha
         zend_argument_type_error(1, "must return an iterable, %s returned",
                                  zend_zval_type_name(keys));
     }
-    if (!feeding.error && !EG(exception))
+    if (!EG(exception))
         endings_accept(&feeding.endings, true);
-    return feeding.error;
 }
 
-int source_feed(zval *source, struct shmbloom_rebuild *rebuild, const char *name)
+void source_feed(zval *source, struct shmbloom_rebuild *rebuild, const char *name)
 {
-    int error = 0;
     if (source_is_callable(source)) {
         zval keys;
         ZVAL_UNDEF(&keys);
         call_user_function(NULL, NULL, source, &keys, 0, NULL);
         if (!EG(exception))
-            error = feed_iterable(&keys, rebuild, name);
+            feed_iterable(&keys, rebuild, name);
         zval_ptr_dtor(&keys);
     } else {
-        error = feed_iterable(source, rebuild, name);
+        feed_iterable(source, rebuild, name);
     }
     stop_if_timed_out();
-    return error;
 }

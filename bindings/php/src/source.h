@@ -8,8 +8,8 @@
 bool source_accept(zval *source);
 
 /* Run the source and feed its keys. This runs PHP code, so it may throw, or bail out.
- * Returns 0 or the library's error; the source was whole only if no exception is pending either. */
-int source_feed(zval *source, struct shmbloom_rebuild *rebuild, const char *name);
+ * The source was whole only if no exception is pending afterwards. */
+void source_feed(zval *source, struct shmbloom_rebuild *rebuild, const char *name);
 
 /* Whether its keys are read only once source_feed() has been called. */
 bool source_is_callable(zval *source);

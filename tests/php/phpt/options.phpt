@@ -27,7 +27,7 @@ foreach ($bad as $options) {
     attempt(fn () => Filter::create(name('-bad'), ...$options + ['capacity' => 10]));
 }
 attempt(fn () => Filter::create(name('-bad')));
-attempt(fn () => Filter::create(name('-bad'), 10, ...array_fill(0, 13, null)));
+attempt(fn () => Filter::create(name('-bad'), 10, ...array_fill(0, 15, null)));
 $bad = [
     ['carrySeconds' => -1], ['asOf' => time() * 1000], ['asOf' => time(), 'carrySeconds' => 0],
     ['maxShrinkPercent' => 101],
@@ -61,7 +61,7 @@ Error: Unknown named parameter $size
 TypeError: create(): Argument #2 ($capacity) must be of type int, null given
 Error: Unknown named parameter $offline
 ArgumentCountError: create() expects at least 2 arguments, 1 given
-ArgumentCountError: create() expects at most 14 arguments, 15 given
+ArgumentCountError: create() expects at most 16 arguments, 17 given
 ValueError: rebuild(): $carrySeconds must be a duration of 0 or more, given in seconds
 ValueError: rebuild(): $asOf must be a time in the past, given in seconds
 ValueError: rebuild(): carrySeconds of 0 says that the source is current, and asOf that it is not. %s

@@ -1,5 +1,6 @@
 -- Passing an array of keys to the library, and its results back. Every key is vetted before the
--- library sees any. Nothing here yields, so all coroutines can share one set of buffers.
+-- library sees any. All coroutines share one set of buffers, except for a batch that must outlast
+-- a yield.
 local ffi = require("ffi")
 local key = require("resty.shmbloom.key")
 local library = require("resty.shmbloom.library")
@@ -106,17 +107,49 @@ function batch.pack(values)
     return pack_mixed(packed, values)
 end
 
+---A batch with buffers of its own, and its keys in `keys`.
+---@param values shmbloom.Key[] which have been vetted
+---@return shmbloom.Batch
+function batch.pack_to_keep(values)
+    local packed = allocate(#values)
+    packed.values, packed.count = values, #values
+    return assert(pack_mixed(packed, values))
+end
+
+---@param packed shmbloom.Batch
+---@param handle ffi.cdata*
+---@return integer? index of the first key that the filter's key rule cannot read
+function batch.find_unreadable(packed, handle)
+    if library.shmbloom_reads_any_key(handle) then
+        return nil
+    end
+    for i = 0, packed.count - 1 do
+        local text = packed.all_integers
+            and library.shmbloom_int_key(packed.integers[i], packed.digits[0]) or packed.keys[i]
+        if not library.shmbloom_can_read(handle, text.data, text.len) then
+            return i + 1
+        end
+    end
+end
+
 ---@generic T
 ---@param packed shmbloom.Batch
 ---@param meanings table<integer, T> of each result byte
 ---@return T[]
+---@return integer[]? gaps the indexes of any results that have no meaning
 function batch.unpack(packed, meanings)
     local results, array = packed.results, new_table(packed.count, 0)
+    local gaps
     for i = 1, packed.count do
-        array[i] = meanings[results[i - 1]]
+        local meaning = meanings[results[i - 1]]
+        array[i] = meaning
+        if meaning == nil then
+            gaps = gaps or {}
+            gaps[#gaps + 1] = i
+        end
     end
     packed.values = nil
-    return array
+    return array, gaps
 end
 
 return batch

@@ -17,6 +17,7 @@ enum shmbloom_answer {
 enum shmbloom_open_flags {
     SHMBLOOM_READ_ONLY = 1,
     SHMBLOOM_MAY_BE_MISSING = 2,
+    SHMBLOOM_NO_WAIT = 4,
 };
 
 struct shmbloom;
@@ -32,6 +33,7 @@ struct shmbloom_key {
 struct shmbloom_ticket {
     uint64_t identity;
     uint64_t position;
+    int64_t waiting_since_us;
 };
 
 enum shmbloom_spelling {
@@ -143,6 +145,8 @@ int shmbloom_add(struct shmbloom *filter, const void *key, size_t len);
 int shmbloom_add_int(struct shmbloom *filter, int64_t key);
 int shmbloom_add_uint(struct shmbloom *filter, uint64_t key);
 int shmbloom_remove(struct shmbloom *filter, const void *key, size_t len);
+bool shmbloom_can_read(struct shmbloom *filter, const void *key, size_t len);
+bool shmbloom_reads_any_key(struct shmbloom *filter);
 void shmbloom_report_false_positive(struct shmbloom *filter);
 
 int shmbloom_wait(struct shmbloom *filter, uint64_t timeout_ms);
@@ -153,6 +157,8 @@ void shmbloom_check_many(struct shmbloom *filter, const struct shmbloom_key *key
                          uint8_t *answers);
 void shmbloom_check_many_int(struct shmbloom *filter, const int64_t *keys, size_t count,
                              uint8_t *answers);
+bool shmbloom_try_check(struct shmbloom *filter, const struct shmbloom_key *keys, size_t count,
+                        uint8_t *answers, struct shmbloom_ticket *ticket);
 int shmbloom_add_many(struct shmbloom *filter, const struct shmbloom_key *keys, size_t count,
                       uint8_t *is_new);
 int shmbloom_add_many_int(struct shmbloom *filter, const int64_t *keys, size_t count,
