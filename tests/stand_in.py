@@ -56,7 +56,9 @@ class Replicator:
 class Question(ctypes.Structure):
     """struct shmbloom_question"""
 
-    _fields_ = [(field, ctypes.c_uint64) for field in ("number", "doubts", "asked_ms")]
+    _fields_ = [
+        (field, ctypes.c_uint64) for field in ("number", "doubts", "asked_ms", "asked_wall_ms")
+    ]
 
 
 class Follower:
