@@ -30,19 +30,16 @@ endif
 
 driver_sources = files(
   'driver/crowd.c', 'driver/entrant.c', 'driver/keys.c', 'driver/latency.c', 'driver/libbloom.c',
-  'driver/limit.c', 'driver/main.c', 'driver/ours.c', 'driver/redis.c', 'driver/support.c',
+  'driver/limit.c', 'driver/main.c', 'driver/mariadb.c', 'driver/ours.c', 'driver/postgres.c',
+  'driver/redis.c', 'driver/support.c',
 )
-mariadb = dependency('libmariadb', include_type: 'system', required: get_option('bench'))
-if mariadb.found()
-  driver_args += '-DHAVE_MARIADB'
-  driver_sources += files('driver/mariadb.c')
-endif
 
 executable('shmbloom-bench', driver_sources,
   c_args: driver_args,
   link_with: driver_parts,
   dependencies: [
-    shmbloom_dep, tool_support_dep, libbloom, libm, mariadb, xxhash,
+    shmbloom_dep, tool_support_dep, libbloom, libm, xxhash,
+    dependency('libmariadb', include_type: 'system'), dependency('libpq', include_type: 'system'),
     dependency('hiredis', include_type: 'system'), dependency('threads'),
   ],
 )

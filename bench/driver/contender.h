@@ -44,7 +44,8 @@ struct contender {
 
 extern const struct contender contender_shmbloom, contender_libbloom, contender_limit;
 extern const struct contender contender_boost, contender_boost_xxh3;
-extern const struct contender contender_bitmap, contender_bf, contender_mariadb;
+extern const struct contender contender_bitmap, contender_bf;
+extern const struct contender contender_confirming, contender_mariadb, contender_postgres;
 
 /* Start nothing more until all that came before has finished. Making the next key depend on the
  * answer would not do: code that branches on its probe would run ahead on a guess. */

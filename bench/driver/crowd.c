@@ -9,8 +9,6 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#define WARMING_KEYS 20000
-
 struct worker {
     const struct crowd *crowd;
     const struct key_list *list;
@@ -44,7 +42,7 @@ static void *work(void *argument)
 
     support_pin(worker->index);
     /* A child does not inherit the page tables of shared memory. */
-    entrant_run(crowd->who, PASS_CHECK, list->keys, MIN(WARMING_KEYS, list->count));
+    entrant_run(crowd->who, PASS_CHECK, list->keys, MIN(crowd->warming, list->count));
     pthread_barrier_wait(worker->barrier);
     worker->began_ns = support_now_ns();
     if (crowd->some_adds)

@@ -10,7 +10,8 @@ struct crowd {
     enum pass pass;
     bool some_adds; /* one key in a hundred is added instead */
     size_t workers;
-    bool threads; /* of one process, rather than forked */
+    bool threads;   /* of one process, rather than forked */
+    size_t warming; /* keys that each checks first */
 };
 
 /* Share out the keys. Returns the time from the first worker's start to the last one's end. */

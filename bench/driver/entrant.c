@@ -13,13 +13,13 @@ static const struct type {
     const struct contender *calls;
 } types[] = {
     {"shmbloom", &contender_shmbloom},
+    {"confirming", &contender_confirming},
     {"libbloom", &contender_libbloom},
     {"limit", &contender_limit},
     {"bitmap", &contender_bitmap},
     {"bf", &contender_bf},
-#ifdef HAVE_MARIADB
     {"mariadb", &contender_mariadb},
-#endif
+    {"postgres", &contender_postgres},
 #ifdef HAVE_BOOST_BLOOM
     {"boost", &contender_boost},
     {"boost-xxh3", &contender_boost_xxh3},

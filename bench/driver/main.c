@@ -113,6 +113,17 @@ static void bytes(void)
     say(who->calls->bytes(who->self));
 }
 
+/* questions NAME: how many its follower has asked. */
+static void questions(void)
+{
+    struct shmbloom *filter;
+    struct shmbloom_follow_info info;
+    support_must(shmbloom_open(&filter, word(), SHMBLOOM_READ_ONLY), "open");
+    support_must(shmbloom_follow_info(filter, &info), "info");
+    shmbloom_close(filter);
+    say(info.questions);
+}
+
 /* feed WHO PASS FIRST COUNT: the time, and the keys found. */
 static void feed(void)
 {
@@ -167,7 +178,7 @@ static void ask(void)
     say_timing(timing);
 }
 
-/* crowd WHO PASS SOME_ADDS WORKERS THREADS: the time for all the drawn keys. */
+/* crowd WHO PASS SOME_ADDS WORKERS THREADS WARMING: the time for all the drawn keys. */
 static void crowd(void)
 {
     struct crowd asked = {entrant_named(word())};
@@ -175,6 +186,7 @@ static void crowd(void)
     asked.some_adds = number();
     asked.workers = number();
     asked.threads = number();
+    asked.warming = number();
     say(crowd_run(&asked, &drawn));
 }
 
@@ -240,12 +252,25 @@ static const struct command {
     const char *name;
     void (*run)(void);
 } commands[] = {
-    {"has", has},           {"count", count},       {"shape", shape},
-    {"file", file},         {"rate", rate},         {"begin", begin},
-    {"commit", commit},     {"bytes", bytes},       {"feed", feed},
-    {"draw", draw},         {"ask", ask},           {"write_drawn", write_drawn},
-    {"write", write_range}, {"open", open_entrant}, {"pad", pad},
-    {"crowd", crowd},       {"latency", latency},   {NULL},
+    {"has", has},
+    {"count", count},
+    {"shape", shape},
+    {"file", file},
+    {"rate", rate},
+    {"begin", begin},
+    {"commit", commit},
+    {"bytes", bytes},
+    {"feed", feed},
+    {"draw", draw},
+    {"ask", ask},
+    {"write_drawn", write_drawn},
+    {"write", write_range},
+    {"open", open_entrant},
+    {"pad", pad},
+    {"crowd", crowd},
+    {"latency", latency},
+    {"questions", questions},
+    {NULL},
 };
 
 int main(void)

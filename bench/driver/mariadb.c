@@ -8,10 +8,13 @@
 #include <mysql.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 struct database {
+    char *socket;
+    pid_t pid; /* that has connected */
     MYSQL *link;
-    MYSQL_STMT *select;
+    MYSQL_STMT *select; /* or NULL */
 };
 
 static void run(struct database *database, const char *statement)
@@ -20,15 +23,22 @@ static void run(struct database *database, const char *statement)
         errx(EXIT_FAILURE, "MariaDB: %s", mysql_error(database->link));
 }
 
+static void connect_anew(struct database *database)
+{
+    database->pid = getpid();
+    database->select = NULL;
+    database->link = mysql_init(NULL);
+    if (!mysql_real_connect(database->link, NULL, NULL, NULL, NULL, 0, database->socket, 0))
+        errx(EXIT_FAILURE, "MariaDB: %s", mysql_error(database->link));
+    run(database, "CREATE DATABASE IF NOT EXISTS bench");
+    run(database, "USE bench");
+}
+
 static void *connect_to(const char *socket)
 {
     struct database *database = support_zeroed(sizeof *database);
-    database->link = mysql_init(NULL);
-    if (!mysql_real_connect(database->link, NULL, NULL, NULL, NULL, 0, socket, 0))
-        errx(EXIT_FAILURE, "MariaDB: %s", mysql_error(database->link));
-    database->select = mysql_stmt_init(database->link);
-    run(database, "CREATE DATABASE bench");
-    run(database, "USE bench");
+    database->socket = support_copy(socket);
+    connect_anew(database);
     return database;
 }
 
@@ -55,9 +65,18 @@ static size_t load(void *self, const struct shmbloom_key *keys, size_t count)
 
 static void commit(void *self)
 {
+    run(self, "COMMIT");
+}
+
+/* A forked worker needs a connection of its own. */
+static void prepare(struct database *database)
+{
     static const char lookup[] = "SELECT 1 FROM known WHERE id = ?";
-    struct database *database = self;
-    run(database, "COMMIT");
+    if (database->pid != getpid())
+        connect_anew(database);
+    if (database->select)
+        return;
+    database->select = mysql_stmt_init(database->link);
     if (mysql_stmt_prepare(database->select, lookup, strlen(lookup)))
         errx(EXIT_FAILURE, "MariaDB: %s", mysql_stmt_error(database->select));
 }
@@ -85,7 +104,13 @@ static size_t holds(struct database *database, const struct shmbloom_key *key)
     return mysql_stmt_num_rows(select);
 }
 
-EACH_KEY(check, holds(self, key))
+EACH_KEY(check_prepared, holds(self, key))
+
+static size_t check(void *self, const struct shmbloom_key *keys, size_t count)
+{
+    prepare(self);
+    return check_prepared(self, keys, count);
+}
 
 const struct contender contender_mariadb = {
     connect_to, begin, commit, bytes, {load, [PASS_CHECK] = check, [PASS_CHECK_MANY] = check},

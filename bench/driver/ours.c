@@ -2,6 +2,9 @@
 #include "contender.h"
 #include "support.h"
 
+#include <err.h>
+#include <stdlib.h>
+
 struct ours {
     struct shmbloom *filter;
     struct shmbloom_rebuild *rebuild;
@@ -79,4 +82,21 @@ EACH_KEY(take_out, shmbloom_remove(handle(self), key->data, key->len) == 1)
 
 const struct contender contender_shmbloom = {
     attach, begin, commit, bytes, {load, add, add_many, check, check_waiting, check_many, take_out},
+};
+
+/* An "unknown" would pass for a quick miss. */
+static bool holds_for_sure(void *self, const struct shmbloom_key *key)
+{
+    enum shmbloom_answer answer = shmbloom_check(handle(self), key->data, key->len);
+    if (answer == SHMBLOOM_UNKNOWN)
+        errx(EXIT_FAILURE, "a miss was not confirmed");
+    return answer == SHMBLOOM_MAYBE;
+}
+
+EACH_KEY(check_for_sure, holds_for_sure(self, key))
+
+const struct contender contender_confirming = {
+    attach,
+    .bytes = bytes,
+    .passes = {[PASS_CHECK] = check_for_sure, [PASS_CHECK_MANY] = check_many},
 };

@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <shmbloom.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -26,6 +27,11 @@ void *support_zeroed(size_t bytes)
 void *support_resized(void *memory, size_t bytes)
 {
     return present(realloc(memory, bytes));
+}
+
+char *support_copy(const char *text)
+{
+    return present(strdup(text));
 }
 
 void *support_huge(size_t bytes)

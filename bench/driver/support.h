@@ -35,6 +35,7 @@ static inline uint64_t support_below(uint64_t random, uint64_t limit)
 
 void *support_zeroed(size_t bytes);
 void *support_resized(void *memory, size_t bytes);
+char *support_copy(const char *text);
 
 /* For free(). In huge pages if the kernel gives them. */
 void *support_huge(size_t bytes);

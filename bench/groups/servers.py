@@ -11,7 +11,7 @@ from pathlib import Path
 import driver
 import peers
 import turns
-from driver import Entrant, Process
+from driver import Entrant
 from groups.php import redis_server
 from model import Case, Context, Result
 
@@ -34,13 +34,13 @@ def on_one_core() -> Iterator[None]:
         os.sched_setaffinity(0, allowed)
 
 
-def addresses(context: Context, process: Process, stack: ExitStack) -> Iterator[tuple[str, str]]:
+def addresses(context: Context, stack: ExitStack) -> Iterator[tuple[str, str]]:
     """Start the servers that are installed, and give each one's label and name in the driver."""
     if shutil.which("redis-server"):
         yield BITMAP, f"bitmap:{stack.enter_context(redis_server(context, 0))}"
     if context.bf_server:
         yield BF, f"bf:{context.bf_server}"
-    if process("has", "mariadb")[0] and shutil.which("mariadb-install-db"):
+    if shutil.which("mariadb-install-db"):
         servers = stack.enter_context(Servers())
         servers.start_mariadb()
         yield MARIADB, f"mariadb:{servers.database_socket}"
@@ -52,13 +52,13 @@ def run(context: Context) -> Iterator[Case]:
     missing = {
         BITMAP: "needs redis-server",
         BF: "name a server that has it with --bf-server",
-        MARIADB: "needs mariadb-server-core and libmariadb-dev",
+        MARIADB: "needs mariadb-server-core",
     }
     # The servers outlive the driver, which deletes its keys as it ends.
     with on_one_core(), ExitStack() as stack, driver.filled(context, keys, "servers") as (_, ours):
         rate = peers.matching_rate(ours.driver, keys)
         entrants = [ours]
-        for label, name in addresses(context, ours.driver, stack):
+        for label, name in addresses(context, stack):
             entrants.append(Entrant(label, ours.driver, name, rate, turns.scaled(context, TIMED)))
             entrants[-1].fill(keys.count, keys.count)
             del missing[label]

@@ -10,6 +10,7 @@ from driver import Entrant
 from model import Case, Context, Keys, Result
 
 CORES = len(os.sched_getaffinity(0))
+WARMING = 20_000
 LINEAR = "one process, times the cores"
 UNTHREADED = "processes without threads"
 
@@ -50,7 +51,7 @@ def time_load(context: Context, ours: Entrant, keys: Keys, work: str) -> Iterato
         if add_percent == 100:
             ours.fill(keys.count, stored)
         ours.driver("draw", count, 0, stored)
-        ns = ours.call("crowd", how, int(add_percent == 1), workers, int(threads))[0]
+        ns = ours.call("crowd", how, int(add_percent == 1), workers, int(threads), WARMING)[0]
         return count / ns * 1000
 
     ours.fill(keys.count, stored)

@@ -81,6 +81,20 @@ def test_the_database_is_exact_and_bf_is_skipped_without_a_server(tiny_run):
     assert "skipped: name a server that has it with --bf-server" in tiny_run.out
 
 
+def test_a_followed_filter_is_timed_beside_each_database(bench):
+    """All but nginx, which needs the bindings."""
+    works = ["hit", "lone miss", "64 workers", "idle", "scan", "bulk load"]
+    run = bench("follow", "--quick", "--size", "20k", *(f"--only={work}" for work in works))
+    for database in "PostgreSQL", "MariaDB":
+        cases = [case for case in run.cases if case["workload"].startswith(database)]
+        assert [(case["work"], *case["targets"].values()) for case in cases] == [
+            ("hit", 0.95), ("lone miss", 0.4), ("64 workers", 2), ("64 workers", 10), ("idle",),
+            ("scan", 1), ("bulk load", 1),
+        ]
+        for result in (result for case in cases for result in case["results"]):
+            assert len(result["samples"]) >= 3 and min(result["samples"]) > 0
+
+
 def test_missing_peers_are_skipped_with_the_remedy(bench, driver, tmp_path):
     """With an empty PATH there is neither a JDK nor micromamba."""
     run = bench("c", "--quick", "--size", "5k", "--only", "batch check",
