@@ -1,6 +1,7 @@
 """What tools/dev installs. Stand-ins for the package managers write down what they are asked."""
 
 import json
+import re
 import shutil
 import subprocess
 
@@ -88,3 +89,13 @@ def test_a_missing_micromamba_is_explained_and_fails_ci(dev, machine, environmen
 def test_an_unknown_suite_is_refused_before_anything_is_installed(dev, machine):
     assert 'no suite "tol"' in dev("test", "library", "tol", status=2).stderr
     assert not (machine / "apt-get.log").exists()
+
+
+@pytest.mark.parametrize("tree", ["libshmbloom", "tools"])
+def test_the_design_page_lists_the_layers_that_the_build_enforces(source_dir, tree):
+    build = (source_dir / tree / "meson.build").read_text()
+    enforced = re.findall(r"'(\w+)'", re.search(r"_layers = \[(.*?)\]", build, re.DOTALL)[1])
+    table = (source_dir / "docs/design.md").read_text().split(f"| {tree}/ |")[1].split("\n\n")[0]
+    assert re.findall(r"^\| `(\w+)/`", table, re.MULTILINE) == enforced
+    folders = {path.name for path in (source_dir / tree).iterdir() if path.is_dir()}
+    assert folders - {"include", "dev.d"} == set(enforced)
