@@ -1,6 +1,7 @@
 """Starting, stopping and scanning again."""
 
 import os
+import resource
 import signal
 from pathlib import Path
 
@@ -78,6 +79,25 @@ def test_a_row_that_comes_during_a_later_scan_is_kept(tool, name, any_table, poi
             os.kill(pid, signal.SIGCONT)
             assert host.check(10) != ABSENT and rebuild.wait() == 0
         host.settle(present=[1, 10], absent=[11])
+
+
+def test_a_later_scan_that_lacks_memory_leaves_the_filter_answering(tool, name, any_table):
+    with any_table.hosts(name, count=1, faults=True) as hosts:
+        [host] = hosts
+        host.follower.arm("follow.scanning")
+        with tool.start("rebuild", host.name):
+            pid = host.follower.wait_for_fault()
+            limits = resource.prlimit(pid, resource.RLIMIT_AS)
+            # A scan's first hashes take 2 MiB.
+            mapped = int(Path(f"/proc/{pid}/statm").read_text().split()[0]) * resource.getpagesize()
+            resource.prlimit(pid, resource.RLIMIT_AS, (mapped + 2**20, limits[1]))
+            os.kill(pid, signal.SIGCONT)
+            host.follower.wait_for_output("memory")
+            resource.prlimit(pid, resource.RLIMIT_AS, limits)
+        host.follower.wait_until(lambda: host.scans() > 1)
+        host.settle(present=[1], absent=[4])
+        assert "a scan has failed" in host.follower.output()
+        assert "unknown" not in host.follower.output()
 
 
 def test_scans_without_end_lose_no_row(name, any_table):

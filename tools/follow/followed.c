@@ -168,7 +168,7 @@ bool followed_add(struct followed *followed, const struct shmbloom_key *keys, si
 struct scan {
     struct followed *followed;
     struct shmbloom_rebuild *rebuild;
-    bool has_failed;
+    int error; /* of feeding */
     struct problem failure;
 };
 
@@ -176,9 +176,8 @@ static bool feed(void *context, const struct shmbloom_key *keys, size_t count)
 {
     struct scan *scan = context;
     fault_point("follow.scanning");
-    int error = shmbloom_rebuild_feed(scan->rebuild, keys, count);
-    scan->has_failed = error;
-    return !error || explain_keys(scan->followed, error, keys, count, &scan->failure);
+    scan->error = shmbloom_rebuild_feed(scan->rebuild, keys, count);
+    return !scan->error || explain_keys(scan->followed, scan->error, keys, count, &scan->failure);
 }
 
 /* The scan and the log's adds since it began hold every row, so no carry is needed for those. It is
@@ -225,7 +224,9 @@ bool followed_scan(struct followed *followed, const struct backend *backend,
     if (!backend->log_scan(log, column, feed, &scan, problem)) {
         shmbloom_rebuild_abort(scan.rebuild);
         scan.failure.column = column;
-        if (scan.has_failed)
+        /* A filter that has no memory for a second copy can still follow the log. */
+        scan.failure.is_harmless = scan.error == -ENOMEM && problem->is_harmless;
+        if (scan.error)
             *problem = scan.failure;
         return false;
     }
