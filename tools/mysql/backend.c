@@ -42,8 +42,7 @@ static bool scan(struct connection *connection, struct column_name name, keys_fn
            scan_committed(client, &column, take, context, problem);
 }
 
-static bool advise(struct connection *connection, struct column_name name,
-                   void (*report)(void *context, const char *lack, const char *remedy),
+static bool advise(struct connection *connection, struct column_name name, lack_fn *report,
                    void *context, struct problem *problem)
 {
     struct client *client = (struct client *)connection;

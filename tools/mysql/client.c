@@ -1,6 +1,7 @@
 #include "mysql/client.h"
 
 #include "common/message.h"
+#include "mysql/tls.h"
 
 #include <fcntl.h>
 #include <mysqld_error.h>
@@ -15,7 +16,8 @@
 /* The client library can fall back on a character set of the server's choice, hence SET NAMES. */
 #define SETTINGS                                                                          \
     "SET NAMES utf8mb4; SET SESSION sql_mode = '', autocommit = 1, sql_big_selects = 1, " \
-    "sql_select_limit = 18446744073709551615, sql_quote_show_create = 1; "                \
+    "sql_select_limit = 18446744073709551615, sql_quote_show_create = 1, "                \
+    "sql_buffer_result = 0, time_zone = '+00:00'; "                                       \
     "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED; "
 #define MARIADB_SETTINGS                                                   \
     SETTINGS "SET SESSION max_statement_time = 0, query_cache_type = OFF " \
@@ -59,18 +61,13 @@ static const char *or_null(const char *text)
 static bool set_options(MYSQL *mysql, const struct server_url *url, unsigned timeout_s)
 {
     unsigned connect_timeout_s = PROMPT_TIMEOUT_S, sends_files = 0;
-    my_bool uses_tls = url->tls != TLS_DISABLED, verifies = url->tls == TLS_VERIFY_IDENTITY;
     return !(mysql_options(mysql, MYSQL_OPT_CONNECT_TIMEOUT, &connect_timeout_s) ||
              mysql_options(mysql, MYSQL_OPT_READ_TIMEOUT, &timeout_s) ||
              mysql_options(mysql, MYSQL_OPT_WRITE_TIMEOUT, &timeout_s) ||
              mysql_options(mysql, MYSQL_OPT_LOCAL_INFILE, &sends_files) ||
              mysql_options(mysql, MYSQL_SET_CHARSET_NAME, "utf8mb4") ||
-             mysql_options(mysql, MYSQL_OPT_SSL_CA, or_null(url->ca)) ||
-             mysql_options(mysql, MYSQL_OPT_SSL_CERT, or_null(url->certificate)) ||
-             mysql_options(mysql, MYSQL_OPT_SSL_KEY, or_null(url->key)) ||
-             mysql_options(mysql, MYSQL_OPT_SSL_ENFORCE, &uses_tls) ||
-             mysql_options(mysql, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &verifies) ||
-             mysql_optionsv(mysql, MYSQL_OPT_CONNECT_ATTR_ADD, "program_name", "shmbloom"));
+             mysql_optionsv(mysql, MYSQL_OPT_CONNECT_ATTR_ADD, "program_name", "shmbloom")) &&
+           tls_set_options(mysql, url);
 }
 
 /* It chooses no database, so that a user with no rights yet can be told which to get. */
@@ -82,9 +79,10 @@ static bool log_in(struct client *client, const struct server_url *url, unsigned
         !mysql_real_connect(mysql, *url->socket ? "localhost" : or_null(url->host), url->user,
                             url->password, NULL, url->port, or_null(url->socket),
                             CLIENT_MULTI_STATEMENTS))
-        return client_fail(client, problem);
-    if (url->tls >= TLS_REQUIRED && !mysql_get_ssl_cipher(mysql))
-        return problem_set(problem, true, "the server does not offer TLS, which the URL requires.");
+        return tls_was_missing(mysql, url)
+                   ? problem_set(problem, true,
+                                 "the server does not offer TLS, which the URL requires.")
+                   : client_fail(client, problem);
     client->socket = fcntl(mysql_get_socket(mysql), F_DUPFD_CLOEXEC, 0);
     if (client->socket < 0 || fcntl(mysql_get_socket(mysql), F_SETFD, FD_CLOEXEC) != 0)
         return problem_set(problem, false, "cannot keep a connection to the database: %m.");

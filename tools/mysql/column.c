@@ -43,6 +43,7 @@ enum {
     EXTRA,
     DEFAULTS_TO_NULL,
     FOLDS_NAMES,
+    CREATED,
 };
 
 static bool copy_name(char to[NAME_BYTES], const char *name, size_t len)
@@ -110,18 +111,19 @@ struct column_label key_column_label(const struct key_column *column)
 static bool ask_catalogue(const struct key_column *column, struct client *client,
                           struct short_row *row, struct problem *problem)
 {
+    struct quoted schema = quoted_text(column->schema), table = quoted_text(column->table);
     return client_queryf(
         client, short_row_take, row, problem,
         "SELECT %s FROM %s LIMIT 0; "
         "SELECT TABLE_SCHEMA, TABLE_NAME, COLUMN_NAME, ORDINAL_POSITION, DATA_TYPE, COLUMN_TYPE, "
         "CHARACTER_SET_NAME, COLLATION_NAME, EXTRA, IS_NULLABLE = 'YES' AND %s, "
-        "@@lower_case_table_names "
+        "@@lower_case_table_names, (SELECT CREATE_TIME FROM information_schema.TABLES "
+        "WHERE TABLE_SCHEMA = %s AND TABLE_NAME = %s) "
         "FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = %s AND TABLE_NAME = %s "
         "AND HEX(LOWER(COLUMN_NAME)) = HEX(LOWER(%s COLLATE utf8mb4_general_ci))",
         quoted_name(column->name).text, column->table_sql,
         client->is_mariadb ? "COLUMN_DEFAULT = BINARY 'NULL'" : "COLUMN_DEFAULT IS NULL",
-        quoted_text(column->schema).text, quoted_text(column->table).text,
-        quoted_text(column->name).text);
+        schema.text, table.text, schema.text, table.text, quoted_text(column->name).text);
 }
 
 static bool is_plain_word(const char *text, size_t room)
@@ -181,6 +183,7 @@ bool key_column_read(struct key_column *column, struct client *client, struct co
                            "Use a column of integers, UUIDs, text or binary strings.",
                            key_column_label(column).text, shown(row.values[DATA_TYPE]).text);
     column->folds_names = is_on(row.values[FOLDS_NAMES]);
+    memcpy(column->created, row.values[CREATED], sizeof column->created - 1);
     column->type.rule = type->rule;
     column->binlog_type = type->binlog_type;
     column->index = strtoul(row.values[POSITION], NULL, 10) - 1;
@@ -190,5 +193,15 @@ bool key_column_read(struct key_column *column, struct client *client, struct co
     column->is_virtual = strstr(extra, "VIRTUAL");
     column->is_generated = column->is_virtual || strstr(extra, "STORED");
     column->defaults_to_null = is_on(row.values[DEFAULTS_TO_NULL]) && !*extra;
+    /* MariaDB logs REPLACE as an update, without the columns that it has set to their defaults. */
+    column->may_change_unassigned =
+        column->is_generated || (client->is_mariadb && !column->defaults_to_null);
     return type->rule != SHMBLOOM_KEY_COLLATION || read_collation(column, client, &row, problem);
+}
+
+bool key_column_is_same(const struct key_column *one, const struct key_column *other)
+{
+    return strcmp(one->created, other->created) == 0 && one->index == other->index &&
+           one->binlog_type == other->binlog_type && one->is_unsigned == other->is_unsigned &&
+           strcmp(one->type.collation, other->type.collation) == 0;
 }

@@ -304,14 +304,16 @@ static bool take_payload(struct decoder *decoder, const struct event *event)
     return unpack_transaction(event->body, take_unpacked, decoder);
 }
 
-/* The stream starts with one that names its start, and may name each next file twice. */
+/* The stream starts with one that names its start, and may name each next file twice. Only a file's
+ * own last event leads on: a server that moves on without it has lost the file's end. */
 static bool rotate(struct decoder *decoder, const struct event *event)
 {
     struct cursor body = event->body;
     struct place place = {.offset = cursor_number(&body, 8)};
     place.file = binlog_file_number(body);
     bool is_here = place.file == decoder->place.file && place.offset == decoder->place.offset;
-    bool is_next = place.file == decoder->place.file + 1 && place.offset == 4;
+    bool is_next = !(event->flags & FLAG_ARTIFICIAL) && place.file == decoder->place.file + 1 &&
+                   place.offset == 4;
     decoder->place = place;
     return is_here || is_next || fail(decoder, event, "leads to a file that is not the next");
 }

@@ -4,23 +4,14 @@
 #include "mysql/statement.h"
 
 #include <mysqld_error.h>
-#include <stdarg.h>
 #include <string.h>
 
 #define IN_OPTION_FILE "Put this in the server's option file, and restart it:\n[mysqld]\n"
-#define OR_ONLY_SCAN "Or set `follow = no`, and add keys from the application."
+#define POINT_AT_PRIMARY                                                                         \
+    "Point the URL at the primary. To follow a replica, whose rows may lag, add replica=yes to " \
+    "the URL's parameters."
 #define FIRST_WITH_REPLICA_NAMES 80026
-
-__attribute__((format(printf, 3, 4))) static void report(struct lack_reader reader,
-                                                         const char *remedy, const char *lack, ...)
-{
-    char text[512];
-    va_list arguments;
-    va_start(arguments, lack);
-    vsnprintf(text, sizeof text, lack, arguments);
-    va_end(arguments);
-    reader.report(reader.context, text, remedy);
-}
+#define APPLIER_RUNS_FIELD 11 /* of SHOW REPLICA STATUS */
 
 static bool was_denied(const struct client *client)
 {
@@ -41,8 +32,14 @@ static bool report_right(struct client *client, const char *right, const char *o
     char remedy[3 * sizeof(struct quoted)];
     snprintf(remedy, sizeof remedy, "GRANT %s ON %s TO %s@%s;", right, object,
              quoted_name(user).text, quoted_name(host ? host : "%").text);
-    report(reader, remedy, "the user %s may not %s.", shown(user).text, purpose);
+    lack_report(reader, remedy, "the user %s may not %s.", shown(user).text, purpose);
     return true;
+}
+
+static bool says_replica(const struct client *client)
+{
+    return !client->is_mariadb &&
+           mysql_get_server_version(client->mysql) >= FIRST_WITH_REPLICA_NAMES;
 }
 
 static bool check_settings(struct client *client, struct lack_reader reader,
@@ -54,48 +51,97 @@ static bool check_settings(struct client *client, struct lack_reader reader,
         LOGS_REPLICATED,
         SERVER_ID
     };
-    bool has_new_names =
-        !client->is_mariadb && mysql_get_server_version(client->mysql) >= FIRST_WITH_REPLICA_NAMES;
+    bool has_new_names = says_replica(client);
     struct short_row row = {0};
     if (!client_queryf(client, short_row_take, &row, problem,
                        "SELECT @@log_bin, @@global.binlog_format, @@log_%s_updates, @@server_id",
                        has_new_names ? "replica" : "slave"))
         return false;
     if (!is_on(row.values[LOG_BIN]))
-        report(reader, IN_OPTION_FILE "log_bin = binlog", "the server keeps no binlog.");
+        lack_report(reader, IN_OPTION_FILE "log_bin = binlog", "the server keeps no binlog.");
     if (!is_on(row.values[SERVER_ID]))
-        report(reader, IN_OPTION_FILE "server_id = 1",
-               "the server has no ID, and sends no binlog.");
+        lack_report(reader, IN_OPTION_FILE "server_id = 1",
+                    "the server has no ID, and sends no binlog.");
     if (strcmp(row.values[FORMAT], "ROW") != 0)
-        report(reader, IN_OPTION_FILE "binlog_format = ROW",
-               "binlog_format is %s, which logs statements without their rows.",
-               shown(row.values[FORMAT]).text);
+        lack_report(reader, IN_OPTION_FILE "binlog_format = ROW",
+                    "binlog_format is %s, which logs statements without their rows.",
+                    shown(row.values[FORMAT]).text);
     /* Any server can be made a replica while it runs, and its binlog would not show that. */
     if (!is_on(row.values[LOGS_REPLICATED]))
-        report(reader,
-               has_new_names ? IN_OPTION_FILE "log_replica_updates = ON"
-                             : IN_OPTION_FILE "log_slave_updates = ON",
-               "rows that reach the server by replication, now or after a failover, would be left "
-               "out of its binlog.");
+        lack_report(
+            reader,
+            has_new_names ? IN_OPTION_FILE "log_replica_updates = ON"
+                          : IN_OPTION_FILE "log_slave_updates = ON",
+            "rows that reach the server by replication, now or after a failover, would be left "
+            "out of its binlog.");
     return true;
 }
 
 void lacks_of_tip(const struct tip *tip, const struct client *client, struct lack_reader reader)
 {
     if (*tip->file && !tip->place.file)
-        report(reader, "Keep the binlog in numbered files: leave binlog_storage_engine unset.",
-               "the binlog's file, %s, is not of a kind that shmbloom reads.",
-               shown(tip->file).text);
+        lack_report(reader, "Keep the binlog in numbered files: leave binlog_storage_engine unset.",
+                    "the binlog's file, %s, is not of a kind that shmbloom reads.",
+                    shown(tip->file).text);
     if (tip->is_filtered)
-        report(reader,
-               "Take binlog_do_db and binlog_ignore_db out of the server's option file, and "
-               "restart it.",
-               "the binlog is filtered, so a change to the table may be left out of it.");
-    if (tip->is_read_only && !client->url.allows_replica)
-        report(reader,
-               "Point the URL at the primary. To follow a replica, whose rows may lag, add "
-               "replica=yes to the URL's parameters.",
-               "the server is read-only, so rows may be committed elsewhere first.");
+        lack_report(reader,
+                    "Take binlog_do_db and binlog_ignore_db out of the server's option file, and "
+                    "restart it.",
+                    "the binlog is filtered, so a change to the table may be left out of it.");
+    if (tip->is_read_only && client->url.role != ROLE_REPLICA)
+        lack_report(reader, POINT_AT_PRIMARY,
+                    "the server is read-only, so rows may be committed elsewhere first.");
+}
+
+struct replication {
+    bool takes_rows_from_others;
+    bool hides_triggers;
+};
+
+/* A row is a name and its value, or the state of one of MySQL's channels. */
+static bool take_replication(void *context, const struct shmbloom_key *values, size_t count)
+{
+    struct replication *replication = context;
+    if (count > APPLIER_RUNS_FIELD) {
+        const char *runs = values[APPLIER_RUNS_FIELD].data;
+        replication->takes_rows_from_others |= runs && strcmp(runs, "Yes") == 0;
+        return true;
+    }
+    if (count != 2 || !values[0].data || !values[1].data)
+        return false;
+    const char *name = values[0].data, *value = values[1].data;
+    if (strcmp(name, "slave_run_triggers_for_rbr") == 0)
+        replication->hides_triggers = strcmp(value, "YES") == 0;
+    else if (strcmp(name, "group_replication_single_primary_mode") == 0)
+        replication->takes_rows_from_others |= !is_on(value);
+    else
+        replication->takes_rows_from_others |= is_on(value);
+    return true;
+}
+
+/* A replica need not be read-only, and no node of a cluster with several writers is. MariaDB shows
+ * its channels only to a user with one more right, but counts them for anyone. */
+bool lacks_of_replication(struct client *client, struct lack_reader reader, struct problem *problem)
+{
+    struct replication replication = {0};
+    if (!client_queryf(
+            client, take_replication, &replication, problem,
+            "SHOW GLOBAL STATUS WHERE Variable_name IN ('Slaves_running', 'wsrep_connected'); "
+            "SHOW GLOBAL VARIABLES WHERE Variable_name IN "
+            "('slave_run_triggers_for_rbr', 'group_replication_single_primary_mode')%s",
+            client->is_mariadb     ? ""
+            : says_replica(client) ? "; SHOW REPLICA STATUS"
+                                   : "; SHOW SLAVE STATUS"))
+        return false;
+    if (replication.takes_rows_from_others && client->url.role == ROLE_UNSTATED)
+        lack_report(reader,
+                    POINT_AT_PRIMARY
+                    "\nIf the table is written on this server only, add replica=no.",
+                    "the server takes rows from others, so they may be committed there first.");
+    if (replication.hides_triggers)
+        lack_report(reader, IN_OPTION_FILE "slave_run_triggers_for_rbr = LOGGING",
+                    "rows that triggers write during replication are left out of the binlog.");
+    return true;
 }
 
 /* Rights may come through roles, so it asks for the stream rather than read the grants. */
@@ -121,7 +167,7 @@ bool lacks_of_server(struct client *client, struct lack_reader reader, struct pr
     struct tip tip;
     if (!check_settings(client, reader, problem))
         return false;
-    if (tip_ask(&tip, client, problem))
+    if (tip_ask(&tip, client, problem) && lacks_of_replication(client, reader, problem))
         lacks_of_tip(&tip, client, reader);
     else if (!was_denied(client) || !report_right(client, "REPLICATION CLIENT", "*.*",
                                                   "ask where the binlog ends", reader, problem))
@@ -172,29 +218,34 @@ static void check_column(const struct definition *definition, const char *row_im
     struct column_label label = key_column_label(column);
     char remedy[sizeof column->table_sql + 32];
     if (definition->cascades_into_key)
-        report(reader, "Follow the parent's column instead, which has every key.\n" OR_ONLY_SCAN,
-               "a foreign key with ON UPDATE CASCADE can change %s, which the binlog leaves out.",
-               label.text);
+        lack_report(
+            reader, "Follow the parent's column instead, which has every key.\n" OR_ONLY_SCAN,
+            "a foreign key with ON UPDATE CASCADE can change %s, which the binlog leaves out.",
+            label.text);
     if (definition->has_old_fractions) {
         snprintf(remedy, sizeof remedy, "ALTER TABLE %s FORCE;", column->table_sql);
-        report(reader, remedy,
-               "the table of %s has times in the format of MariaDB 5.3, whose lengths the binlog "
-               "does not give.",
-               label.text);
+        lack_report(
+            reader, remedy,
+            "the table of %s has times in the format of MariaDB 5.3, whose lengths the binlog "
+            "does not give.",
+            label.text);
     }
     if (column->is_virtual)
-        report(reader, "Make it a STORED column.\n" OR_ONLY_SCAN,
-               "%s is virtual, so its values can change with no row in the binlog.", label.text);
-    else if (column->is_generated && strcmp(row_image, "FULL") != 0)
-        report(reader, IN_OPTION_FILE "binlog_row_image = FULL",
-               "%s is generated, and may be left out of the binlog's rows.", label.text);
+        lack_report(reader, "Make it a STORED column.\n" OR_ONLY_SCAN,
+                    "%s is virtual, so its values can change with no row in the binlog.",
+                    label.text);
+    else if (column->may_change_unassigned && strcmp(row_image, "FULL") != 0)
+        lack_report(reader, IN_OPTION_FILE "binlog_row_image = FULL",
+                    "binlog_row_image is %s, which may leave a new value of %s out.",
+                    shown(row_image).text, label.text);
     if (column->is_compressed)
-        report(reader, "Take COMPRESSED off the column.\n" OR_ONLY_SCAN, "%s is compressed.",
-               label.text);
+        lack_report(reader, "Take COMPRESSED off the column.\n" OR_ONLY_SCAN, "%s is compressed.",
+                    label.text);
     if (column->folds_names && !(is_plain_name(column->schema) && is_plain_name(column->table)))
-        report(reader, "Name the database and the table with ASCII letters, digits, _, $ and -.",
-               "with lower_case_table_names, %s may be spelled in ways that shmbloom would miss.",
-               label.text);
+        lack_report(
+            reader, "Name the database and the table with ASCII letters, digits, _, $ and -.",
+            "with lower_case_table_names, %s may be spelled in ways that shmbloom would miss.",
+            label.text);
 }
 
 static bool check_table(struct client *client, const struct key_column *column,
@@ -211,18 +262,18 @@ static bool check_table(struct client *client, const struct key_column *column,
                        quoted_text(column->schema).text, quoted_text(column->table).text))
         return false;
     if (!*row.values[ENGINE]) {
-        report(reader, "Follow the table that the view reads.\n" OR_ONLY_SCAN,
-               "%s belongs to a view, which has no rows in the binlog.",
-               key_column_label(column).text);
+        lack_report(reader, "Follow the table that the view reads.\n" OR_ONLY_SCAN,
+                    "%s belongs to a view, which has no rows in the binlog.",
+                    key_column_label(column).text);
         return true;
     }
     char remedy[sizeof column->table_sql + 32];
     snprintf(remedy, sizeof remedy, "ALTER TABLE %s ENGINE = InnoDB;", column->table_sql);
     if (strcmp(row.values[ENGINE], "InnoDB") != 0)
-        report(reader, remedy,
-               "%s is stored by %s. Only InnoDB is known to log every row, and to be scanned "
-               "without blocking writers.",
-               key_column_label(column).text, shown(row.values[ENGINE]).text);
+        lack_report(reader, remedy,
+                    "%s is stored by %s. Only InnoDB is known to log every row, and to be scanned "
+                    "without blocking writers.",
+                    key_column_label(column).text, shown(row.values[ENGINE]).text);
     struct definition definition = {column};
     if (!client_queryf(client, take_definition, &definition, problem, "SHOW CREATE TABLE %s",
                        column->table_sql))

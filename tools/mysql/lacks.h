@@ -3,17 +3,15 @@
 #ifndef MYSQL_LACKS_H
 #define MYSQL_LACKS_H
 
+#include "database/lacks.h"
 #include "mysql/column.h"
 #include "mysql/stream.h"
 
-struct lack_reader {
-    void (*report)(void *context, const char *lack, const char *remedy);
-    void *context;
-};
-
 bool lacks_of_server(struct client *client, struct lack_reader reader, struct problem *problem);
 
-/* What may change while the server runs. */
+/* The two parts of that which may change while the server runs. */
+bool lacks_of_replication(struct client *client, struct lack_reader reader,
+                          struct problem *problem);
 void lacks_of_tip(const struct tip *tip, const struct client *client, struct lack_reader reader);
 
 /* Fills in the column, unless it reports that the user may not read it. */

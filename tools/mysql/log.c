@@ -7,12 +7,18 @@
  *   where reading stops for good, short of every tip that is asked for after the change.
  * - All connections are to one run of one server: the first takes a named lock with a random name,
  *   which no one else wants, and the others must see it. The name is also the stream's server ID,
- * so no two followers share one. */
+ *   so no two followers share one.
+ *
+ * Some things leave no trace in the stream or the tip: a URL that has come to lead to another
+ * server; a table that is restored with sql_log_bin = 0, as mysqldump arranges where there are
+ * GTIDs; a binlog that is reset and filled to the same length. A patrol looks for these, on a new
+ * connection each time. */
 #include "mysql/log.h"
 
 #include "mysql/convert.h"
 #include "mysql/events.h"
 #include "mysql/lacks.h"
+#include "mysql/patrol.h"
 #include "mysql/scan.h"
 
 #include <inttypes.h>
@@ -21,12 +27,16 @@
 #include <stdlib.h>
 
 #define LOCK_NAME "CONCAT('shmbloom ', %" PRIu32 ")"
+#define PATROL_EVERY_S 5
 
 struct database_log {
+    struct database_address address;
+    struct patrol *patrol;
     struct event_source source;
     struct key_column *columns;
     enum conversion *conversions;
     uint32_t id;
+    uint64_t resets;
 
     pthread_mutex_t control_lock; /* tips and conversions share a client */
     struct client *control;
@@ -40,18 +50,13 @@ struct database_log {
     atomic_bool is_interrupted;
 };
 
-/* Makes a problem of the first lack that is reported. */
-struct refusal {
-    struct problem *problem;
-    bool is_refused;
-};
-
-static void refuse(void *context, const char *lack, const char *remedy)
+/* The password file may have changed since the last connection. */
+static struct client *open_client(const struct database_log *log, unsigned timeout_s,
+                                  struct problem *problem)
 {
-    struct refusal *refusal = context;
-    if (!refusal->is_refused)
-        problem_set(refusal->problem, true, "%s\n%s", lack, remedy);
-    refusal->is_refused = true;
+    struct server_url url;
+    return server_url_read(&url, &log->address, problem) ? client_open(&url, timeout_s, problem)
+                                                         : NULL;
 }
 
 static bool ask_tip(struct database_log *log, struct tip *tip, struct problem *problem)
@@ -59,7 +64,7 @@ static bool ask_tip(struct database_log *log, struct tip *tip, struct problem *p
     struct refusal refusal = {problem};
     if (!tip_ask(tip, log->control, problem))
         return false;
-    lacks_of_tip(tip, log->control, (struct lack_reader){refuse, &refusal});
+    lacks_of_tip(tip, log->control, refusal_reader(&refusal));
     return !refusal.is_refused &&
            (*tip->file || problem_set(problem, false, "the server has closed its binlog."));
 }
@@ -92,8 +97,7 @@ static bool read_columns(struct database_log *log, const struct column_name *nam
     struct refusal refusal = {problem};
     for (size_t i = 0; i < log->source.count; i++) {
         struct key_column *column = &log->columns[i];
-        if (!lacks_of_table(log->control, names[i], column, (struct lack_reader){refuse, &refusal},
-                            problem) ||
+        if (!lacks_of_table(log->control, names[i], column, refusal_reader(&refusal), problem) ||
             refusal.is_refused ||
             !conversion_choose(&log->conversions[i], log->control, &column->type, problem)) {
             problem->column = problem->is_permanent ? i : PROBLEM_OF_ALL;
@@ -103,26 +107,73 @@ static bool read_columns(struct database_log *log, const struct column_name *nam
     return true;
 }
 
-static bool start(struct database_log *log, const struct database_address *address,
-                  const struct column_name *names, struct problem *problem)
+static bool count_resets(struct client *client, uint64_t *resets, struct problem *problem)
 {
-    struct server_url url;
+    struct short_row row = {0};
+    if (!client_query(client, "SHOW GLOBAL STATUS LIKE 'Com_reset'", short_row_take, &row, problem))
+        return false;
+    *resets = strtoull(row.values[1], NULL, 10);
+    return true;
+}
+
+static bool is_same_binlog(const struct database_log *log, struct client *client,
+                           struct problem *problem)
+{
+    uint64_t resets;
+    return count_resets(client, &resets, problem) &&
+           (resets == log->resets ||
+            problem_set(problem, false, "the binlog may have been reset."));
+}
+
+static bool is_same_table(const struct key_column *column, struct client *client,
+                          struct problem *problem)
+{
+    struct key_column now;
+    return key_column_read(&now, client, (struct column_name){column->table_sql, column->name},
+                           problem) &&
+           (key_column_is_same(column, &now) ||
+            problem_set(problem, false, "the table of %s has been changed or replaced.",
+                        key_column_label(column).text));
+}
+
+/* A server that gives no answer proves nothing: it may only have no connection to spare. */
+static bool check_unlogged(void *context, struct problem *problem)
+{
+    const struct database_log *log = context;
+    struct client *client = open_client(log, PROMPT_TIMEOUT_S, problem);
+    if (!client)
+        return true;
+    struct refusal refusal = {problem};
+    bool is_sound = is_same_server(log, client, problem) && is_same_binlog(log, client, problem) &&
+                    lacks_of_replication(client, refusal_reader(&refusal), problem) &&
+                    !refusal.is_refused;
+    for (size_t i = 0; is_sound && i < log->source.count; i++)
+        is_sound = is_same_table(&log->columns[i], client, problem);
+    is_sound = is_sound || (mysql_errno(client->mysql) && !problem->is_permanent);
+    client_close(client);
+    return is_sound;
+}
+
+static bool start(struct database_log *log, const struct column_name *names,
+                  struct problem *problem)
+{
     struct refusal refusal = {problem};
     struct tip tip;
-    if (!server_url_read(&url, address, problem))
-        return false;
-    log->control = client_open(&url, PROMPT_TIMEOUT_S, problem);
-    if (!log->control ||
-        !lacks_of_server(log->control, (struct lack_reader){refuse, &refusal}, problem) ||
-        refusal.is_refused || !claim_id(log, problem) || !ask_tip(log, &tip, problem) ||
+    log->control = open_client(log, PROMPT_TIMEOUT_S, problem);
+    if (!log->control || !lacks_of_server(log->control, refusal_reader(&refusal), problem) ||
+        refusal.is_refused || !claim_id(log, problem) ||
+        !count_resets(log->control, &log->resets, problem) || !ask_tip(log, &tip, problem) ||
         !read_columns(log, names, problem))
         return false;
     log->source.is_mariadb = log->control->is_mariadb;
     log->source.start = tip.place;
     log->last_tip = place_position(tip.place, tip.place.file);
-    log->stream = client_open(&url, PROMPT_TIMEOUT_S, problem);
-    return log->stream && is_same_server(log, log->stream, problem) &&
-           stream_start(log->stream, &tip, log->id, problem);
+    log->stream = open_client(log, PROMPT_TIMEOUT_S, problem);
+    if (!log->stream || !is_same_server(log, log->stream, problem) ||
+        !stream_start(log->stream, &tip, log->id, problem))
+        return false;
+    log->patrol = patrol_start(check_unlogged, log, PATROL_EVERY_S, problem);
+    return log->patrol;
 }
 
 struct database_log *binlog_open(const struct database_address *address,
@@ -132,6 +183,7 @@ struct database_log *binlog_open(const struct database_address *address,
     struct database_log *log = malloc(sizeof *log);
     if (log)
         *log = (struct database_log){
+            .address = *address,
             .columns = calloc(count, sizeof *log->columns),
             .conversions = calloc(count, sizeof *log->conversions),
             .control_lock = PTHREAD_MUTEX_INITIALIZER,
@@ -141,7 +193,7 @@ struct database_log *binlog_open(const struct database_address *address,
         problem_set(problem, false, "out of memory.");
     } else {
         log->source = (struct event_source){log->columns, count};
-        if (start(log, address, names, problem)) {
+        if (start(log, names, problem)) {
             for (size_t i = 0; i < count; i++)
                 types[i] = log->columns[i].type;
             return log;
@@ -155,6 +207,7 @@ void binlog_close(struct database_log *log)
 {
     if (!log)
         return;
+    patrol_stop(log->patrol);
     client_close(log->stream);
     client_close(log->control);
     free(log->conversions);
@@ -185,7 +238,7 @@ static void set_scan(struct database_log *log, struct client *client)
 bool binlog_scan(struct database_log *log, size_t column, keys_fn *take, void *context,
                  struct problem *problem)
 {
-    struct client *client = client_open(&log->control->url, QUERY_TIMEOUT_S, problem);
+    struct client *client = open_client(log, QUERY_TIMEOUT_S, problem);
     set_scan(log, client);
     bool is_elsewhere = client && !is_same_server(log, client, problem);
     bool is_scanned = client && !is_elsewhere &&
@@ -204,7 +257,7 @@ bool binlog_tip(struct database_log *log, uint64_t *position, struct problem *pr
     pthread_mutex_lock(&log->control_lock);
     bool is_answered = ask_tip(log, &tip, problem);
     pthread_mutex_unlock(&log->control_lock);
-    if (!is_answered)
+    if (!is_answered || !patrol_is_content(log->patrol, problem))
         return false;
     *position = place_position(tip.place, log->source.start.file);
     if (*position < reached || *position < log->last_tip)

@@ -223,7 +223,7 @@ static bool is_same(struct shmbloom_key one, struct shmbloom_key other)
 /* With binlog_row_image other than FULL, an image has only the columns that were assigned. */
 static const char *judge_missing_key(enum row_change change, const struct key_column *key)
 {
-    bool is_known = change == ROWS_INSERTED ? key->defaults_to_null : !key->is_generated;
+    bool is_known = change == ROWS_INSERTED ? key->defaults_to_null : !key->may_change_unassigned;
     return is_known ? NULL : "leaves the key out, as only binlog_row_image = FULL never does";
 }
 

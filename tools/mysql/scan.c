@@ -1,6 +1,7 @@
 #include "mysql/scan.h"
 
 #include "mysql/keys.h"
+#include "mysql/lookout.h"
 
 #include <stdlib.h>
 
@@ -11,13 +12,36 @@
 #define RUN_END_MASK 63
 #define SHORTEST_RUN 16
 
+/* The server ends a scan whose reader has stopped for this long, which frees the table. */
+#define STALL_S 5
+
+struct pass {
+    struct lookout lookout;
+    row_fn *take_row;
+    struct key_buffer *buffer;
+};
+
+static bool take_unless_in_the_way(void *context, const struct shmbloom_key *values, size_t count)
+{
+    struct pass *pass = context;
+    return !lookout_sees_waiter(&pass->lookout) && pass->take_row(pass->buffer, values, count);
+}
+
 static bool scan_at(const char *isolation, struct client *client, const struct key_column *column,
                     row_fn *take_row, struct key_buffer *buffer, struct problem *problem)
 {
-    return client_queryf(client, take_row, buffer, problem,
-                         "SET SESSION TRANSACTION ISOLATION LEVEL %s; SELECT %s%s FROM %s",
-                         isolation, quoted_name(column->name).text,
-                         column->is_zero_filled ? " + 0" : "", column->table_sql) &&
+    struct pass pass = {{&client->url, column}, take_row, buffer};
+    bool is_read = client_queryf(client, take_unless_in_the_way, &pass, problem,
+                                 "SET SESSION net_write_timeout = %d; "
+                                 "SET SESSION TRANSACTION ISOLATION LEVEL %s; SELECT %s%s FROM %s",
+                                 STALL_S, isolation, quoted_name(column->name).text,
+                                 column->is_zero_filled ? " + 0" : "", column->table_sql);
+    lookout_end(&pass.lookout);
+    if (pass.lookout.has_seen_waiter)
+        return problem_set(problem, false,
+                           "the scan of %s gave way to a statement that needs the table to itself.",
+                           key_column_label(column).text);
+    return is_read &&
            (key_buffer_flush(buffer) || problem_set(problem, false, "the scan was stopped."));
 }
 

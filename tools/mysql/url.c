@@ -57,8 +57,10 @@ static bool read_parameter(struct server_url *url, UriTextRangeA text, bool *has
         return false;
     if (strcmp(name, "ssl-mode") == 0)
         return *has_mode = read_tls_mode(&url->tls, value);
-    if (strcmp(name, "replica") == 0)
-        return (url->allows_replica = strcmp(value, "yes") == 0) || strcmp(value, "no") == 0;
+    if (strcmp(name, "replica") == 0) {
+        url->role = strcmp(value, "yes") == 0 ? ROLE_REPLICA : ROLE_PRIMARY;
+        return url->role == ROLE_REPLICA || strcmp(value, "no") == 0;
+    }
     char *path = strcmp(name, "socket") == 0     ? url->socket
                  : strcmp(name, "ssl-ca") == 0   ? url->ca
                  : strcmp(name, "ssl-cert") == 0 ? url->certificate
@@ -73,19 +75,20 @@ static bool read_parameters(struct server_url *url, UriTextRangeA query, struct 
     for (const char *at = query.first, *end; at != query.afterLast; at = end + (*end == '&')) {
         end = strchrnul(at, '&');
         if (!read_parameter(url, (UriTextRangeA){at, end}, &has_mode))
-            return problem_set(problem, true,
-                               "the database URL has a parameter that is not known.\n"
-                               "There are socket=PATH, replica=yes, ssl-ca=PATH, ssl-cert=PATH, "
-                               "ssl-key=PATH, and ssl-mode=disabled, preferred, required or "
-                               "verify_identity.");
+            return problem_set(
+                problem, true,
+                "the database URL has a parameter that is not known.\n"
+                "There are socket=PATH, replica=yes or no, ssl-ca=PATH, ssl-cert=PATH, "
+                "ssl-key=PATH, and ssl-mode=disabled, preferred, required or "
+                "verify_identity.");
     }
     if (!has_mode)
-        url->tls = *url->ca            ? TLS_VERIFY_IDENTITY
-                   : *url->certificate ? TLS_REQUIRED
-                   : *url->socket      ? TLS_DISABLED
-                                       : TLS_PREFERRED;
+        url->tls = *url->ca                         ? TLS_VERIFY_IDENTITY
+                   : *url->certificate || *url->key ? TLS_REQUIRED
+                   : *url->socket                   ? TLS_DISABLED
+                                                    : TLS_PREFERRED;
     if ((*url->ca && url->tls != TLS_VERIFY_IDENTITY) ||
-        (*url->certificate && url->tls == TLS_DISABLED))
+        ((*url->certificate || *url->key) && url->tls < TLS_REQUIRED))
         return problem_set(problem, true,
                            "the database URL's ssl-mode would leave its certificates unused.\n"
                            "Leave ssl-mode out.");

@@ -13,6 +13,13 @@ enum tls_mode {
     TLS_VERIFY_IDENTITY,
 };
 
+/* What `replica=` says of the server. */
+enum role {
+    ROLE_UNSTATED,
+    ROLE_PRIMARY, /* it may replicate from others, but the table is written here */
+    ROLE_REPLICA,
+};
+
 /* A part that was not given is empty, or 0. */
 struct server_url {
     char user[URL_PART_BYTES], password[URL_PART_BYTES];
@@ -21,7 +28,7 @@ struct server_url {
     char schema[URL_PART_BYTES];
     enum tls_mode tls;
     char ca[URL_PART_BYTES], certificate[URL_PART_BYTES], key[URL_PART_BYTES];
-    bool allows_replica;
+    enum role role;
 };
 
 /* The password file, if there is one, takes the place of the URL's password. */
