@@ -9,12 +9,14 @@ reader_wraps = ['child_fork', 'read']
 
 foreach target, wraps : {
   'archive': [],
+  'binlog': [],
   'config': ['child_start', 'redisConnectWithTimeout', 'redisConnectUnixWithTimeout'],
   'hosts': reader_wraps,
   'jsonl': reader_wraps,
   'keys': reader_wraps,
   'ledger': filter_wraps,
   'log': [],
+  'mysql_url': [],
   'pgoutput': [],
   'segment': filter_wraps,
   'snapshot': filter_wraps,
