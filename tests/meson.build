@@ -65,10 +65,10 @@ subdir('soak')
 # Suites run side by side, the longest first. Each has a list in tools/dev.d/packages/test.
 longest = ['packages', 'operations', 'php']
 # The tests of these mostly wait, so several run at once.
-at_once = {'fleet': 8, 'operations': 4}
+at_once = {'fleet': 8, 'mysql': 2, 'operations': 4}
 # These have deadlines, which a busy processor would make them miss.
 alone = ['fleet', 'soak']
-foreach folder : end_to_end_tests + ['databases', 'collation', 'postgres']
+foreach folder : end_to_end_tests + ['databases', 'collation', 'mysql', 'postgres']
   test(folder, python,
     args: ['-B', '-m', 'pytest', '-q', meson.current_source_dir() / folder]
       + (folder in at_once ? ['-n', at_once[folder].to_string()] : []),

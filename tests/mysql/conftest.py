@@ -1,6 +1,8 @@
-"""One server of each kind for most tests, and followers of its table `products`."""
+"""Two servers of each kind, which the tests share, and followers of a table `products`."""
 
 import contextlib
+import signal
+import subprocess
 
 import pytest
 
@@ -15,8 +17,24 @@ def kind(request, need):
 
 
 @pytest.fixture(scope="session")
-def shared_server(kind):
-    with kind(tcp=True) as server:
+def certificates(tmp_path_factory):
+    """A folder with NAME.pem and NAME.key. `ours` has signed `server` and `client`."""
+    folder = tmp_path_factory.mktemp("certificates")
+    signed = ["-CA", "ours.pem", "-CAkey", "ours.key", "-addext", "basicConstraints=CA:FALSE"]
+    for name, options in {
+        "ours": [], "theirs": [], "client": signed,
+        "server": [*signed, "-addext", "subjectAltName=DNS:localhost"],
+    }.items():
+        subprocess.run([
+            "openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", f"/CN={name}",
+            "-keyout", f"{name}.key", "-out", f"{name}.pem", *options,
+        ], cwd=folder, check=True, capture_output=True)
+    return folder
+
+
+@contextlib.contextmanager
+def with_follower(server):
+    with server:
         server.sql("""
             CREATE USER follower@'%';
             GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO follower@'%';
@@ -25,24 +43,66 @@ def shared_server(kind):
         yield server
 
 
-@pytest.fixture
-def server(shared_server):
-    """With an empty `shop`, an empty `other`, and a fresh connection."""
-    shared_server.disconnect()
-    shared_server.sql("""
+def emptied(server):
+    server.disconnect()
+    server.sql("""
         SET foreign_key_checks = 0; DROP DATABASE shop; DROP DATABASE IF EXISTS other;
         CREATE DATABASE shop CHARACTER SET utf8mb4; CREATE DATABASE other; USE shop;
         SET foreign_key_checks = 1""")
-    return shared_server
+    return server
+
+
+def with_products(server):
+    server.sql("""
+        CREATE TABLE products (id INT PRIMARY KEY, note VARCHAR(20), sku BIGINT, KEY (sku));
+        INSERT INTO products (id, sku) VALUES (1, 1), (2, 2)""")
+    return server
+
+
+@pytest.fixture(scope="session")
+def shared_server(kind, certificates):
+    tls = [f"--ssl-{option}={certificates / file}" for option, file in
+           {"ca": "ours.pem", "cert": "server.pem", "key": "server.key"}.items()]
+    with with_follower(kind(*tls, "--max-allowed-packet=64M", tcp=True)) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def shared_spare(kind):
+    with with_follower(kind(*kind.without_tls, tcp=True)) as server:
+        yield server
+
+
+@pytest.fixture
+def server(shared_server):
+    """With an empty `shop`, an empty `other`, and a fresh connection."""
+    return emptied(shared_server)
 
 
 @pytest.fixture
 def products(server):
     """The server, with a table that has the keys 1 and 2."""
-    server.sql("""
-        CREATE TABLE products (id INT PRIMARY KEY, note VARCHAR(20), sku BIGINT, KEY (sku));
-        INSERT INTO products (id, sku) VALUES (1, 1), (2, 2)""")
-    return server
+    return with_products(server)
+
+
+@pytest.fixture
+def spare(shared_spare):
+    """A second server with that table and no TLS. A test may stop it, or change its `options`."""
+    options = list(shared_spare.options)
+    yield with_products(emptied(shared_spare))
+    if shared_spare.options != options or not shared_spare.process:
+        shared_spare.options = options
+        shared_spare.restart(signal.SIGKILL)
+    shared_spare.promote()
+
+
+@pytest.fixture
+def on_table(tool):
+    """Run a command of the tool on a column."""
+    def run(*command, url, table="products", column="sku", **options):
+        return tool(*command, "--database", url, "--table", table, "--column", column, **options)
+
+    return run
 
 
 @pytest.fixture

@@ -3,6 +3,9 @@
 import shutil
 
 import pytest
+from pymysql import OperationalError
+
+from servers.common import UNKNOWN
 
 NEVER = -77
 STAGED = "CREATE TABLE staged LIKE products; INSERT INTO staged (id, sku) VALUES (50, 50)"
@@ -10,6 +13,8 @@ AS_TEXT = "SET SESSION binlog_format = STATEMENT; "
 WRITER = """CREATE FUNCTION other.put() RETURNS INT
             BEGIN INSERT INTO shop.products (id, sku) VALUES (50, 50); RETURN 1; END"""
 INSERT = "INSERT INTO products (id, sku) VALUES (50, 50)"
+CREATED = """CREATE_TIME FROM information_schema.TABLES
+             WHERE TABLE_SCHEMA = 'shop' AND TABLE_NAME = 'products'"""
 
 # What is set up first, and what then brings the key 50.
 CHANGES = {
@@ -19,6 +24,15 @@ CHANGES = {
     "columns swapped": (
         "INSERT INTO products (id, sku) VALUES (50, 3)",
         "USE other; ALTER TABLE shop.`products` CHANGE id sku INT, CHANGE sku id BIGINT"),
+    "column retyped, with new values": (
+        "ALTER TABLE products MODIFY sku VARBINARY(9); INSERT INTO products VALUES (3, '', '050')",
+        "ALTER TABLE products MODIFY sku INT"),
+    "renamed by a procedure": (
+        f"{STAGED}; CREATE PROCEDURE swap() RENAME TABLE products TO old, staged TO products",
+        "USE other; CALL shop.swap()"),
+    "renamed by a prepared statement": (
+        STAGED,
+        "PREPARE s FROM 'RENAME TABLE products TO o, staged TO products'; USE other; EXECUTE s"),
     "renamed": (STAGED, "/* COMMIT */ RENAME TABLE products TO old, staged TO products"),
     "renamed in a comment": (
         STAGED, "/*!50000 RENAME TABLE*/ /*!50000products*/ TO old, staged TO/*!50000products*/"),
@@ -41,11 +55,14 @@ CHANGES = {
     "as text, by a function": (WRITER, AS_TEXT + "USE other; DO put()"),
     "as text, by a function in a write": (
         f"{WRITER}; CREATE TABLE other.t (n INT)", AS_TEXT + "USE other; INSERT t VALUES (put())"),
-    "as text, by a function in CREATE": (
-        WRITER, AS_TEXT + "USE other; CREATE TEMPORARY TABLE t SELECT put()"),
     "as text, after a comment that is not run": (
         "", AS_TEXT + f"/*!99999 COMMIT */ /*M!999999 COMMIT */ {INSERT}"),
 }
+
+
+def is_a_second_old(server):
+    """A file's time comes from a coarser clock than NOW()."""
+    return server.sql("SELECT NOW(3) - INTERVAL 1.1 SECOND > " + CREATED) == [(1,)]
 
 
 @pytest.mark.parametrize("change", CHANGES)
@@ -59,10 +76,22 @@ def test_a_change_leads_to_a_new_scan(products, follow, change):
     assert min(hosts.scans()) > 1
 
 
+def test_a_function_that_writes_while_another_table_is_created(products, follow):
+    products.sql(WRITER)
+    hosts = follow()
+    script = AS_TEXT + "USE other; CREATE TEMPORARY TABLE t SELECT put()"
+    if products.name == "mysql":
+        with pytest.raises(OperationalError, match="while 't' is being created"):
+            products.sql(script)
+    else:
+        products.sql(script)
+        hosts.settle([50], [NEVER])
+
+
 def test_a_file_that_is_loaded_as_a_statement(products, follow, tmp_path):
     hosts = follow()
     (tmp_path / "rows").write_text("50\t50\n")
-    products.sql(AS_TEXT + f"LOAD DATA LOCAL INFILE '{tmp_path}/rows' INTO TABLE products (id, sku)")
+    products.sql(f"{AS_TEXT} LOAD DATA LOCAL INFILE '{tmp_path}/rows' INTO TABLE products (id,sku)")
     hosts.settle([50], [NEVER])
 
 
@@ -80,8 +109,55 @@ def test_an_imported_tablespace(products, follow, tmp_path):
     hosts.settle([50], [NEVER])
 
 
-def test_unrelated_statements_cost_no_scan(products, follow):
+def test_a_restore_that_bypasses_the_binlog_is_noticed(products, follow, eventually):
+    """These are mysqldump's statements for a server with GTIDs."""
     hosts = follow()
+    eventually(lambda: is_a_second_old(products))
+    [(_, definition)] = products.sql("SHOW CREATE TABLE products")
+    tip = products.tip()
+    products.sql(f"""SET SESSION sql_log_bin = 0; DROP TABLE IF EXISTS products; {definition};
+                     LOCK TABLES products WRITE; {INSERT}; UNLOCK TABLES""")
+    assert products.tip() == tip
+    eventually(lambda: hosts.scans() > [1])
+    hosts.settle([50], [NEVER])
+
+
+def test_the_manuals_steps_around_an_unlogged_write(products, follow, tool):
+    [host] = hosts = follow()
+    tool("disable", host.name)
+    products.sql(f"SET SESSION sql_log_bin = 0; {INSERT}")
+    assert host.check(50) == UNKNOWN
+    tool("rebuild", host.name)
+    tool("enable", host.name)
+    hosts.settle([50], [NEVER])
+
+
+def test_a_table_that_is_gone_for_a_while(products, follow):
+    hosts = follow()
+    products.sql("CREATE TABLE other.kept LIKE products; DROP DATABASE shop; CREATE DATABASE shop")
+    hosts[0].follower.wait_for_output("doesn't exist")
+    products.sql("""INSERT INTO other.kept (id, sku) VALUES (50, 50);
+                    USE shop; RENAME TABLE other.kept TO products""")
+    hosts.settle([50], [NEVER])
+
+
+def test_a_cascade_that_is_added_later(products, follow):
+    hosts = follow()
+    products.sql("""
+        CREATE TABLE parent (sku BIGINT PRIMARY KEY); INSERT INTO parent VALUES (1), (2);
+        ALTER TABLE products ADD CONSTRAINT tie FOREIGN KEY (sku) REFERENCES parent (sku)
+            ON UPDATE CASCADE;
+        UPDATE parent SET sku = 50 WHERE sku = 1""")
+    assert hosts[0].check(50) == UNKNOWN
+    hosts[0].follower.wait_for_output("ON UPDATE CASCADE")
+    products.sql("ALTER TABLE products DROP FOREIGN KEY tie")
+    hosts.settle([50], [NEVER])
+
+
+def test_unrelated_statements_cost_no_scan(products, follow, eventually):
+    hosts = follow()
+    eventually(lambda: is_a_second_old(products))
+    created = products.sql("SELECT " + CREATED)
     products.sql("""
         CREATE TABLE orders (id INT PRIMARY KEY, FOREIGN KEY (id) REFERENCES `products` (id));
         /* a migration */ ALTER TABLE orders ADD products_count INT;
@@ -93,14 +169,14 @@ def test_unrelated_statements_cost_no_scan(products, follow):
         CREATE VIEW listed AS SELECT sku FROM products;
         CREATE PROCEDURE clear() DELETE FROM products;
         CREATE TRIGGER checked BEFORE INSERT ON products FOR EACH ROW SET NEW.note = 'n';
-        ANALYZE TABLE products; OPTIMIZE TABLE products; FLUSH TABLES;
+        ANALYZE TABLE products; OPTIMIZE TABLE orders; FLUSH TABLES;
         CREATE USER passing; GRANT SELECT ON products TO passing; DROP USER passing;
         USE other; CREATE TABLE products (n INT); ALTER TABLE products ADD m INT""")
     if products.name == "mysql":
         products.sql(AS_TEXT + "INSERT INTO products VALUES (1, 2); SET binlog_format = ROW")
     products.sql("USE shop; " + INSERT)
     hosts.settle([1, 50], [NEVER])
-    assert hosts.scans() == [1]
+    assert hosts.scans() == [1] and products.sql("SELECT " + CREATED) == created
 
 
 @pytest.mark.parametrize("is_empty", [False, True], ids=["with rows", "empty"])

@@ -1,13 +1,11 @@
 """Rows are read from the binlog, with no new scan, whoever writes them and however."""
 
-import os
 import uuid
 
 import pytest
 
 from servers.common import ABSENT
 
-BULK_ROWS = int(os.environ.get("SHMBLOOM_BULK_ROWS", 50_000))
 NEVER = -77
 
 # Each with a value, which is long where the length's own size depends on that.
@@ -98,16 +96,18 @@ def test_the_key_is_found_after_every_other_type(server, follow, image):
     hosts = follow()
     server.sql(f"SET SESSION binlog_row_image = {image}")
     names = ", ".join(f"c{i}" for i in range(len(types)))
-    rows = ", ".join(
-        f"({key}, {', '.join(v if i % key == 0 else 'DEFAULT' for i, v in enumerate(types.values()))}"
-        f", {key}, 'z')" for key in (1, 2, 3))
+    values = {key: [value if i % key == 0 else "DEFAULT" for i, value in enumerate(types.values())]
+              for key in (1, 2, 3)}
+    rows = ", ".join(f"({key}, {', '.join(row)}, {key}, 'z')" for key, row in values.items())
     server.sql(f"INSERT INTO products (id, {names}, sku, last) VALUES {rows}")
     settle_without_scan(hosts, [1, 2, 3])
     server.sql("UPDATE products SET sku = sku + 10, c3 = 9; DELETE FROM products WHERE id = 1")
     settle_without_scan(hosts, [12, 13])
 
 
-def test_hidden_columns_do_not_move_the_key(server, follow):
+def test_hidden_columns_do_not_move_the_key(server, follow, set_global):
+    if server.name == "mysql":
+        set_global("show_gipk_in_create_table_and_information_schema", 0)
     server.sql({
         "mariadb": """
             CREATE TABLE products (doc TEXT, UNIQUE (doc)) WITH SYSTEM VERSIONING;
@@ -188,7 +188,8 @@ def test_uuid_keys(server, follow):
 def test_a_stored_generated_key(server, follow):
     server.sql("CREATE TABLE products (id INT PRIMARY KEY, n INT, sku INT AS (n + 100) STORED)")
     hosts = follow()
-    server.sql("INSERT INTO products (id, n) VALUES (1, 1), (2, 2); UPDATE products SET n = 3 LIMIT 1")
+    server.sql("INSERT INTO products (id, n) VALUES (1, 1), (2, 2)")
+    server.sql("UPDATE products SET n = 3 WHERE id = 1")
     settle_without_scan(hosts, [102, 103])
     server.sql("SET SESSION binlog_row_image = MINIMAL; UPDATE products SET n = 4")
     hosts.settle([104], [NEVER])
@@ -201,25 +202,53 @@ def test_a_key_that_a_minimal_image_leaves_to_its_default(server, follow):
     hosts.settle([42], [NEVER])
 
 
-@pytest.mark.parametrize("compressed", [False, True], ids=["plain", "compressed"])
-def test_a_large_transaction(server, follow, set_global, tmp_path, compressed):
+def test_a_key_that_replace_sets_to_its_default(server, follow):
+    """The binlog has it as an update, in which the statement gave the key no value."""
+    server.sql("""CREATE TABLE products (id INT PRIMARY KEY, n INT, sku INT DEFAULT 42);
+                  INSERT INTO products VALUES (1, 1, 1)""")
+    hosts = follow()
+    server.sql("SET SESSION binlog_row_image = MINIMAL; REPLACE products (id, n) VALUES (1, 2)")
+    assert server.sql("SELECT sku FROM products") == [(42,)]
+    hosts.settle([42], [NEVER])
+
+
+@pytest.mark.parametrize("rows, compressed", [(1_000_000, False), (50_000, True)])
+def test_a_large_transaction(server, follow, set_global, tmp_path, rows, compressed):
     server.sql("CREATE TABLE products (note VARCHAR(40), sku INT PRIMARY KEY)")
-    hosts = follow(count=3)
+    hosts = follow(count=3, capacity=rows)
+    server.sql("FLUSH BINARY LOGS")
     if compressed and server.name == "mariadb":
         set_global("log_bin_compress", 1)
         set_global("log_bin_compress_min_len", 10)
     elif compressed:
         server.sql("SET SESSION binlog_transaction_compression = ON")
-    (tmp_path / "rows").write_text("".join(f"a note\t{key}\n" for key in range(BULK_ROWS)))
+    (tmp_path / "rows").write_text("".join(f"a note\t{key}\n" for key in range(rows)))
     server.sql(f"""
         CREATE TABLE unrelated (a_long_enough_name INT);
         BEGIN; LOAD DATA LOCAL INFILE '{tmp_path}/rows' INTO TABLE products;
         UPDATE products SET sku = -1 WHERE sku = 0; DELETE FROM products WHERE sku = 1; COMMIT""")
-    hosts.settle([-1, *range(2, BULK_ROWS)], [NEVER])
+    hosts.settle([rows - 1, -1], [NEVER])
+    for index, host in enumerate(hosts):
+        assert ABSENT not in host.check_many(range(2 + index, rows, len(hosts)))
     assert not any("binlog" in host.follower.output() for host in hosts)
-    events = {event[2] for event in server.sql(f"SHOW BINLOG EVENTS IN '{server.tip()[0]}'")}
-    assert not compressed or events & {"Transaction_payload", "Write_rows_compressed_v1"}
-    server.sql("FLUSH BINARY LOGS")
+    events = server.sql(f"SHOW BINLOG EVENTS IN '{server.tip()[0]}' LIMIT 20")
+    kinds = {event[2] for event in events}
+    assert bool(kinds & {"Transaction_payload", "Write_rows_compressed_v1"}) == compressed
+
+
+def test_a_row_that_is_longer_than_a_packet(server, follow):
+    server.sql("CREATE TABLE products (picture LONGBLOB, sku INT)")
+    hosts = follow()
+    server.sql("INSERT INTO products VALUES (REPEAT('p', 17 << 20), 5)")
+    settle_without_scan(hosts, [5])
+
+
+def test_a_partitioned_table(server, follow):
+    server.sql("CREATE TABLE products (id INT, sku INT) PARTITION BY HASH (id) PARTITIONS 3")
+    hosts = follow()
+    server.sql("INSERT INTO products VALUES (1, 1), (2, 2), (3, 3)")
+    server.sql("UPDATE products SET id = id + 1, sku = sku + 10")
+    settle_without_scan(hosts, [11, 12, 13])
 
 
 def test_partial_updates_of_json(server, follow):

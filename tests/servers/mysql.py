@@ -136,6 +136,11 @@ class Server:
                 rows = cursor.fetchall()
         return list(rows)
 
+    def threads(self, state):
+        """The ids of the connections whose state is LIKE this."""
+        return [id for id, in self.sql(
+            "SELECT ID FROM information_schema.PROCESSLIST WHERE STATE LIKE %s", (state,))]
+
     def tip(self):
         """The binlog's last file, and its length."""
         return self.sql("SHOW BINARY LOGS")[-1][:2]
@@ -145,6 +150,7 @@ class MariaDB(Server):
     name = "mariadb"
     own_options = ["--innodb-log-file-size=32M"]
     binlog_options = ["--log-bin=binlog", "--binlog-format=ROW", "--log-slave-updates"]
+    without_tls = ["--skip-ssl"]
 
     @staticmethod
     def program():
@@ -170,6 +176,7 @@ class MySQL(Server):
     name = "mysql"
     own_options = ["--innodb-redo-log-capacity=32M", "--loose-mysqlx=0", "--secure-file-priv=NULL"]
     binlog_options = ["--log-bin=binlog"]
+    without_tls = ["--tls-version="]
 
     @staticmethod
     def program():
