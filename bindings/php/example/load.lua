@@ -1,5 +1,6 @@
 -- For wrk: nine requests in ten ask for a SKU that does not exist. Even numbers exist, odd ones
--- do not. Arguments: the number of SKUs, and a query string. Prints its counts as JSON.
+-- do not. Arguments: the number of SKUs, and an address with %s for the SKU. Prints its counts
+-- as JSON.
 
 local threads = {}
 
@@ -8,13 +9,13 @@ function setup(thread)
 end
 
 function init(args)
-  skus, query = tonumber(args[1]), args[2]
+  skus, address = tonumber(args[1]), args[2]
   found, missing, refused, failed = 0, 0, 0, 0
 end
 
 function request()
   local number = 2 * math.random(0, skus - 1) + (math.random(10) > 1 and 1 or 0)
-  return wrk.format("GET", string.format("/products/SKU-%010d%s", number, query))
+  return wrk.format("GET", address:format(string.format("SKU-%010d", number)))
 end
 
 function response(status, _, body)

@@ -17,9 +17,11 @@ from typing import Any
 IS_ROOT = os.geteuid() == 0
 WORKER = pwd.getpwnam("www-data") if IS_ROOT else pwd.getpwuid(os.geteuid())
 WORKER_GROUP = grp.getgrgid(WORKER.pw_gid).gr_name
+ADMIN = pwd.getpwuid(os.geteuid()).pw_name  # MariaDB lets this user in by its unix socket
 AS_WORKER = dict(user=WORKER.pw_uid, group=WORKER.pw_gid, extra_groups=[]) if IS_ROOT else {}
 
 NGINX_CONF = """
+{module}
 {user}
 daemon off;
 pid nginx.pid;
@@ -30,13 +32,16 @@ http {{
     scgi_temp_path .; uwsgi_temp_path .;
     server {{
         listen 127.0.0.1:{port};
-        location / {{
-            include /etc/nginx/fastcgi_params;
-            {parameters}
-            fastcgi_pass unix:{folder}/fpm.sock;
-        }}
+        location / {{ include php.conf; }}
+        {locations}
     }}
 }}
+"""
+
+PHP_CONF = """
+include /etc/nginx/fastcgi_params;
+{parameters}
+fastcgi_pass unix:{folder}/fpm.sock;
 """
 
 
@@ -118,15 +123,21 @@ class Servers(ExitStack):
             env={**os.environ, "PHP_INI_SCAN_DIR": f":{self.folder}"},
         )
 
-    def start_nginx(self, parameters: dict[str, object]) -> None:
-        """Passes every request to php-fpm, with these FastCGI parameters."""
+    def start_nginx(
+        self, parameters: dict[str, object], module: Path | None = None, locations: str = ""
+    ) -> None:
+        """Passes requests to php-fpm, with these FastCGI parameters; and so does php.conf."""
         with socket.create_server(("127.0.0.1", 0)) as free:
             self.port = free.getsockname()[1]
         prefix = self.folder / "nginx"
         prefix.mkdir()
         (prefix / "nginx.conf").write_text(NGINX_CONF.format(
             user=f"user {WORKER.pw_name} {WORKER_GROUP};" if IS_ROOT else "",
+            module=f'load_module "{module}";' if module else "",
             port=self.port,
+            locations=locations,
+        ))
+        (prefix / "php.conf").write_text(PHP_CONF.format(
             parameters=" ".join(f'fastcgi_param {k} "{v}";' for k, v in parameters.items()),
             folder=self.folder,
         ))
@@ -136,7 +147,7 @@ class Servers(ExitStack):
             lambda: accepts(socket.AF_INET, ("127.0.0.1", self.port)),
         )
 
-    def start_mariadb(self) -> None:
+    def start_mariadb(self, *options: str) -> subprocess.Popen:
         """It listens on a unix socket, where only root and the workers' user may log in."""
         home = self.database_socket.parent
         home.mkdir()
@@ -146,9 +157,10 @@ class Servers(ExitStack):
             program("mariadb-install-db"), *common, "--skip-test-db", "--skip-name-resolve",
             f"--auth-root-socket-user={WORKER.pw_name}", cwd=home, **AS_WORKER,
         )
-        self.start(
+        address = [f"--socket={self.database_socket}", "--skip-networking"]
+        return self.start(
             "mariadb",
-            [program("mariadbd"), *common, f"--socket={self.database_socket}", "--skip-networking"],
+            [program("mariadbd"), *common, *address, *options],
             lambda: accepts(socket.AF_UNIX, str(self.database_socket)),
             **AS_WORKER,
         )
