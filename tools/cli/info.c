@@ -138,7 +138,8 @@ static void print_history(const char *name, const struct shmbloom_info *info)
     if (info->missed_keys > 0)
         printf("  missed        %s\n", explain_missed(name, (uint64_t)info->missed_keys).text);
     if (info->unsure_for_ms >= 0)
-        printf("  crash         adds up to %s ago may have been lost\n",
+        printf("  unsure        adds up to %s ago may have been lost, in a crash or by a change of "
+               "key rule\n",
                human_duration((uint64_t)info->unsure_for_ms).text);
     if (info->is_served)
         printf("  serve         %s\n", info->serve_is_alive ? "running" : "stopped");

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-import pymysql
+import pymysql  # type: ignore[import]
 from servers import ADMIN, Servers
 
 ROWS_PER_LOAD = 5_000
