@@ -66,7 +66,8 @@ static ngx_int_t park(ngx_http_request_t *r, const struct ngx_http_shmbloom_look
     if (!holder || !cleanup || ngx_handle_read_event(r->connection->read, 0) != NGX_OK)
         return NGX_HTTP_INTERNAL_SERVER_ERROR;
     struct parked *parked = holder->data;
-    *parked = (struct parked){{*lookup, resume, SHMBLOOM_UNKNOWN}, r};
+    *parked =
+        (struct parked){{.lookup = *lookup, .on_answer = resume, .answer = SHMBLOOM_UNKNOWN}, r};
     holder->handler = abandon;
     cleanup->handler = abandon;
     cleanup->data = parked;
@@ -84,7 +85,7 @@ static ngx_int_t run_guard(ngx_http_request_t *r)
     if (!guard->filter)
         return NGX_DECLINED;
     ngx_str_t key;
-    struct ngx_http_shmbloom_lookup lookup = {guard->filter};
+    struct ngx_http_shmbloom_lookup lookup = {.filter = guard->filter};
     if (ngx_http_shmbloom_read_key(r, &guard->key, &key) != NGX_OK || key.len == 0 ||
         !ngx_http_shmbloom_spell(&lookup, key, guard->key.exact, r->pool))
         return NGX_DECLINED;

@@ -53,7 +53,7 @@ static bool memo_applies(const struct memo *memo, ngx_str_t key, struct step ste
 static enum shmbloom_answer ask(ngx_http_request_t *r,
                                 const struct ngx_http_shmbloom_variable *variable, ngx_str_t key)
 {
-    struct ngx_http_shmbloom_lookup lookup = {variable->filter};
+    struct ngx_http_shmbloom_lookup lookup = {.filter = variable->filter};
     if (!ngx_http_shmbloom_spell(&lookup, key, variable->key.exact, r->pool))
         return SHMBLOOM_UNKNOWN;
     unsigned answer = ngx_http_shmbloom_check(&lookup);
