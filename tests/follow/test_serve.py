@@ -170,7 +170,7 @@ def test_a_section_may_begin_and_cease_to_follow(tool, name, serve, table, by):
     serve.wait_until(lambda: serve.scans(name) and skus.is_ready())
     table.insert([10])
     settle(serve, skus, 10, 11)
-    assert "serve" not in tool("doctor", name, status=None).out
+    assert not re.search(r"\bserve\b", tool("doctor", name, status=None).out)
     change(scanned)
     serve.wait_until(lambda: serve.output().count(f"{name}: rebuilt") == 2)
     table.insert([11])

@@ -67,7 +67,7 @@ static struct group *new_group(const struct options *options, size_t room)
         .sessions = {backend_of_url(options->database.url), database_address_of(&options->database),
                      PTHREAD_MUTEX_INITIALIZER},
         .has_stopped = PTHREAD_COND_INITIALIZER,
-        .filters = (struct followed **)calloc(room, sizeof *group->filters),
+        .filters = (struct followed **)calloc(room, sizeof(struct followed *)),
     };
     if (group->filters)
         return group;
@@ -106,7 +106,7 @@ static bool set_apart(struct group *group, size_t index)
     }
     group->count--;
     memmove((void *)&group->filters[index], (void *)&group->filters[index + 1],
-            (group->count - index) * sizeof *group->filters);
+            (group->count - index) * sizeof(struct followed *));
     apart->next = group->split_off;
     group->split_off = apart;
     return true;
@@ -244,7 +244,7 @@ int follower_run(const struct follower_request *request)
         group->gives_up_at_start = request->gives_up_at_start;
         ok = filters[i].filter;
     }
-    int status = ok ? run_until_signal(group) : EXIT_ERROR;
+    int status = group && ok ? run_until_signal(group) : EXIT_ERROR;
     for (size_t i = 0; filters && i < request->count; i++) {
         shmbloom_follower_close(filters[i].follower);
         shmbloom_close(filters[i].filter);

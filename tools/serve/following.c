@@ -49,7 +49,8 @@ static int follow(const void *context)
     size_t room = 1;
     for (const struct following *service = first->next; service; service = service->next)
         room++;
-    const struct options **filters = (const struct options **)calloc(room, sizeof *filters);
+    const struct options **filters =
+        (const struct options **)calloc(room, sizeof(struct options *));
     if (!filters)
         return EXIT_ERROR;
     struct follower_request request = {filters};
