@@ -99,6 +99,17 @@ __attribute__((flatten)) enum shmbloom_answer PROBE(check_followed)(struct shmbl
                                                     : PROBE(check)(filter, key, len);
 }
 
+__attribute__((flatten)) enum shmbloom_answer
+PROBE(check_followed_line)(struct shmbloom *filter, const void *key, size_t len)
+{
+    const struct shortcut *shortcut = &filter->shortcut;
+    if (unlikely(len > HASH_SHORT_BYTES))
+        return PROBE(check_followed)(filter, key, len);
+    struct location at = locate(&shortcut->layer, 0, hash_short(key, len, shortcut->hasher.seed));
+    return likely(line_holds(at.line, at.pattern)) ? conclude(filter, key, len, true)
+                                                   : PROBE(check)(filter, key, len);
+}
+
 /* Follow the keys that have passed a layer's first part through its others. */
 static bool ask_other_parts(struct stream *stream, uint8_t *restrict answers)
 {

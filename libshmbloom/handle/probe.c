@@ -4,12 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define PROBE_TABLE(set)                                                                  \
-    {                                                                                     \
-        probe_check_##set, probe_check_followed_##set, probe_check_layers_##set,          \
-            probe_check_layer_##set, probe_check_line_##set, probe_check_many_##set,      \
-            probe_add_##set, probe_add_many_##set, probe_apply_##set, probe_insert_##set, \
-            probe_hash_many_##set, probe_fill_##set, #set                                 \
+#define PROBE_TABLE(set)                                                                      \
+    {                                                                                         \
+        probe_check_##set, probe_check_followed_##set, probe_check_layers_##set,              \
+            probe_check_layer_##set, probe_check_line_##set, probe_check_followed_line_##set, \
+            probe_check_many_##set, probe_add_##set, probe_add_many_##set, probe_apply_##set, \
+            probe_insert_##set, probe_hash_many_##set, probe_fill_##set, #set                 \
     }
 
 /* Each needs all that the one before it needs. */

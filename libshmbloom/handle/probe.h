@@ -26,10 +26,11 @@ typedef int probe_apply_fn(struct shmbloom *filter, const struct segment *segmen
 struct probe {
     probe_check_fn *check;
     /* These take the shortcut as fresh. */
-    probe_check_fn *check_followed; /* for a view that confirms its misses */
-    probe_check_fn *check_layers;   /* for any other */
-    probe_check_fn *check_layer;    /* for one layer of bits */
-    probe_check_fn *check_line;     /* for that, with one line to a key and no key rule */
+    probe_check_fn *check_followed;      /* for a view that confirms its misses */
+    probe_check_fn *check_layers;        /* for any other */
+    probe_check_fn *check_layer;         /* for one layer of bits */
+    probe_check_fn *check_line;          /* for that, with one line to a key and no key rule */
+    probe_check_fn *check_followed_line; /* for that, if it confirms its misses */
     probe_check_many_fn *check_many;
     probe_add_fn *add;
     probe_add_many_fn *add_many;
@@ -43,12 +44,12 @@ struct probe {
 /* The best that this processor runs. */
 const struct probe *probe_best(void);
 
-#define PROBE_DECLARE(set)                                                                    \
-    probe_check_fn probe_check_##set, probe_check_followed_##set;                             \
-    probe_check_fn probe_check_layers_##set, probe_check_layer_##set, probe_check_line_##set; \
-    probe_check_many_fn probe_check_many_##set;                                               \
-    probe_add_fn probe_add_##set;                                                             \
-    probe_add_many_fn probe_add_many_##set;                                                   \
+#define PROBE_DECLARE(set)                                                                         \
+    probe_check_fn probe_check_##set, probe_check_followed_##set, probe_check_followed_line_##set; \
+    probe_check_fn probe_check_layers_##set, probe_check_layer_##set, probe_check_line_##set;      \
+    probe_check_many_fn probe_check_many_##set;                                                    \
+    probe_add_fn probe_add_##set;                                                                  \
+    probe_add_many_fn probe_add_many_##set;                                                        \
     probe_apply_fn probe_apply_##set
 
 PROBE_DECLARE(portable);

@@ -245,7 +245,7 @@ static struct shortcut shortcut_for(const struct view *view, const struct probe 
         check = view->layers[0].spec.lines_per_key == 1 && !view->hasher.rule ? probe->check_line
                                                                               : probe->check_layer;
     if (view->confirms_misses)
-        check = probe->check_followed;
+        check = check == probe->check_line ? probe->check_followed_line : probe->check_followed;
     return (struct shortcut){view->tick, view->word,   view->word_seen,
                              check,      view->hasher, view->layers[0]};
 }
