@@ -45,9 +45,11 @@ address() {
     cp --remove-destination {"$variants/plain","$build"}/libshmbloom/libshmbloom.so
     # Those link a program of their own, with no sanitizer, against the installed libraries.
     export PYTEST_ADDOPTS="--ignore=$PWD/tests/tool/test_install.py"
-    # A program under ASan hangs with libfaketime, and cannot look for leaks without /proc.
+    # A program under ASan hangs with libfaketime, cannot look for leaks without /proc, and takes
+    # memory of which it knows nothing.
     PYTEST_ADDOPTS+=" -k 'not test_a_silent_source_times_out_by_default"
-    PYTEST_ADDOPTS+=" and not test_create_without_proc_says_that_it_needs_it'"
+    PYTEST_ADDOPTS+=" and not test_create_without_proc_says_that_it_needs_it"
+    PYTEST_ADDOPTS+=" and not test_an_endless_source_stops_before_the_cgroup_is_full'"
     (($#)) || mapfile -t tests < <(printf '%s\n' tool operations; library_tests "$build" 'rate|stress')
     run_tests "$build" "${tests[@]}"
 }
