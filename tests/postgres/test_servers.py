@@ -42,6 +42,19 @@ def test_a_promoted_standby_takes_over(own_server, release, follow, eventually):
         hosts.settle([1, 50, 51], [NEVER])
 
 
+def test_a_name_that_moves_while_the_old_primary_stays_up(own_server, release, follow):
+    with Postgres(release, primary=own_server) as standby:
+        address, moved = own_server.folder / "db", own_server.folder / "next"
+        address.symlink_to(own_server.folder)
+        [host] = follow(f"postgresql://admin@/shop?host={address}")
+        standby.promote()
+        moved.symlink_to(standby.folder)
+        moved.rename(address)
+        host.follower.wait_for_output("has led to another server")
+        insert(standby, 50)
+        host.settle([1, 50], [NEVER])
+
+
 def test_a_standby_is_followed_only_when_asked_for(own_server, release, follow, tool, name,
                                                    eventually):
     with Postgres(release, primary=own_server, hot_standby_feedback="on") as standby:
@@ -73,7 +86,7 @@ def test_a_connection_that_falls_silent(products, follow, backend):
     [host] = follow(products.url("follower") + "&connect_timeout=3", confirm_timeout="200ms")
     pids = [pid for pid, in products.sql(
         "SELECT pid FROM pg_stat_activity WHERE usename = 'follower' AND backend_type = %s"
-        " AND (state = 'active' OR query NOT LIKE 'ROLLBACK')", (backend,))]
+        " AND (backend_type = 'walsender' OR query LIKE '%%pg_current_snapshot%%')", (backend,))]
     assert pids
     with contextlib.ExitStack() as stack:
         # A process that is stopped in a query may hold a lock that every commit needs.

@@ -1,1 +1,1 @@
-command_sources += files('backends.c', 'database.c', 'lacks.c')
+command_sources += files('backends.c', 'database.c', 'lacks.c', 'patrol.c')

@@ -1,4 +1,4 @@
-#include "mysql/patrol.h"
+#include "database/patrol.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -11,7 +11,6 @@
 struct patrol {
     bool (*check)(void *context, struct problem *problem);
     void *context;
-    unsigned period_s;
     pthread_t thread;
     sem_t stop;
     struct problem problem; /* the thread's own until it sets `has_failed` */
@@ -23,7 +22,7 @@ static bool rest(struct patrol *patrol)
 {
     struct timespec until;
     clock_gettime(CLOCK_MONOTONIC, &until);
-    until.tv_sec += patrol->period_s;
+    until.tv_sec += PATROL_EVERY_S;
     while (sem_clockwait(&patrol->stop, CLOCK_MONOTONIC, &until) != 0)
         if (errno != EINTR)
             return true;
@@ -39,12 +38,12 @@ static void *run(void *context)
 }
 
 struct patrol *patrol_start(bool (*check)(void *context, struct problem *problem), void *context,
-                            unsigned period_s, struct problem *problem)
+                            struct problem *problem)
 {
     struct patrol *patrol = malloc(sizeof *patrol);
     int error = ENOMEM;
     if (patrol) {
-        *patrol = (struct patrol){check, context, period_s};
+        *patrol = (struct patrol){check, context};
         sem_init(&patrol->stop, 0, 0);
         error = pthread_create(&patrol->thread, NULL, run, patrol);
     }

@@ -15,10 +15,10 @@
  * connection each time. */
 #include "mysql/log.h"
 
+#include "database/patrol.h"
 #include "mysql/convert.h"
 #include "mysql/events.h"
 #include "mysql/lacks.h"
-#include "mysql/patrol.h"
 #include "mysql/scan.h"
 
 #include <inttypes.h>
@@ -27,7 +27,6 @@
 #include <stdlib.h>
 
 #define LOCK_NAME "CONCAT('shmbloom ', %" PRIu32 ")"
-#define PATROL_EVERY_S 5
 
 struct database_log {
     struct database_address address;
@@ -172,7 +171,7 @@ static bool start(struct database_log *log, const struct column_name *names,
     if (!log->stream || !is_same_server(log, log->stream, problem) ||
         !stream_start(log->stream, &tip, log->id, problem))
         return false;
-    log->patrol = patrol_start(check_unlogged, log, PATROL_EVERY_S, problem);
+    log->patrol = patrol_start(check_unlogged, log, problem);
     return log->patrol;
 }
 

@@ -1,2 +1,2 @@
 command_sources += files('backend.c', 'client.c', 'column.c', 'compressed.c', 'convert.c', 'events.c', 'lacks.c',
-  'log.c', 'lookout.c', 'patrol.c', 'rows.c', 'scan.c', 'statement.c', 'stream.c', 'tls.c', 'url.c')
+  'log.c', 'lookout.c', 'rows.c', 'scan.c', 'statement.c', 'stream.c', 'tls.c', 'url.c')

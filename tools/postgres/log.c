@@ -6,11 +6,14 @@
  * - A commit is in the log before it is visible; with synchronous replication, long before. Until
  *   it is visible, its transaction keeps its lock on the table. So a scan first waits for all who
  *   hold that lock, and then sees whatever was logged before it began.
- * - tip.h says why a tip covers every row that can be seen. */
+ * - tip.h says why a tip covers every row that can be seen.
+ * - A failover may move the URL's name and leave the old primary running, which no open connection
+ *   would show. A patrol looks where the URL leads now. */
 #include "postgres/log.h"
 
 #include "common/clock.h"
 #include "common/message.h"
+#include "database/patrol.h"
 #include "postgres/lacks.h"
 #include "postgres/scan.h"
 #include "postgres/tip.h"
@@ -34,6 +37,7 @@ struct own_log {
     struct pg_connection control;
     struct pg_stream stream;
     struct pg_tip tip;
+    struct patrol *patrol;
 };
 
 static struct own_log *unwrap(struct database_log *log)
@@ -66,6 +70,24 @@ static bool read_definitions(struct own_log *log, struct problem *problem)
     return is_read && pg_done(pg_run(&log->control, problem, "COMMIT"));
 }
 
+/* A connection that cannot be had says nothing against the ones that work. */
+static bool leads_to_same_server(void *context, struct problem *problem)
+{
+    struct own_log *log = context;
+    struct pg_connection connection;
+    struct pg_target target = {&log->address, .wants_primary = true};
+    bool is_same = !pg_connect(&connection, &target, log->interrupt_fd, problem) ||
+                   pg_stream_is_beside(&log->stream, &connection, problem) || !connection.server;
+    pg_abandon(&connection);
+    return is_same;
+}
+
+/* A standby's URL may well lead to any of several. */
+static bool start_patrol(struct own_log *log, struct problem *problem)
+{
+    return log->tip.is_standby || (log->patrol = patrol_start(leads_to_same_server, log, problem));
+}
+
 /* The control connection is idle throughout the first scan. */
 static bool start(struct own_log *log, struct problem *problem)
 {
@@ -81,7 +103,7 @@ static bool start(struct own_log *log, struct problem *problem)
                   "('idle_session_timeout', '0'), ('jit', '0'),"
                   "('default_transaction_isolation', 'read committed')") &&
            read_definitions(log, problem) && pg_tip_prepare(&log->tip, problem) &&
-           pg_stream_open(&log->stream, control, problem);
+           pg_stream_open(&log->stream, control, problem) && start_patrol(log, problem);
 }
 
 struct database_log *pg_log_open(const struct database_address *address,
@@ -115,6 +137,7 @@ struct database_log *pg_log_open(const struct database_address *address,
 void pg_log_close(struct database_log *opened)
 {
     struct own_log *log = unwrap(opened);
+    patrol_stop(log->patrol);
     pg_tip_free(&log->tip);
     pg_stream_close(&log->stream);
     pg_abandon(&log->control);
@@ -200,7 +223,9 @@ void pg_log_read(struct database_log *opened, const struct log_reader *reader,
     pg_stream_read(&log->stream, log->definitions, log->count, reader, problem);
 }
 
-bool pg_log_tip(struct database_log *log, uint64_t *position, struct problem *problem)
+bool pg_log_tip(struct database_log *opened, uint64_t *position, struct problem *problem)
 {
-    return pg_tip_ask(&unwrap(log)->tip, position, problem);
+    struct own_log *log = unwrap(opened);
+    return (!log->patrol || patrol_is_content(log->patrol, problem)) &&
+           pg_tip_ask(&log->tip, position, problem);
 }
