@@ -69,7 +69,8 @@ static const struct command commands[] = {
      "A filter that is given the file takes keys that the column calls equal for the same key.\n"
      "A filter whose source is --database needs no file.\n\n"
      "Example:\n"
-     "  shmbloom collation skus.collation --database mysql://app@db/shop --table skus --column sku\n"},
+     "  shmbloom collation skus.collation --database mysql://app@db/shop --table skus --column "
+     "sku\n"},
     {"plan", command_plan, TAKES_SIZE | TAKES_WINDOW | NEEDS_CAPACITY | TAKES_JSON,
      "-n KEYS [OPTION...]", "Show the memory and error rates of a filter before making it",
      "Example:\n  shmbloom plan -n 200M -p 0.1%\n"},

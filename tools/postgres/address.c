@@ -45,9 +45,9 @@ static bool check_url(const char *url, struct problem *problem)
 static bool is_refusal(const char *message)
 {
     static const char *const signs[] = {
-        "authentication failed", "no password supplied", "does not exist",
-        "pg_hba.conf",           "permission denied",    "not permitted to log in",
-        "certificate",           "invalid ",             "SSL was required",
+        "authentication failed", "no password supplied",    "does not exist", "pg_hba.conf",
+        "permission denied",     "not permitted to log in", "certificate",    "invalid ",
+        "SSL was required",
     };
     for (size_t i = 0; i < sizeof signs / sizeof *signs; i++)
         if (strstr(message, signs[i]))
@@ -97,7 +97,9 @@ PGconn *pg_address_open(const struct pg_target *target, struct problem *problem)
         {"hostaddr", target->host_address},
         {"port", target->port},
     };
-    enum { COUNT = sizeof settings / sizeof *settings };
+    enum {
+        COUNT = sizeof settings / sizeof *settings
+    };
     const char *names[COUNT + 1] = {0};
     const char *values[COUNT + 1] = {0};
     for (size_t i = 0; i < COUNT; i++) {
