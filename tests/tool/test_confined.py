@@ -20,9 +20,11 @@ def in_64_mib(root, tool, name):
     group.mkdir()
     (group / limit).write_text("64M")
 
+    # Meson sets MALLOC_PERTURB_, which would fill the buffers that the reader only reserves.
     def run(script):
+        script = f"unset MALLOC_PERTURB_; echo $$ >{group}/cgroup.procs; {script}"
         return subprocess.run(
-            ["sh", "-c", f"echo $$ >{group}/cgroup.procs; {script}", tool.path],
+            ["sh", "-c", script, tool.path],
             capture_output=True, text=True,
         )
 
