@@ -347,7 +347,8 @@ def test_integers_are_stored_as_their_text(database, run, found):
 def test_a_binary_column_is_stored_as_its_bytes(tool, name, database, run):
     run(database.recipe("bytes"))
     # Neither an argument nor -0 can hold a NUL.
-    tool("verify", name, "--format", "csv", "--exact", "--from", "-", input=b'"\xff\0""\xe9\n"\n\0\n')
+    tool("verify", name, "--format", "csv", "--exact", "--from", "-",
+         input=b'"\xff\0""\xe9\n"\n\0\n')
     assert tool.answers(name, "", "\udcff") == ["absent"] * 2
 
 

@@ -17,7 +17,8 @@ def test_the_advice_suffices_for_a_new_server(release, tool, follow):
     with Postgres(release, wal_level="replica", max_replication_slots=0) as server:
         server.sql("""
             CREATE ROLE "Web" LOGIN; CREATE SCHEMA sales;
-            CREATE TABLE sales.products (sku int, secret text); INSERT INTO sales.products VALUES (1);
+            CREATE TABLE sales.products (sku int, secret text);
+            INSERT INTO sales.products VALUES (1);
             CREATE TABLE sales.heir (PRIMARY KEY (sku)) INHERITS (sales.products);
             ALTER TABLE sales.products ENABLE ROW LEVEL SECURITY""")
         doctor = ["doctor", "--database", server.url("Web"), "--table", "sales.products",

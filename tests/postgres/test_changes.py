@@ -40,7 +40,8 @@ CHANGES = {
         PARTITIONED + STAGED,
         "ALTER TABLE products ATTACH PARTITION staged FOR VALUES FROM (50) TO (60)"),
     "partition created": (
-        PARTITIONED, f"CREATE TABLE p PARTITION OF products FOR VALUES FROM (50) TO (60); {INSERT}"),
+        PARTITIONED,
+        f"CREATE TABLE p PARTITION OF products FOR VALUES FROM (50) TO (60); {INSERT}"),
     "partition filled while detached": (
         PARTITIONED + "ALTER TABLE low RENAME TO p; DROP PUBLICATION shmbloom;"
         "CREATE PUBLICATION shmbloom FOR TABLE products",
@@ -48,7 +49,8 @@ CHANGES = {
            ALTER TABLE products ATTACH PARTITION p DEFAULT"""),
     "heir adopted": (STAGED + ALL_TABLES, "ALTER TABLE staged INHERIT products"),
     "unlogged for a while": (
-        ALL_TABLES, f"ALTER TABLE products SET UNLOGGED; {INSERT}; ALTER TABLE products SET LOGGED"),
+        ALL_TABLES,
+        f"ALTER TABLE products SET UNLOGGED; {INSERT}; ALTER TABLE products SET LOGGED"),
     "unpublished for a while": ("", f"""ALTER PUBLICATION shmbloom DROP TABLE products; {INSERT};
                                         ALTER PUBLICATION shmbloom ADD TABLE products"""),
     "inserts unpublished for a while": (
@@ -104,8 +106,8 @@ def test_a_transaction_from_before_the_start_is_waited_for(products, follow, is_
     early.execute(f"BEGIN; {INSERT}" + ("; PREPARE TRANSACTION 'p'" if is_prepared else ""))
     try:
         [host] = follow(products.url("follower"), wait=False)
-        host.follower.wait_for_output(
-            "pg_prepared_xacts" if is_prepared else f"process {early.connection.get_backend_pid()} ")
+        pid = early.connection.get_backend_pid()
+        host.follower.wait_for_output("pg_prepared_xacts" if is_prepared else f"process {pid} ")
         assert host.check(50) == UNKNOWN
     finally:
         early.execute("COMMIT PREPARED 'p'" if is_prepared else "COMMIT")

@@ -32,7 +32,8 @@ WRITES = {
     "as a subscriber does": ("SELECT pg_replication_origin_create('elsewhere')",
                              "SELECT pg_replication_origin_session_setup('elsewhere')", INSERT),
     "across files": f"BEGIN; SELECT pg_switch_wal(); {INSERT}; SELECT pg_switch_wal(); END",
-    "after upkeep": ("VACUUM FREEZE ANALYZE products", "VACUUM FREEZE pg_class", "CHECKPOINT", INSERT),
+    "after upkeep": ("VACUUM FREEZE ANALYZE products", "VACUUM FREEZE pg_class",
+                     "CHECKPOINT", INSERT),
     "column dropped before the key": f"ALTER TABLE products DROP note; {INSERT}",
     "beside other tables": f"""
         CREATE TABLE lines (sku text); ALTER PUBLICATION shmbloom ADD TABLE lines;

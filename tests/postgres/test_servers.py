@@ -132,8 +132,9 @@ def test_it_will_not_be_a_synchronous_standby(own_server, follow, eventually):
 def test_tls_and_a_password_that_is_shown_nowhere(own_server, follow, tool, name, tmp_path):
     folder, secret = own_server.folder, "s3cret w@rd"
     subprocess.run(
-        ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
-         "-subj", "/CN=localhost", "-keyout", folder / "key", "-out", folder / "certificate"],
+        ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
+         "-nodes", "-subj", "/CN=localhost", "-keyout", folder / "key",
+         "-out", folder / "certificate"],
         check=True, capture_output=True, **own_server.as_owner)
     own_server.sql(f"CREATE ROLE far LOGIN REPLICATION PASSWORD '{secret}';"
                    "GRANT SELECT (sku) ON products TO far")
