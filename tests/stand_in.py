@@ -4,7 +4,7 @@ import ctypes
 import threading
 import time
 
-REPLICATED, LEFT = 1, 2
+REPLICATED = 1
 
 
 class State(ctypes.Structure):
@@ -41,8 +41,8 @@ class Replicator:
     def be_fresh(self, fresh):
         self.call("renew", ctypes.c_int64(int(time.monotonic() + 3600) * 1000 if fresh else 0))
 
-    def leave(self):
-        self.call("set_mode", LEFT)
+    def have_adds_wait(self, ms):
+        self.call("set_patience", ctypes.c_int64(ms))
 
     def awaited(self):
         state = State()

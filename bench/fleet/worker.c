@@ -1,8 +1,7 @@
 /* A worker on one host, given a filter's name. It reads commands, and answers each with a number.
  *
- *     add KEY 1          the time, in ns, at which it began
- *     watch KEY 1        the time at which it first found the key
- *     load FIRST COUNT   the ns until every host had all the keys
+ *     add FIRST COUNT    the median ns that each key took to reach every host
+ *     load FIRST COUNT   the ns until every host had all the keys, which are added in batches
  *     check FIRST COUNT  the ns that they took
  */
 #include "../driver/support.h"
@@ -13,29 +12,31 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 
-#define BATCH_KEYS 1000
-#define BATCHES_PER_WAIT 200 /* well within the journal */
+#define BATCH_KEYS 10000
+#define BATCHES_PER_WAIT 20 /* for asynchronous adds, well within the journal */
 #define LIMIT_MS 30000
-#define WATCH_POLL_NS 50000
+#define MOST_SINGLE_ADDS 1000
 
-static uint64_t add(struct shmbloom *filter, int64_t key)
+static int compare(const void *one, const void *other)
 {
-    uint64_t began_ns = support_now_ns();
-    support_must(shmbloom_add_int(filter, key), "adding");
-    return began_ns;
+    return (*(const uint64_t *)one > *(const uint64_t *)other) -
+           (*(const uint64_t *)one < *(const uint64_t *)other);
 }
 
-/* It sleeps between looks, since spinning would take a core from Redis and the replicators. */
-static uint64_t watch(struct shmbloom *filter, int64_t key)
+static uint64_t add(struct shmbloom *filter, int64_t first, int64_t count)
 {
-    uint64_t limit_ns = support_now_ns() + LIMIT_MS * UINT64_C(1000000);
-    while (shmbloom_check_int(filter, key) != SHMBLOOM_MAYBE) {
-        support_must(support_now_ns() < limit_ns ? 0 : -ETIMEDOUT, "watching");
-        nanosleep(&(struct timespec){.tv_nsec = WATCH_POLL_NS}, NULL);
+    uint64_t took_ns[MOST_SINGLE_ADDS];
+    support_must(count > 0 && count <= MOST_SINGLE_ADDS ? 0 : -EINVAL, "counting");
+    for (int64_t i = 0; i < count; i++) {
+        /* Back to back, adds would find the replicators awake. */
+        nanosleep(&(struct timespec){.tv_nsec = 500000 + i * 377000 % 1000000}, NULL);
+        uint64_t began_ns = support_now_ns();
+        support_must(shmbloom_add_int(filter, first + i), "adding");
+        took_ns[i] = support_now_ns() - began_ns;
     }
-    return support_now_ns();
+    qsort(took_ns, (size_t)count, sizeof *took_ns, compare);
+    return took_ns[count / 2];
 }
 
 static uint64_t load(struct shmbloom *filter, int64_t first, int64_t count)
@@ -71,9 +72,7 @@ static uint64_t obey(struct shmbloom *filter, char *line)
     int64_t count = strtoll(rest, NULL, 10);
     switch (*line) {
     case 'a':
-        return add(filter, first);
-    case 'w':
-        return watch(filter, first);
+        return add(filter, first, count);
     case 'l':
         return load(filter, first, count);
     default:
@@ -86,7 +85,6 @@ int main(int argc, char **argv)
     char line[256];
     struct shmbloom *filter = NULL;
     support_must(argc == 2 ? shmbloom_open(&filter, argv[1], 0) : -EINVAL, "opening");
-    prctl(PR_SET_TIMERSLACK, 1000);
     while (fgets(line, sizeof line, stdin)) {
         printf("%" PRIu64 "\n", obey(filter, line));
         fflush(stdout);

@@ -1,22 +1,22 @@
-"""Two hosts, each with a /dev/shm of its own, and a Redis between them on loopback."""
+"""Three hosts, each with a /dev/shm of its own, and a Redis between them on loopback."""
 
 import itertools
 import random
 import socket
-import statistics
 import subprocess
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
-from driver import Process, read_line
+from driver import Process
 from model import OURS, Case, Context, Failure, Result
 
 NAME = "fleet"
+ASYNC = "async"
 CAPACITY = 10_000_000
 SETBIT = "pipelined SETBIT, 7 a key"
-WORKLOAD = "2 hosts and Redis on loopback, a filter for 10 M decimal IDs at 1%"
+WORKLOAD = "3 hosts and Redis on loopback, a filter for 10 M decimal IDs at 1%"
 
 
 def wait_for(what: str, condition: Callable[[], object]) -> None:
@@ -50,10 +50,9 @@ class Host:
     def __init__(self, context: Context, stack: ExitStack, port: str, label: str) -> None:
         self.context, self.stack = context, stack
         config = context.scratch / f"{label}.conf"
-        config.write_text(
-            f"[{NAME}]\nredis = redis://127.0.0.1:{port}\nhost = {label}\ncapacity = {CAPACITY}\n"
-            f"state-dir = none\nseed = 1\ndeadline = {2 if context.quick else 5}s\n"
-        )
+        shared = (f"redis = redis://127.0.0.1:{port}\ncapacity = {CAPACITY}\nstate-dir = none\n"
+                  "seed = 1\ndeadline = 5s\n")
+        config.write_text(f"[{NAME}]\n{shared}[{ASYNC}]\n{shared}replication = async\n")
         config.chmod(0o600)
         script = 'mount -t tmpfs tmpfs /dev/shm && exec "$@"'
         self.pid = start(stack, "unshare", "--mount", "sh", "-c", script, "sh",
@@ -61,15 +60,16 @@ class Host:
         self.inside = ["nsenter", "--mount", "--target", str(self.pid)]
 
     def answers(self) -> bool:
-        command = [*self.inside, self.context.tool, "check", NAME, "key"]
-        return subprocess.run(command, capture_output=True).stdout.startswith(b"absent")
+        commands = ([*self.inside, self.context.tool, "check", name, "k"] for name in (NAME, ASYNC))
+        return all(subprocess.run(command, capture_output=True).stdout.startswith(b"absent")
+                   for command in commands)
 
     def worker(self, name: str = NAME) -> Process:
         program = self.context.build_dir / "bench" / "fleet-worker"
         return self.stack.enter_context(Process(*self.inside, program, name))
 
     def processor_ns(self) -> int:
-        """Of serve and its replicator."""
+        """Of serve and its replicators."""
         children = Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split()
         files = (Path(f"/proc/{pid}/schedstat") for pid in (self.pid, *children))
         return sum(int(file.read_text().split()[0]) for file in files)
@@ -81,24 +81,15 @@ def idling(context: Context, host: Host) -> Case:
         time.sleep(0.1 if context.quick else 0.5)
         return 100 * (host.processor_ns() - before) / (time.monotonic_ns() - began)
 
-    return Case("replicate nothing", WORKLOAD, "% of a core", context.interleave({OURS: percent}))
+    results = context.interleave({OURS: percent})
+    return Case("keep two idle filters", WORKLOAD, "% of a core", results)
 
 
-def visibility(context: Context, adder: Process, watcher: Process) -> Iterator[Case]:
-    rng, keys = random.Random(1), itertools.count(-1, -1)
-
-    def delay_ms() -> float:
-        key = next(keys)
-        print("watch", key, 1, sep="\t", file=watcher.child.stdin, flush=True)
-        time.sleep(rng.uniform(0, 0.002))  # or adds would fall in step with the replicator
-        [added] = adder("add", key, 1)
-        return (float(read_line(watcher.child)) - added) / 1e6
-
-    count = 100 if context.quick else 500
-    rounds = [[delay_ms() for _ in range(count)] for _ in range(context.rounds)]
-    for label, percentile in ("median", 50), ("p99", 99):
-        samples = [statistics.quantiles(each, n=100)[percentile - 1] for each in rounds]
-        yield Case(f"see an add on another host, {label}", WORKLOAD, "ms", [Result(OURS, samples)])
+def adding_one(context: Context, adder: Process) -> Case:
+    count = 50 if context.quick else 500
+    firsts = itertools.count(-count, -count)
+    results = context.interleave({OURS: lambda: adder("add", next(firsts), count)[0] / 1e6})
+    return Case("add a key on every host, median", WORKLOAD, "ms", results)
 
 
 def setbit_rate(port: str, keys: int) -> Callable[[], float]:
@@ -118,14 +109,13 @@ def setbit_rate(port: str, keys: int) -> Callable[[], float]:
     return measure
 
 
-def adding(context: Context, adder: Process, port: str, count: int) -> Case:
+def adding(context: Context, label: str, adder: Process, port: str, count: int) -> Case:
     firsts = itertools.count(0, count)
     results = context.interleave({
         OURS: lambda: count * 1e9 / adder("load", next(firsts), count)[0],
         SETBIT: setbit_rate(port, count // 25),
     })
-    workload = f"{WORKLOAD}, a wait every 200 k keys"
-    return Case("replicated add", workload, "keys/s", results, {SETBIT: 5})
+    return Case(label, WORKLOAD, "keys/s", results, {SETBIT: 20})
 
 
 def checking(context: Context, host: Host, replica: Process, keys: int) -> Case:
@@ -147,11 +137,11 @@ def run(context: Context) -> Iterator[Case]:
         return
     with ExitStack() as stack:
         port = start_redis(context, stack)
-        a, b = (Host(context, stack, port, label) for label in "ab")
-        wait_for("the fleet", lambda: a.answers() and b.answers())
-        adder, watcher = a.worker(), b.worker()
+        a, b, _ = hosts = [Host(context, stack, port, label) for label in "abc"]
+        wait_for("the fleet", lambda: all(host.answers() for host in hosts))
         count = 250_000 if context.quick else 1_500_000
         yield idling(context, a)
-        yield from visibility(context, adder, watcher)
-        yield adding(context, adder, port, count)
-        yield checking(context, b, watcher, count * (context.rounds + 1))
+        yield adding_one(context, a.worker())
+        yield adding(context, "add in batches of 10 k", a.worker(), port, count)
+        yield adding(context, "the same with async", a.worker(ASYNC), port, count)
+        yield checking(context, b, b.worker(), count * (context.rounds + 1))

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Run luacheck on the binding, and on the Lua of the tests and the benchmark.
+# Run luacheck on the binding, on Redis's script, and on the Lua of the tests and the benchmark.
 set -eu
 cd "$(dirname "$0")/../.."
-luacheck --quiet --no-color bindings/lua bench/lua tests/lua tests/nginx tests/soak
+luacheck --quiet --no-color bindings/lua tools/fleet bench/lua tests/lua tests/nginx tests/soak

@@ -84,12 +84,6 @@ class Exception extends \RuntimeException
 
     /**
      * @var int
-     * @cvalue -SHMBLOOM_E_LEFT_FLEET
-     */
-    public const LEFT_FLEET = UNKNOWN;
-
-    /**
-     * @var int
      * @cvalue -SHMBLOOM_E_EMPTY_SOURCE
      */
     public const EMPTY_SOURCE = UNKNOWN;

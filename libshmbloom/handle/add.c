@@ -113,7 +113,7 @@ HOT_INLINE int add_one(struct shmbloom *filter, struct shmbloom_key key, struct 
         struct writer *writer;
         const struct view *view = enter(filter, threads, &writer);
         uint64_t hash = hash_key(view->hasher, key.data, key.len);
-        int error = view->add_error;
+        int error = view->open_error;
         if (hash_is_unreadable(view->hasher, hash) && !error)
             error = SHMBLOOM_E_BAD_KEY;
         bool done = error;
@@ -199,7 +199,7 @@ int PROBE(add_many)(struct shmbloom *filter, const struct shmbloom_key *keys, si
         const struct view *view = enter(filter, threads, &writer);
         struct batch batch = {keys + done, batch_size(view, total - done),
                               is_new ? is_new + done : unwanted, .progress.is_new = true};
-        if (!view->add_error)
+        if (!view->open_error)
             add_batch(view, &writer->run, &batch);
         bool may_be_full = count(view, writer, batch.gain);
         view_leave(threads);

@@ -119,15 +119,39 @@ bool shmbloom_try_check(struct shmbloom *filter, const struct shmbloom_key *keys
            confirm_misses(filter, keys, count, answers, ticket, false);
 }
 
+/* After an add: false unless the filter may be replicated. If that segment goes before the add has
+ * been sent, the next wait must fail. */
+static bool note_replicated_add(struct shmbloom *filter)
+{
+    uint64_t identity = atomic_load_explicit(&filter->replicated_identity, memory_order_relaxed);
+    if (unlikely(identity) &&
+        !atomic_load_explicit(&filter->unawaited_identity, memory_order_relaxed))
+        atomic_store(&filter->unawaited_identity, identity);
+    return identity;
+}
+
 int shmbloom_add(struct shmbloom *filter, const void *key, size_t len)
 {
-    return filter->writable ? filter->probe->add(filter, key, len) : -EROFS;
+    int result = filter->writable ? filter->probe->add(filter, key, len) : -EROFS;
+    if (result < 0 || likely(!note_replicated_add(filter)))
+        return result;
+    int error = shmbloom_add_finish(filter);
+    return error ? error : result;
+}
+
+int shmbloom_add_part(struct shmbloom *filter, const struct shmbloom_key *keys, size_t count,
+                      uint8_t *is_new)
+{
+    int error = filter->writable ? filter->probe->add_many(filter, keys, count, is_new) : -EROFS;
+    note_replicated_add(filter);
+    return error;
 }
 
 int shmbloom_add_many(struct shmbloom *filter, const struct shmbloom_key *keys, size_t count,
                       uint8_t *is_new)
 {
-    return filter->writable ? filter->probe->add_many(filter, keys, count, is_new) : -EROFS;
+    int error = shmbloom_add_part(filter, keys, count, is_new);
+    return error ? error : shmbloom_add_finish(filter);
 }
 
 void shmbloom_report_false_positive(struct shmbloom *filter)

@@ -66,7 +66,7 @@ int shmbloom_add_many_int(struct shmbloom *filter, const int64_t *keys, size_t c
     int error = 0;
     for (size_t done = 0; !error && done < count; done += INTEGER_BATCH_KEYS) {
         size_t step = integer_batch_fill(&batch, keys + done, count - done, takes_numbers(filter));
-        error = shmbloom_add_many(filter, batch.keys, step, is_new ? is_new + done : NULL);
+        error = shmbloom_add_part(filter, batch.keys, step, is_new ? is_new + done : NULL);
     }
-    return error;
+    return error ? error : shmbloom_add_finish(filter);
 }

@@ -24,8 +24,8 @@ static const struct layer *only_holder(const struct view *view, struct shmbloom_
 
 static int remove_from(const struct view *view, struct shmbloom_key key)
 {
-    if (view->add_error)
-        return view->add_error;
+    if (view->open_error)
+        return view->open_error;
     if (!view->kind->counts_adds)
         return SHMBLOOM_E_NOT_COUNTING;
     uint64_t hash = hash_key(view->hasher, key.data, key.len);

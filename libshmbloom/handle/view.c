@@ -15,7 +15,7 @@ static void make_empty(struct view *view, int error)
     memset(view, 0, offsetof(struct view, layers));
     view->word = &unmoving_word;
     view->maintain_at_ms = INT64_MAX;
-    view->check_error = view->add_error = view->open_error = error;
+    view->check_error = view->open_error = error;
 }
 
 struct shmbloom *view_new_handle(const struct path *path, bool writable)
@@ -23,15 +23,12 @@ struct shmbloom *view_new_handle(const struct path *path, bool writable)
     struct shmbloom *filter = aligned_alloc(alignof(struct shmbloom), sizeof *filter);
     if (!filter)
         return NULL;
+    memset(filter, 0, sizeof *filter);
     filter->probe = probe_best();
     filter->writable = writable;
-    filter->always_answers = false;
-    atomic_init(&filter->has_integer_rule, false);
     filter->path = *path;
     make_empty(&filter->views[0], -ENOENT);
-    memset(&filter->tally, 0, sizeof filter->tally);
     process_wipe_on_fork(&filter->wiped, &filter->tally, sizeof filter->tally);
-    filter->leaving.head = NULL;
     filter->shortcut.tick = NO_SHORTCUT;
     atomic_init(&filter->view, &filter->views[0]);
     return filter;
@@ -113,9 +110,7 @@ int view_check_error(const struct header *header, const struct state *state, uin
         return SHMBLOOM_E_DISABLED;
     if (!(state->flags & STATE_LOADED))
         return SHMBLOOM_E_NOT_LOADED;
-    bool stale =
-        (word & WORD_REPLICATED) && !view_outlasts_a_tick(atomic_load(&header->fresh_until_ms));
-    return stale || (word & WORD_LEFT) ? SHMBLOOM_E_STALE : 0;
+    return (word & WORD_REPLICATED) && !view_has_lease(header) ? SHMBLOOM_E_STALE : 0;
 }
 
 /* Work out once what checks and adds would otherwise ask each time. */
@@ -125,7 +120,6 @@ static void derive(struct view *view, const struct state *state)
     const struct layer_spec *first = &state->layers[0];
     bool loaded = state->flags & STATE_LOADED;
     view->check_error = view_check_error(view->segment->header, state, view->word_seen);
-    view->add_error = view->word_seen & WORD_LEFT ? SHMBLOOM_E_LEFT_FLEET : 0;
     view->hasher = hasher_for(settings->seed, view->rule);
     view->writer.stripe = (unsigned)sched_getcpu() % COUNT_STRIPES;
     view->kind = kind_of(settings, state);
@@ -185,7 +179,7 @@ static void build(struct view *view, const struct shmbloom *filter, const struct
     if (!error)
         error = load_state(view, old);
     if (error)
-        view->check_error = view->add_error = view->open_error = error;
+        view->check_error = view->open_error = error;
     if (!error && filter->always_answers) {
         view->check_error = 0;
         view->confirms_misses = false;
@@ -220,6 +214,9 @@ static void replace(struct shmbloom *filter, struct view *old)
     struct view *view = &filter->views[old == &filter->views[0]];
     build(view, filter, old);
     flush_counts(filter, view);
+    /* Before any add can use the view. */
+    if (!view->open_error && (view->word_seen & WORD_REPLICATED))
+        atomic_store(&filter->replicated_identity, view->segment->settings.identity);
     if (filter->leaving.head &&
         (view->segment != old->segment || labs(view->tick - filter->leaving_tick) > 1))
         layer_unmap(&filter->leaving);

@@ -32,8 +32,7 @@ struct view {
     bool confirms_misses; /* it answers, and is followed */
     bool needs_sweep;
     int check_error;
-    int add_error;
-    int open_error; /* if it is set, so are the other two, and there is nothing to use */
+    int open_error; /* if it is set, so is the other, and there is nothing to use */
     uint32_t layer_count;
     struct segment *segment;
     struct key_rule *rule;
@@ -68,6 +67,9 @@ struct shmbloom {
     struct wiped wiped; /* the tally, so that a child does not report its parent's counts again */
     bool writable;
     bool never_waits;
+    _Atomic uint64_t replicated_identity; /* of the last replicated segment in view, or 0 */
+    _Atomic uint64_t
+        unawaited_identity;        /* of the one that took the first add since the last wait */
     _Atomic bool has_integer_rule; /* as of the last refresh */
     bool always_answers; /* even while disabled, stale or not loaded; for a rebuild's own use */
     struct path path;
@@ -98,10 +100,13 @@ struct writer *view_thread_writer(const struct view *view);
 /* Why checks on a sound state answer "unknown", or 0. */
 int view_check_error(const struct header *header, const struct state *state, uint64_t word);
 
-/* Whether a replica with this deadline may answer through a view that is made now. */
-static inline bool view_outlasts_a_tick(int64_t deadline_ms)
+/* Whether a replica may answer through a view that is made now, and so for up to a tick. The
+ * monotonic clock stands still while the host is suspended, so the wall clock must agree. */
+static inline bool view_has_lease(const struct header *header)
 {
-    return clock_now_ms() + 1000 + CLOCK_LAG_MS < deadline_ms;
+    int64_t wall_ms = atomic_load(&header->following.current_wall_ms); /* 0 from 0.1.0 */
+    return clock_now_ms() + 1000 + CLOCK_LAG_MS < atomic_load(&header->fresh_until_ms) &&
+           (!wall_ms || clock_read_ms(CLOCK_REALTIME_COARSE) + 1000 + CLOCK_LAG_MS < wall_ms);
 }
 
 HOT_INLINE struct watch view_watch(const struct view *view)

@@ -70,7 +70,6 @@ enum shmbloom_error {
     SHMBLOOM_E_NOT_LOADED = -10001,        /**< No rebuild or restore has filled it yet. */
     SHMBLOOM_E_DISABLED = -10002,          /**< After shmbloom_disable(). */
     SHMBLOOM_E_STALE = -10003,             /**< This host may be behind the others. */
-    SHMBLOOM_E_LEFT_FLEET = -10004,        /**< This host has left the others, and takes no adds. */
     SHMBLOOM_E_NOT_A_FILTER = -10005,      /**< Another kind of file has the name. */
     SHMBLOOM_E_DAMAGED = -10006,           /**< The segment was cut short or overwritten. */
     SHMBLOOM_E_NEWER_FORMAT = -10007,      /**< Of a segment or a snapshot. */
@@ -135,7 +134,8 @@ enum shmbloom_open_flags {
     SHMBLOOM_READ_ONLY = 1,
     /** Succeed although the filter is missing or unusable, and attach once it can be used. */
     SHMBLOOM_MAY_BE_MISSING = 2,
-    /** For event loops. Where a check would wait, it gives SHMBLOOM_UNCONFIRMED instead. */
+    /** For event loops. Where a check would wait, it gives SHMBLOOM_UNCONFIRMED instead. An add
+     *  leaves its wait to the caller: see shmbloom_add_patience_ms(). */
     SHMBLOOM_NO_WAIT = 4,
 };
 
@@ -191,8 +191,11 @@ enum shmbloom_answer shmbloom_check(struct shmbloom *filter, const void *key, si
  * The add that finds a layer full or a window's slice over allocates the next, if the admin lock is
  * free and there is room. Otherwise adds go on into the present layer.
  *
+ * On a replicated filter it then waits until no host can call the key absent, unless replication is
+ * asynchronous. A batch waits once.
+ *
  * @return 1 if the key is new, 0 if it may have been added before, SHMBLOOM_E_BAD_KEY, -EROFS,
- *         SHMBLOOM_E_LEFT_FLEET on a host that has left its fleet, or an error of shmbloom_open().
+ *         -ETIMEDOUT (the key is stored here, and is still sent), or an error of shmbloom_open().
  */
 int shmbloom_add(struct shmbloom *filter, const void *key, size_t len);
 
@@ -233,11 +236,23 @@ int shmbloom_add_many(struct shmbloom *filter, const struct shmbloom_key *keys, 
  */
 int shmbloom_remove(struct shmbloom *filter, const void *key, size_t len);
 
+/** For a batch that comes in parts: shmbloom_add_many() without its wait, and then the wait. */
+int shmbloom_add_part(struct shmbloom *filter, const struct shmbloom_key *keys, size_t count,
+                      uint8_t *is_new);
+int shmbloom_add_finish(struct shmbloom *filter);
+
 /**
- * Wait until every host of a replicated filter has the adds that have returned on this host, or is
- * answering "unknown". So: add, wait, and then commit the row. On a filter that is not replicated
- * it returns at once.
- * @return 0, -ETIMEDOUT (the adds are still sent), -EROFS, or an error of shmbloom_open().
+ * How long an add would wait for other hosts now, or -1 if adds do not wait. Under SHMBLOOM_NO_WAIT
+ * that wait is the caller's to make, with shmbloom_wait_begin().
+ */
+int64_t shmbloom_add_patience_ms(struct shmbloom *filter);
+
+/**
+ * Wait until no host of a replicated filter can call absent a key whose add has returned on this
+ * host. Adds do that themselves, unless replication is asynchronous. On a filter that is not
+ * replicated it returns at once.
+ * @return 0, -ETIMEDOUT (the adds are still sent), SHMBLOOM_E_REPLACED if this handle's adds went
+ * to a filter that has since been dropped, -EROFS, or an error of shmbloom_open().
  */
 int shmbloom_wait(struct shmbloom *filter, uint64_t timeout_ms);
 
@@ -467,7 +482,9 @@ struct shmbloom_rebuild_options {
     bool find_missed;
     /** If not NULL, and nonzero before the swap, the commit gives up with SHMBLOOM_E_CANCELLED. */
     const volatile sig_atomic_t *cancel;
-    uint64_t reserved[8];
+    /** See shmbloom_replica.h. */
+    uint64_t replica_edits;
+    uint64_t reserved[7];
 };
 
 /** What a rebuild did or, after an error, what it knew by then. */
@@ -592,7 +609,8 @@ int shmbloom_merge(struct shmbloom *filter, struct shmbloom *other);
 
 /**
  * Forget every key, and keep the size and the key rule.
- * @return 0, SHMBLOOM_E_IS_REPLICATED, or an error of a rebuild.
+ * @return 0, an error of a rebuild; or, if it is replicated, SHMBLOOM_E_STALE on a host that is
+ *         behind and SHMBLOOM_E_IS_REPLICATED for a window.
  */
 int shmbloom_clear(struct shmbloom *filter);
 

@@ -16,6 +16,8 @@ extern "C" {
 enum shmbloom_create_flags {
     /** Create the filter in the mode SHMBLOOM_REPLICATED. */
     SHMBLOOM_CREATE_REPLICATED = 1,
+    /** With that: its adds wait from the start, as after shmbloom_replica_set_patience(). */
+    SHMBLOOM_CREATE_WAITING = 2,
 };
 
 /** For `replica_flags` in the struct shmbloom_rebuild_options of a restore. */
@@ -32,6 +34,11 @@ enum shmbloom_restore_flags {
     SHMBLOOM_RESTORE_PREDECESSOR = 2,
     /** Only add the snapshot's keys. A filter that is not loaded stays so. */
     SHMBLOOM_RESTORE_MERGE = 4,
+    /**
+     * Of a rebuild too. It does not count among shmbloom_replica_edits(), and fails with -EBUSY
+     * unless those are still `replica_edits`, so that it cannot undo an edit that it has not seen.
+     */
+    SHMBLOOM_REBUILD_BY_REPLICATOR = 16,
 };
 
 /** One segment of a filter, for one thread. Writing calls return -EROFS on a read-only handle. */
@@ -40,7 +47,6 @@ struct shmbloom_replica;
 enum shmbloom_replica_mode {
     SHMBLOOM_LOCAL = 0,
     SHMBLOOM_REPLICATED = 1, /**< Checks answer "unknown" once the deadline has passed. */
-    SHMBLOOM_LEFT = 2,       /**< Checks answer "unknown", and adds fail. */
 };
 
 /** Positions are in the journal, and count up from 0. */
@@ -77,6 +83,20 @@ int shmbloom_replica_get(struct shmbloom_replica *replica, struct shmbloom_repli
 int shmbloom_replica_set_mode(struct shmbloom_replica *replica, enum shmbloom_replica_mode mode);
 
 /**
+ * Have each add to a replicated filter wait, as shmbloom_wait() does; or with 0, not. It waits
+ * until this long after it began, or after the last shmbloom_replica_confirm() if that is sooner.
+ * So adds fail at once during a long outage.
+ */
+int shmbloom_replica_set_patience(struct shmbloom_replica *replica, int64_t patience_ms);
+
+/** Sleep until a waiter or shmbloom_replica_ring() has rung since the last call. False if not. */
+bool shmbloom_replica_await(struct shmbloom_replica *replica, int64_t timeout_ms);
+void shmbloom_replica_ring(struct shmbloom_replica *replica);
+
+/** It rises with each rebuild, restore, merge and clear that has succeeded. */
+uint64_t shmbloom_replica_edits(const struct shmbloom_replica *replica);
+
+/**
  * Read the hashes of this host's own adds, moving `*position` towards `end`, which is a head.
  * @return how many, or SHMBLOOM_E_OVERRUN if the journal has overwritten some.
  */
@@ -86,8 +106,7 @@ int shmbloom_replica_read(struct shmbloom_replica *replica, uint64_t *position, 
 /** Give a position such that a snapshot that is begun afterwards has every earlier add. */
 int shmbloom_replica_skip(struct shmbloom_replica *replica, uint64_t *position);
 
-/** As shmbloom_save_fd(), but of a filter that is not loaded too. For shmbloom_merge(), which takes
- *  any filter with the same fingerprint into a replicated one. */
+/** As shmbloom_save_fd(), but of a filter that is not loaded too. */
 int shmbloom_replica_save_fd(struct shmbloom_replica *replica, int fd);
 
 /** The key rule at the last shmbloom_replica_get(). */
@@ -104,9 +123,6 @@ int shmbloom_replica_renew(struct shmbloom_replica *replica, int64_t deadline_ms
 
 /** Say that every host has this host's adds before the position, which ends waits for them. */
 int shmbloom_replica_confirm(struct shmbloom_replica *replica, uint64_t position);
-
-/** Swap a word with the one that the segment keeps for messages to the replicator. */
-int shmbloom_replica_exchange(struct shmbloom_replica *replica, uint64_t *message);
 
 /** Bytes that the replicator keeps in the segment. Reading gives their count: 0 if none or torn. */
 int shmbloom_replica_write_note(struct shmbloom_replica *replica, const void *note, size_t bytes);

@@ -19,6 +19,9 @@
 
 #define DEFAULT_MODE 0600
 
+/* Of adds that wait, until their replicator sets its own. */
+#define FIRST_PATIENCE_MS 5000
+
 static struct layer_plan plan_of(const struct recipe *recipe)
 {
     return kind_of(&recipe->settings, &recipe->state)->plan(&recipe->settings, &recipe->state);
@@ -56,6 +59,10 @@ static int write_header(int fd, const struct settings *settings, struct state *s
     header->state_word =
         ((options->replica_flags & SHMBLOOM_CREATE_REPLICATED) ? WORD_REPLICATED : 0) |
         (options->disabled ? WORD_DISABLED : 0);
+    if (options->replica_flags & SHMBLOOM_CREATE_WAITING) {
+        header->following.timeout_ms = FIRST_PATIENCE_MS;
+        header->following.asked_ms = clock_now_ms();
+    }
     /* Whatever loads it will want every add until then. */
     if (options->unloaded) {
         header->archive.span_ms = SHMBLOOM_DEFAULT_CARRY_MS;

@@ -121,6 +121,10 @@ int rebuild_start(struct shmbloom_rebuild **out, struct shmbloom *filter,
     if (!error && (rebuild->admin.state.flags & STATE_FOLLOWED) &&
         !(options->replica_flags & SHMBLOOM_REBUILD_BY_FOLLOWER))
         error = SHMBLOOM_E_IS_FOLLOWED;
+    rebuild->is_edit = !(options->replica_flags & SHMBLOOM_REBUILD_BY_REPLICATOR);
+    if (!error && !rebuild->is_edit &&
+        atomic_load(&rebuild->admin.segment->header->edits) != options->replica_edits)
+        error = -EBUSY;
     return error ? error : prepare(rebuild, options);
 }
 
@@ -285,6 +289,8 @@ static void release(struct shmbloom_rebuild *rebuild, int error)
     audit_free(&rebuild->audit);
     draft_free(&rebuild->draft);
     if (admin->segment) {
+        if (!error && rebuild->is_edit)
+            atomic_fetch_add(&admin->segment->header->edits, 1);
         if (admin_resume(admin) == 0 && admin_holds_lock(admin) && error != SHMBLOOM_E_REPLACED &&
             error != SHMBLOOM_E_IS_FOLLOWED) {
             atomic_store(&admin->segment->header->last_attempt_error, error);
@@ -427,14 +433,26 @@ int shmbloom_rebuild_commit(struct shmbloom_rebuild *rebuild,
     return rebuild_end(rebuild, error, report);
 }
 
+/* The other hosts would merge a window's slices with their own. And a host that is behind would
+ * merge what it has missed. */
+static int check_fleet_can_clear(const struct shmbloom_rebuild *rebuild)
+{
+    const struct header *header = rebuild->admin.segment->header;
+    if (!(atomic_load(&header->state_word) & WORD_REPLICATED))
+        return 0;
+    if (rebuild->kind->keeps_ages)
+        return SHMBLOOM_E_IS_REPLICATED;
+    return view_has_lease(header) ? 0 : SHMBLOOM_E_STALE;
+}
+
 int shmbloom_clear(struct shmbloom *filter)
 {
     static const struct shmbloom_rebuild_options from_nothing = {.carry_ms = SHMBLOOM_NONE,
                                                                  .offline = true};
     struct shmbloom_rebuild *rebuild;
     int error = rebuild_start(&rebuild, filter, &from_nothing, NULL, false);
-    if (!error && (atomic_load(&rebuild->admin.segment->header->state_word) & WORD_REPLICATED))
-        error = SHMBLOOM_E_IS_REPLICATED;
+    if (!error)
+        error = check_fleet_can_clear(rebuild);
     if (!error) {
         rebuild->draft.next.last.keys = 0;
         error = room_for_capacity(rebuild);

@@ -22,6 +22,7 @@ struct shmbloom_rebuild {
     bool reports_missed; /* the audit's findings are wanted, and the filter was answering */
     bool changes_rule;
     bool is_restore;
+    bool is_edit;        /* it counts among the header's `edits` */
     bool brings_adds;    /* the draft holds adds that the journal has not met */
     bool expects_source; /* the archive should prepare for another source like this one */
     int feed_error;

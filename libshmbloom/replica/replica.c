@@ -4,6 +4,7 @@
 #include "handle/probe.h"
 #include "handle/view.h"
 #include "os/error.h"
+#include "os/futex.h"
 #include "replica/revive.h"
 #include "segment/admin.h"
 #include "segment/state.h"
@@ -59,9 +60,7 @@ static struct header *writable_header(const struct shmbloom_replica *replica)
 
 static enum shmbloom_replica_mode mode_of(uint64_t word)
 {
-    return word & WORD_LEFT         ? SHMBLOOM_LEFT
-           : word & WORD_REPLICATED ? SHMBLOOM_REPLICATED
-                                    : SHMBLOOM_LOCAL;
+    return word & WORD_REPLICATED ? SHMBLOOM_REPLICATED : SHMBLOOM_LOCAL;
 }
 
 /* A segment that has been dropped or freed keeps its last. */
@@ -92,7 +91,6 @@ int shmbloom_replica_get(struct shmbloom_replica *replica, struct shmbloom_repli
     shmbloom_status(replica->filter, &identity);
     if (identity != settings->identity && !segment_is_intact(replica->segment))
         return SHMBLOOM_E_DAMAGED;
-    /* [swap] The word first: once it says "left", the head is past every add that succeeded. */
     enum shmbloom_replica_mode mode = mode_of(atomic_load(&header->state_word));
     uint64_t head = atomic_load(&header->journal_head);
     /* After the head, so that no add before it was hashed by a later rule than the one reported. */
@@ -119,14 +117,15 @@ int shmbloom_replica_set_mode(struct shmbloom_replica *replica, enum shmbloom_re
     struct header *header = writable_header(replica);
     if (!header)
         return -EROFS;
-    if (mode > SHMBLOOM_LEFT || (mode && kind_of(&replica->segment->settings, NULL)->counts_adds))
+    if (mode > SHMBLOOM_REPLICATED ||
+        (mode && kind_of(&replica->segment->settings, NULL)->counts_adds))
         return -EINVAL;
-    uint64_t bits = (mode ? WORD_REPLICATED : 0) | (mode == SHMBLOOM_LEFT ? WORD_LEFT : 0);
+    uint64_t bits = mode ? WORD_REPLICATED : 0;
     uint64_t word = atomic_load(&header->state_word);
     if (mode != mode_of(word))
         atomic_store(&header->fresh_until_ms, 0);
     while (!atomic_compare_exchange_weak(&header->state_word, &word,
-                                         (word & ~(WORD_REPLICATED | WORD_LEFT)) | bits))
+                                         (word & ~(WORD_REPLICATED | WORD_RETIRED)) | bits))
         continue;
     return 0;
 }
@@ -290,10 +289,14 @@ int shmbloom_replica_renew(struct shmbloom_replica *replica, int64_t deadline_ms
         return -EROFS;
     if (deadline_ms)
         deadline_ms -= atomic_load(&clock_offset_ns) / 1000000;
-    /* Readers look once a tick, unless the word moves. */
+    int64_t left_ms = deadline_ms - clock_now_ms();
+    bool had_lease = view_has_lease(header);
+    atomic_store(&header->following.current_wall_ms,
+                 clock_read_ms(CLOCK_REALTIME_COARSE) +
+                     (left_ms < INT32_MAX ? left_ms : INT32_MAX));
     int64_t before_ms = atomic_exchange(&header->fresh_until_ms, deadline_ms);
-    if (deadline_ms < before_ms ||
-        (!view_outlasts_a_tick(before_ms) && view_outlasts_a_tick(deadline_ms)))
+    /* Readers look once a tick, unless the word moves. */
+    if (deadline_ms < before_ms || (!had_lease && view_has_lease(header)))
         atomic_fetch_add(&header->state_word, WORD_NUDGE);
     return 0;
 }
@@ -301,17 +304,52 @@ int shmbloom_replica_renew(struct shmbloom_replica *replica, int64_t deadline_ms
 int shmbloom_replica_confirm(struct shmbloom_replica *replica, uint64_t position)
 {
     struct header *header = writable_header(replica);
-    if (header)
-        atomic_store(&header->confirmed, position);
-    return header ? 0 : -EROFS;
+    if (!header)
+        return -EROFS;
+    atomic_store(&header->following.asked_ms, clock_now_ms());
+    /* A waiter raises `awaited` before it reads `confirmed`. */
+    uint64_t before = atomic_exchange(&header->confirmed, position);
+    if (before != position && atomic_load(&header->awaited) > before) {
+        atomic_fetch_add(&header->following.news, 1);
+        futex_wake(&header->following.news);
+    }
+    return 0;
 }
 
-int shmbloom_replica_exchange(struct shmbloom_replica *replica, uint64_t *message)
+int shmbloom_replica_set_patience(struct shmbloom_replica *replica, int64_t patience_ms)
 {
     struct header *header = writable_header(replica);
-    if (header)
-        *message = atomic_exchange(&header->mailbox, *message);
-    return header ? 0 : -EROFS;
+    if (!header)
+        return -EROFS;
+    if (patience_ms < 0 || patience_ms > INT32_MAX)
+        return -EINVAL;
+    atomic_store(&header->following.asked_ms, clock_now_ms());
+    atomic_store(&header->following.timeout_ms, (int32_t)patience_ms);
+    return 0;
+}
+
+bool shmbloom_replica_await(struct shmbloom_replica *replica, int64_t timeout_ms)
+{
+    const _Atomic uint32_t *bell = &replica->segment->header->following.bell;
+    uint32_t before = replica->bell_seen;
+    if (atomic_load(bell) == before && timeout_ms > 0)
+        futex_sleep(bell, before, timeout_ms * 1000);
+    replica->bell_seen = atomic_load(bell);
+    return replica->bell_seen != before;
+}
+
+void shmbloom_replica_ring(struct shmbloom_replica *replica)
+{
+    struct header *header = writable_header(replica);
+    if (!header)
+        return;
+    atomic_fetch_add(&header->following.bell, 1);
+    futex_wake(&header->following.bell);
+}
+
+uint64_t shmbloom_replica_edits(const struct shmbloom_replica *replica)
+{
+    return atomic_load(&replica->segment->header->edits);
 }
 
 int shmbloom_replica_write_note(struct shmbloom_replica *replica, const void *note, size_t bytes)

@@ -13,6 +13,7 @@ struct shmbloom_replica {
     uint64_t hashing;
     uint64_t fingerprint_epoch;
     enum shmbloom_key_rule key_rule;
+    uint32_t bell_seen;
 };
 
 #endif

@@ -48,7 +48,7 @@
 #define WORD_DISABLED UINT64_C(1)
 #define WORD_TURN UINT64_C(2)
 #define WORD_REPLICATED UINT64_C(4)
-#define WORD_LEFT UINT64_C(8)
+#define WORD_RETIRED UINT64_C(8) /* 0.1.0 takes no adds while it is set */
 #define WORD_EPOCH_STEP UINT64_C(16)
 #define WORD_NUDGE (UINT64_C(1) << 48) /* counts up, only to make every process look again */
 
@@ -177,7 +177,8 @@ struct missed {
     _Atomic uint64_t examples[SHMBLOOM_MISSED_EXAMPLES][SHMBLOOM_MISSED_EXAMPLE_BYTES / 8];
 };
 
-/* Between a follower and the checkers; see following.h. Questions are numbered from 1. */
+/* Between a follower and the checkers; see following.h. Questions are numbered from 1.
+ * A replicated filter is never followed, and uses five of these fields as handle/wait.c says. */
 struct following {
     _Atomic uint64_t asked;          /* the latest question that has begun */
     _Atomic int64_t asked_ms;        /* when it began */
@@ -212,10 +213,10 @@ struct header {
     alignas(128) _Atomic int64_t
         maintain_retry_ms;                       /* no worker tries for a new layer before this */
     _Atomic int64_t maintain_error;              /* why the last try failed, or 0 */
-    alignas(128) _Atomic int64_t fresh_until_ms; /* these four are for a replicated filter */
+    alignas(128) _Atomic int64_t fresh_until_ms; /* these three are for a replicated filter */
     _Atomic uint64_t awaited;
     _Atomic uint64_t confirmed;
-    _Atomic uint64_t mailbox;
+    _Atomic uint64_t edits; /* rebuilds, restores, merges and clears, but for a replicator's */
     alignas(128) struct archive archive;
     alignas(128) struct missed missed;
     alignas(128) struct following following;

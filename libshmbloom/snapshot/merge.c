@@ -191,14 +191,11 @@ static int check_alike(const struct admin *admin, const struct pin *other)
         return -ENOENT;
     if (ours->identity == theirs->identity)
         return -EINVAL;
-    /* Copies add up their error rates, which is better than a replica that lacks keys. */
-    bool takes_any = keeps_ages(admin->segment) ||
-                     (atomic_load(&admin->segment->header->state_word) & WORD_REPLICATED);
     struct copies copies = find_copies(&admin->state, &other->state);
     bool are_alike = ours->seed == theirs->seed && copies.first_seed == ours->seed &&
                      !((ours->flags ^ theirs->flags) & ~(uint32_t)SETTINGS_FOLD_CASE) &&
                      kind_lifetime_ms(ours) == kind_lifetime_ms(theirs) &&
-                     (copies.count < other->state.layer_count || takes_any);
+                     (copies.count < other->state.layer_count || keeps_ages(admin->segment));
     struct key_rule *rule;
     int error = stored_rule_load(&rule, admin->segment, &admin->state, other->rule);
     if (!error && (!are_alike || rule->fingerprint != other->rule->fingerprint))
@@ -232,6 +229,8 @@ int shmbloom_merge(struct shmbloom *filter, struct shmbloom *other)
             error = merge_layers(&admin, pin.segment->file->fd, &pin.state, verify_pin, &pin);
         pin_release(&pin);
     }
+    if (!error)
+        atomic_fetch_add(&admin.segment->header->edits, 1);
     admin_unlock(&admin);
     return error;
 }

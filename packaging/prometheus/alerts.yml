@@ -98,9 +98,9 @@ groups:
         annotations:
           summary: '{{ $value | humanizePercentage }} of the misses of {{ $labels.filter }} are not confirmed in time'
 
-      - alert: ShmbloomFleetMemberSilent
-        expr: shmbloom_fleet_silent_members > 0
+      - alert: ShmbloomFleetFailing
+        expr: shmbloom_fleet_failing > 0
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: 'A host of {{ $labels.filter }} is silent: start it, or evict it'
+          summary: '{{ $labels.filter }} is not replicating: run shmbloom doctor'

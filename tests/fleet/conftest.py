@@ -12,8 +12,9 @@ def fleet(tool, root):
         fleet.judge.start()
         try:
             yield fleet
+            assert fleet.judge.is_alive()
         finally:
             fleet.close()
             for host in fleet.hosts:
-                print(f"--- {host.name}\n{host.log.read_text() if host.log.exists() else ''}")
+                print(f"--- {host.name}\n{host.log.read_text()}")
     assert fleet.wrong == []

@@ -1,128 +1,93 @@
 """Hosts with a /dev/shm each, a real Redis between them, and a judge of their answers."""
 
+import contextlib
+import errno
+import itertools
 import json
 import os
-import re
 import signal
-import socket
 import subprocess
+import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import redis
+from fleet_redis import NAME, Redis, until
 
-NAME = "skus"
 DEADLINE_SECONDS = 2
-STEADY_SECONDS = 8  # for tests in which a stall of the machine must not pass for a silent host
-HOSTS = "abcd"
+STEADY_SECONDS = 6  # for tests in which a stall of the machine must not pass for a dead host
 LOW_RATE = "error-rate = 1e-6\n"
 NO_SOURCE = "capacity = 1000\n" + LOW_RATE
-
-# Hosts get only the commands that the manual says they need.
-MANUAL = Path(__file__).parents[2] / "docs" / "fleet.md"
-RULES = " ".join(re.search(r"ACL SETUSER shmbloom on >\S+([^`]*)", MANUAL.read_text())[1].split())
+NEVER = "never added"
 
 
-def until(condition, limit=60):
-    end = time.monotonic() + limit
-    while not (result := condition()):
-        assert time.monotonic() < end, "the condition never came true"
-        time.sleep(0.02)
-    return result
+class Worker:
+    """A process on a host, which keeps its handle as a web server's worker does."""
 
+    def __init__(self, host):
+        self.lock = threading.Lock()
+        self.process = subprocess.Popen(
+            host.inside(sys.executable, "-B", Path(__file__).with_name("fleet_worker.py"), NAME),
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    def __call__(self, verb, keys):
+        with self.lock:
+            print(json.dumps([verb, keys]), file=self.process.stdin, flush=True)
+            return json.loads(self.process.stdout.readline())
 
-
-class Redis:
-    """Each host has an ACL user, so that it can be cut off alone."""
-
-    def __init__(self, folder):
-        self.folder = folder
-        self.socket = folder / "redis.sock"
-        self.client = redis.Redis(unix_socket_path=str(self.socket))
-        self.start()
-
-    def start(self):
-        users = [f"user {host} on >secret-{host} {RULES}" for host in HOSTS]
-        config = self.folder / "redis.conf"
-        config.write_text("\n".join([
-            "port 0", f"unixsocket {self.socket}", f"dir {self.folder}", 'save ""', *users, "",
-        ]))
-        self.process = subprocess.Popen(["redis-server", config], stdout=subprocess.DEVNULL)
-        until(self.answers)
-
-    def answers(self):
-        try:
-            return self.client.ping()
-        except redis.RedisError:
-            return False
-
-    def stop(self):
-        self.process.kill()
-        self.process.wait()
-
-    def restart(self):
-        """With what it last saved, if anything."""
-        self.stop()
-        self.start()
-
-    def blobs(self):
-        return self.client.keys(self.key("blob:*"))
-
-    def cut_off(self, host):
-        self.client.execute_command("ACL", "SETUSER", host.name, "off")
-        self.client.execute_command("CLIENT", "KILL", "USER", host.name)
-
-    def let_in(self, host):
-        self.client.execute_command("ACL", "SETUSER", host.name, "on")
-
-    @staticmethod
-    def key(suffix):
-        return f"shmbloom:{{{NAME}}}:{suffix}"
+    def close(self):
+        with self.lock:
+            self.process.communicate()
 
 
 class Host:
     def __init__(self, fleet, name, section):
-        self.fleet, self.name, self.serve = fleet, name, None
+        self.fleet, self.name, self.section, self.serve = fleet, name, section, None
         self.log = fleet.folder / f"{name}.log"
         self.config = fleet.folder / f"{name}.conf"
+        self.state_dir = fleet.folder / f"{name}.state"
         self.faults = fleet.folder / f"{name}.faults"
         self.faults.mkdir()
-        password = fleet.folder / f"{name}.password"
-        password.write_text(f"secret-{name}\n")
-        self.config.write_text(
-            f"[{NAME}]\nredis = unix://{fleet.redis.socket}\nredis-user = {name}\n"
-            f"redis-password-file = {password}\nhost = {name}\n"
-            f"deadline = {fleet.deadline}s\nstate-dir = {fleet.folder / name}.state\n{section}\n"
-        )
-        self.config.chmod(0o600)
+        self.log.touch()
+        (fleet.folder / f"{name}.password").write_text(f"secret-{name}\n")
+        self.configure(fleet.url or fleet.redis.url)
         script = "mount -t tmpfs tmpfs /dev/shm && echo && exec cat"
-        self.holder = subprocess.Popen(
-            ["unshare", "--mount", "sh", "-c", script],
-            stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-        )
+        self.holder = subprocess.Popen(["unshare", "--mount", "sh", "-c", script],
+                                       stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         assert self.holder.stdout.readline()
+        self.shm = Path(f"/proc/{self.holder.pid}/root/dev/shm")
+        self.checker, self.adder = Worker(self), None
+        self.adding, self.has_lost_segment = threading.Lock(), False
+
+    def configure(self, url):
+        self.config.write_text(
+            f"[{NAME}]\nredis = {url}\nredis-user = {self.name}\n"
+            f"redis-password-file = {self.fleet.folder / self.name}.password\n"
+            f"deadline = {self.fleet.deadline}s\nstate-dir = {self.state_dir}\n{self.section}\n")
+        self.config.chmod(0o600)
 
     def inside(self, *command):
         return ["nsenter", "--mount", "--target", str(self.holder.pid), *map(str, command)]
 
-    def run(self, command, *args, keys=()):
+    def run(self, command, *args, keys=(), tool=None):
         return subprocess.run(
-            self.inside(self.fleet.tool, command, NAME, *args), capture_output=True, text=True,
-            input="".join(f"{key}\n" for key in keys), timeout=120,
-        )
+            self.inside(tool or self.fleet.tool, command, NAME, *args), capture_output=True,
+            text=True, input="".join(f"{key}\n" for key in keys), timeout=120)
 
-    def start(self):
+    def output(self, *command):
+        return subprocess.check_output(self.inside(*command), text=True)
+
+    def must(self, *arguments, **options):
+        """Run a command until it succeeds, as it may not while the machine stalls."""
+        until(lambda: self.run(*arguments, **options).returncode == 0)
+
+    def start(self, tool=None):
         with self.log.open("a") as log:
             self.serve = subprocess.Popen(
-                self.inside(f"{self.fleet.tool}-faults", "serve", self.config),
+                self.inside(tool or f"{self.fleet.tool}-faults", "serve", self.config),
                 env={**os.environ, "SHMBLOOM_FAULTS": str(self.faults)},
-                stdout=log, stderr=log, start_new_session=True,
-            )
+                stdout=log, stderr=log, start_new_session=True)
         return self
 
     def arm(self, point):
@@ -136,23 +101,29 @@ class Host:
         until(lambda: ") T " in Path(f"/proc/{pid}/stat").read_text())
         return pid
 
-    def segments(self):
-        return subprocess.check_output(self.inside("ls", "/dev/shm"), text=True).split()
-
-    def evict(self, other):
-        until(lambda: self.run("evict", other.name, "--timeout", 60).returncode == 0)
-
     def send(self, number):
         os.killpg(self.serve.pid, number)
 
     def stop(self, number=signal.SIGKILL):
         if self.serve and self.serve.poll() is None:
-            self.send(number)
+            (self.send if number == signal.SIGKILL else self.serve.send_signal)(number)
             self.serve.wait()
+        return self
 
     def reboot(self):
+        """Its workers go too."""
         self.stop()
-        subprocess.run(self.inside("sh", "-c", "rm -f /dev/shm/*"), check=True)
+        with self.adding, self.fleet.judging:
+            self.close_workers()
+            for segment in self.shm.iterdir():
+                segment.unlink()
+            self.checker = Worker(self)
+        return self
+
+    def close_workers(self):
+        for worker in filter(None, (self.checker, self.adder)):
+            worker.close()
+        self.adder = None
 
     def info(self):
         return json.loads(self.run("info", "--json").stdout or '{"state": "missing"}')
@@ -160,107 +131,118 @@ class Host:
     def state(self):
         return self.info()["state"]
 
-    def members(self):
-        return sorted(each["host"] for each in (self.info().get("fleet") or {}).get("members", []))
+    def said(self, text):
+        return text in self.log.read_text()
 
     def answers(self, keys):
-        return {line.split("\t")[0] for line in self.run("check", keys=keys).stdout.splitlines()}
+        return set(self.checker("check", list(keys)))
+
+    def try_to_add(self, keys, wait=False):
+        """If it succeeds, no host may call the keys absent from then on."""
+        with self.adding:
+            self.adder = self.adder or Worker(self)
+            error = -self.adder("add and wait" if wait else "add", keys)
+        assert error in (0, errno.ETIMEDOUT, errno.ENOENT) or self.has_lost_segment
+        if not error and (wait or "async" not in self.section):
+            self.fleet.promise(keys)
+        return not error
 
     def add(self, count=10, wait=False):
-        """Add new keys. From when they are due, no host may call them absent."""
         keys = self.fleet.new_keys(count)
-        result = self.run("add", *["--wait", "--timeout", 60] * wait, keys=keys)
-        assert result.returncode == 0, result.stderr
-        self.fleet.promise(keys, 0 if wait else self.fleet.deadline, None if wait else self)
+        until(lambda: self.try_to_add(keys, wait))
         return keys
 
 
 class Fleet:
-    """A thread asks every host for the keys that are due, for as long as the fleet exists."""
+    """A thread asks every host for the promised keys, for as long as the fleet exists."""
 
-    def __init__(self, tool, folder, deadline=DEADLINE_SECONDS):
-        self.tool, self.folder, self.deadline = tool, Path(folder), deadline
-        self.redis = Redis(self.folder)
+    def __init__(self, tool, folder):
+        self.tool, self.folder, self.deadline = tool, Path(folder), DEADLINE_SECONDS
+        self.servers, self.url = [], None
+        self.redis = self.server()
         self.database = self.folder / "database"
         self.database.write_text("".join(f"row-{i}\n" for i in range(1000)))
         self.scans = self.folder / "scans"
         self.scans.touch()
-        self.gate = self.folder / "gate"
-        self.hosts, self.promises, self.wrong, self.serial = [], [], [], 0
-        self.closing, self.judging = threading.Event(), threading.Lock()
+        self.hosts, self.promised, self.wrong, self.serials = [], [], [], itertools.count()
+        self.closing, self.judging = threading.Event(), threading.RLock()
         self.judge = threading.Thread(target=self.keep_judging)
+
+    def server(self, *config, **options):
+        self.servers.append(Redis(self.folder / f"redis{len(self.servers)}", *config, **options))
+        return self.servers[-1].start()
 
     def source(self, before=":"):
         """The database never gets the added keys, as if their transactions were still open."""
-        self.promise([f"row-{i}" for i in range(0, 1000, 50)], 0)
-        note_host = f"basename $SHMBLOOM_FAULTS .faults >> {self.scans}"
-        return f"source = {note_host}; {before}; cat {self.database}\n"
-
-    def gated_source(self):
-        return self.source(f"while [ -e {self.gate} ]; do touch {self.gate}d; sleep 0.05; done")
-
-    def hold_a_scan(self):
-        """Until the gate is unlinked."""
-        self.gate.touch()
-        until(Path(f"{self.gate}d").exists)
-
-    def scanners(self):
-        return self.scans.read_text().split()
+        self.promise([f"row-{i}" for i in range(0, 1000, 50)])
+        return f"{LOW_RATE}source = echo >> {self.scans}; {before}; cat {self.database}\n"
 
     def scan_count(self):
-        return len(self.scanners())
+        return len(self.scans.read_text())
 
     def host(self, section):
-        self.hosts.append(Host(self, HOSTS[len(self.hosts)], section))
+        self.hosts.append(Host(self, f"h{len(self.hosts)}", section))
         return self.hosts[-1]
 
-    def boot(self, section, count=3):
+    def boot(self, section=NO_SOURCE, count=3):
         hosts = [self.host(section).start() for _ in range(count)]
         self.await_ready(*hosts)
         return hosts
 
+    def clone(self, host, twin):
+        """As a copy of a machine would, memory and all. The twin must have no filter."""
+        host.send(signal.SIGSTOP)
+        with host.adding, twin.adding, self.judging:
+            subprocess.run(["cp", "-a", "--sparse=never", *host.shm.iterdir(), twin.shm],
+                           check=True)
+            host.send(signal.SIGCONT)
+            # A copy of a lease is no lease: real clones start later than that.
+            time.sleep(self.deadline)
+
+    @contextlib.contextmanager
+    def meanwhile(self, action, *arguments):
+        with ThreadPoolExecutor() as pool:
+            running = pool.submit(action, *arguments)
+            yield
+            running.result()
+
     def new_keys(self, count):
-        self.serial += 1
-        return [f"key-{self.serial}-{i}" for i in range(count)]
+        serial = next(self.serials)
+        return [f"key-{serial}-{i}" for i in range(count)]
 
-    def promise(self, keys, delay, unconfirmed_at=None):
-        self.promises.append(
-            (time.monotonic() + delay, keys[:: 1 + len(keys) // 200], unconfirmed_at)
-        )
+    def promise(self, keys):
+        self.promised += keys[:-1: 1 + len(keys) // 20] + keys[-1:]
 
-    def excuse(self, host):
-        """Adds that no one waited for may go with a host that reboots or is evicted."""
+    def release(self):
+        """No key is promised any more."""
         with self.judging:
-            self.promises = [each for each in self.promises if each[2] is not host]
-
-    def due(self, by):
-        return [key for due, keys, _ in list(self.promises) if due <= by for key in keys]
+            self.promised = []
 
     def keep_judging(self):
-        while not self.closing.wait(0.1):
+        while not self.closing.wait(0.05):
             for host in list(self.hosts):
                 with self.judging:
-                    keys = self.due(time.monotonic())
-                    absent = host.run("check", "--only", "absent", keys=keys)
-                self.wrong += [(host.name, key) for key in absent.stdout.split()[:3]]
+                    keys = list(self.promised)
+                    answers = host.checker("check", keys)
+                self.wrong += [(host.name, key) for key, answer in zip(keys, answers)
+                               if answer == "absent"][:3]
 
-    def await_ready(self, *hosts):
-        """Until each answers, counts just these as members, and has every key so far."""
-        names = sorted(host.name for host in hosts)
-        keys = self.due(float("inf"))
+    def await_ready(self, *hosts, having=()):
+        """Until each answers, and has every promised key and these."""
         for host in hosts:
-            until(lambda: host.members() == names and host.state() == "ready"
-                  and host.answers(keys) <= {"maybe"})
+            until(lambda: host.answers([NEVER]) == {"absent"}
+                  and host.answers([*self.promised, *having]) <= {"maybe"})
 
     def await_stale(self, *hosts):
         for host in hosts:
-            until(lambda: host.answers(["never added"]) == {"unknown"})
+            until(lambda: host.answers([NEVER]) == {"unknown"})
 
     def close(self):
         self.closing.set()
         if self.judge.is_alive():
             self.judge.join()
         for host in self.hosts:
-            host.stop()
+            host.stop().close_workers()
             host.holder.communicate()
-        self.redis.stop()
+        for server in self.servers:
+            server.stop()

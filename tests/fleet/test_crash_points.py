@@ -1,106 +1,66 @@
-"""A process of host b is killed, or stopped past the deadline and resumed, at each fault point.
-
-Host a goes on adding. The hosts then answer again with every key, and nothing is left behind.
-"""
+"""A host's replicator, or its job, is killed or stalled at each of its fault points."""
 
 import os
 import re
 import signal
 
 import pytest
-from fleet_rig import LOW_RATE, NO_SOURCE, until
+from fleet_redis import until
 
 
-def adding(fleet, a, b):
-    a.add(), b.add()
-    b.run("add", "--wait", "--timeout", "1ms", "key")
+def add_here(fleet, host, other):
+    host.try_to_add(fleet.new_keys(10))
 
 
-def wrapping(fleet, a, b):
-    fleet.redis.cut_off(a), fleet.redis.cut_off(b)
-    a.add(3000), b.add(3000)
-    fleet.redis.let_in(a), fleet.redis.let_in(b)
+def add_there(fleet, host, other):
+    other.try_to_add(fleet.new_keys(10))
 
 
-def flushing(fleet, a, b):
-    fleet.redis.client.flushall()
-    adding(fleet, a, b)
+def rebuild_here(fleet, host, other):
+    host.run("rebuild", "--", "cat", fleet.database)
 
 
-def restarting(fleet, a, b):
-    b.stop()
-    adding(fleet, a, b)
-    b.start()
+def rebuild_there(fleet, host, other):
+    other.run("rebuild", "--", "cat", fleet.database)
 
 
-def returning(fleet, a, b):
-    b.stop()
-    a.evict(b)
-    a.add(wait=True)
-    b.start()
+def restart(fleet, host, other):
+    host.stop().start()
 
 
-def leaving(fleet, a, b):
-    b.add()
-    b.run("leave", "--timeout", "1ms")
+def stop(fleet, host, other):
+    host.serve.send_signal(signal.SIGTERM)
 
 
-def rebuilding(fleet, a, b):
-    """Only b's rebuilds are ever due."""
-    adding(fleet, a, b)
-
-
+# What brings the host to each point.
 POINTS = {
-    "replicator.starting": restarting,
-    "sender.read": adding,
-    "sender.appended": adding,
-    "sender.skipped": wrapping,
-    "sender.leaving": leaving,
-    "sender.left": leaving,
-    "receiver.applied": adding,
-    "receiver.gap": flushing,
-    "marks.renewing": adding,
-    "marks.confirming": adding,
-    "transfer.uploading": rebuilding,
-    "transfer.downloading": wrapping,
-    "transfer.merging": wrapping,
-    "duties.standing_down": returning,
-    "duties.rebuilt": rebuilding,
-    "duties.uploaded": rebuilding,
-    "duties.published": rebuilding,
-    "duties.adopting": rebuilding,
+    "lease.noted": add_there, "lease.appended": add_here, "lease.applied": add_there,
+    "lease.renewing": add_there, "lease.confirming": add_here, "lease.leaving": stop,
+    "transfer.uploading": rebuild_here, "transfer.downloading": rebuild_there,
+    "duty.done": rebuild_there, "replicator.starting": restart,
 }
 
 
 def test_every_point_is_listed(source_dir):
-    code = "".join(path.read_text() for path in source_dir.glob("tools/fleet/*.c"))
-    assert set(re.findall(r'fault_point\("(.*?)"\)', code)) == set(POINTS)
+    source = "".join(file.read_text() for file in (source_dir / "tools/fleet").glob("*.c"))
+    assert set(re.findall(r'fault_point\("(.*?)"', source)) == set(POINTS)
 
 
-@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGCONT], ids=["killed", "resumed"])
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGCONT], ids=["killed", "stalled"])
 @pytest.mark.parametrize("point", POINTS)
 def test_crash_point(fleet, point, number):
-    scene = POINTS[point]
-    section = "journal = 1024\n" + (fleet.source() + LOW_RATE if scene is rebuilding else NO_SOURCE)
-    a = fleet.host(section).start()
-    b = fleet.host(section + "rebuild-every = 2s" * (scene is rebuilding)).start()
-    fleet.await_ready(a, b)
-    b.add(wait=True)
-    b.arm(point)
-    scene(fleet, a, b)
-    pid = b.stopped_pid()
-    a.add(wait=point == "sender.left")
-    if point == "sender.left":  # so that nothing will send b that add again
-        fleet.redis.client.xtrim(fleet.redis.key("stream"), 0, approximate=False)
-    if number == signal.SIGCONT and point != "transfer.uploading":
-        fleet.await_stale(b)
-    os.kill(pid, number)
-    if scene is leaving and number == signal.SIGCONT:
-        assert b.run("leave").returncode == 0
-        b.stop()
-        b.start()
-    until(lambda: b.run("add", "--wait", "--timeout", "1s", "key").returncode == 0)
-    fleet.await_ready(a, b)
-
-    until(lambda: b.segments() == ["shmbloom.skus"])
-    assert all(fleet.redis.client.ttl(blob) != -1 for blob in fleet.redis.blobs())
+    host, other = fleet.boot(fleet.source(), 2)
+    host.add()
+    host.arm(point)
+    with fleet.meanwhile(POINTS[point], fleet, host, other):
+        pid = host.stopped_pid()
+        other.add()
+        try:
+            os.kill(pid, number)
+        except ProcessLookupError:
+            assert point == "lease.leaving", "only serve's stop ends a stalled process"
+    if point == "lease.leaving":
+        until(lambda: host.serve.poll() is not None)
+        host.start()
+    host.add()
+    fleet.await_ready(host, other, fleet.host(host.section).start())

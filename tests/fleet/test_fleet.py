@@ -1,135 +1,209 @@
-"""A fleet in which nothing goes wrong, and its configuration."""
+"""A fleet in which nothing goes wrong: adds, hosts that come and go, and commands."""
 
 import re
 import signal
-import subprocess
+import time
 
 import pytest
-from fleet_rig import NO_SOURCE, STEADY_SECONDS, free_port, until
+from fleet_redis import NAME, key, until
+from fleet_rig import LOW_RATE, NEVER, NO_SOURCE, STEADY_SECONDS
+
+KINDS = {"growing": "", "fixed": "kind = fixed\ncapacity = 100k", "window": "window = 1h"}
 
 
-@pytest.mark.parametrize("kind", ["", "fixed = yes\ncapacity = 50k", "window = 1h\ncapacity = 50k"])
-def test_each_host_has_the_others_keys_after_their_wait(fleet, kind):
-    hosts = fleet.boot(kind or NO_SOURCE)
-    for host in hosts:
-        keys = host.add(5000, wait=True)
-        assert all(other.answers(keys) <= {"maybe", "unknown"} for other in hosts)
-    fleet.await_ready(*hosts)
-    until(lambda: all(host.answers(["never added"]) != {"unknown"} for host in hosts))
-    assert all(host.info()["estimated_error_rate"] < 0.01 for host in hosts)
-
-    stored = fleet.redis.client.keys()
-    assert all(key.startswith(b"shmbloom:{skus}:") for key in stored)
-    assert b"key-1-" not in repr(fleet.redis.client.xrange(fleet.redis.key("stream"))).encode()
+@pytest.mark.parametrize("kind", KINDS)
+def test_once_an_add_has_returned_no_host_says_absent(fleet, kind):
+    hosts = fleet.boot(LOW_RATE + (KINDS[kind] if kind == "fixed" else
+                                   f"capacity = 1000\n{KINDS[kind]}"))
+    answers = []
+    for number in range(600):
+        keys = hosts[number % 3].add(1 if number % 100 else 5000)
+        answers += hosts[(number + 1) % 3].answers(keys[-1:])
+    assert "absent" not in answers and "maybe" in answers
+    fleet.await_ready(*hosts, fleet.host(hosts[0].section).start())
 
 
-def test_one_host_scans_and_the_others_restore_its_chunks(fleet):
+def test_async_adds_do_not_wait_and_a_wait_gives_the_promise(fleet):
     fleet.deadline = STEADY_SECONDS
-    hosts = fleet.boot(fleet.source() + "capacity = 10M\nrebuild-every = 4s")
-    assert until(lambda: fleet.redis.client.hlen(fleet.redis.key("current"))) >= 4
-    hosts[0].add(wait=True)
-    until(lambda: sum("restored the fleet's rebuild" in h.log.read_text() for h in hosts) >= 2)
-    published = sum(host.log.read_text().count("rebuilt in") for host in hosts)
-    assert fleet.scan_count() - published in (0, 1)
-    assert all(host.info()["rebuilds"] >= published - 1 for host in hosts)
-    assert fleet.redis.client.xrange(fleet.redis.key("stream"), count=1)[0][0] != b"0-1"
-    fleet.await_ready(*hosts)
+    a, b = fleet.boot(NO_SOURCE + "replication = async", 2)
+    b.send(signal.SIGSTOP)
+    assert a.try_to_add(["early"]) and b.answers(["early"]) != {"maybe"}
+    b.send(signal.SIGCONT)
+    fleet.await_ready(b, having=["early"])
+    for _ in range(200):
+        assert b.answers(a.add(1, wait=True)) != {"absent"}
 
 
-def test_host_that_leaves_sends_its_last_adds_and_is_not_waited_for(fleet):
-    a, b, c = fleet.boot(NO_SOURCE)
-    c.add(1000)
-    assert "left the fleet" in c.run("leave").stdout
-    assert "has left" in c.run("add", "late").stderr and c.answers(["x"]) == {"unknown"}
-    c.stop(signal.SIGTERM)
+def test_async_adds_that_overrun_the_journal_reach_the_others(fleet):
+    a, b = fleet.boot(NO_SOURCE + "replication = async\njournal = 1024", 2)
+    a.send(signal.SIGSTOP)
+    keys = a.add(20_000)
+    a.send(signal.SIGCONT)
     a.add(wait=True)
+    assert "absent" not in b.answers(keys)
+    fleet.await_ready(a, b, having=keys)
+    assert a.said("the whole filter is sent")
+
+
+def test_a_host_that_stops_cleanly_gives_its_lease_back_and_sends_its_last_adds(fleet):
+    a, b = fleet.boot(NO_SOURCE + "replication = async", 2)
+    b.send(signal.SIGSTOP)
+    keys = a.add()
+    a.stop(signal.SIGTERM)
+    # b is stopped, so it has removed no lease.
+    assert fleet.redis.leases() <= 1 and a.answers([NEVER]) == {"unknown"}
+    b.send(signal.SIGCONT)
+    fleet.await_ready(b, having=keys)
+
+
+def test_one_host_scans_and_no_join_puts_off_the_next_scan(fleet):
+    a, b = fleet.boot(fleet.source() + "rebuild-every = 1h", 2)
+    a.add()
+    scanned = fleet.redis.fleet()["scanned"]
+    for _ in range(2):
+        fleet.await_ready(b.reboot().start())
+    assert fleet.scan_count() == 1 and fleet.redis.fleet()["scanned"] == scanned > 0
+
+
+def test_a_scheduled_rebuild_reaches_every_host_while_hosts_join(fleet):
+    a, b, c = fleet.boot(fleet.source() + "rebuild-every = 3s")
+    with fleet.database.open("a") as database:
+        database.write("imported\n")
+
+    def has_arrived():
+        a.add()
+        c.reboot().start()
+        fleet.await_ready(c)
+        return all(host.answers(["imported"]) == {"maybe"} for host in (a, b, c))
+
+    until(has_arrived)
+
+
+def test_the_import_recipe_acts_on_every_host(fleet):
+    a, b = fleet.boot(fleet.source(), 2)
+    a.add()
+    a.must("disable")
+    assert b.answers([NEVER]) == {"unknown"}
+    joiner = fleet.host(a.section).start()
+    until(lambda: joiner.state() == "disabled")
+    with fleet.database.open("a") as database:
+        database.write("imported\n")
+    fleet.promise(["imported"])
+    a.must("rebuild", "--enable", "--", "cat", fleet.database)
+    fleet.await_ready(a, b, joiner, fleet.host(a.section).start())
+
+
+def test_restore_and_clear_act_on_every_host(fleet):
+    a, b = fleet.boot(count=2)
+    old = a.add()
+    a.must("save", fleet.folder / "old.snap")
+    fleet.release()
+    time.sleep(0.5)  # an add of the last moment may outlive the clear
+    b.must("clear")
+    assert "maybe" not in a.answers(old)
     fleet.await_ready(a, b)
-    fleet.await_ready(a, b, c.start())
+    assert a.answers(old) == b.answers(old) == {"absent"}
+    b.add()
+    a.must("restore", fleet.folder / "old.snap")
+    fleet.promise(old)
+    fleet.await_ready(a, b, fleet.host(NO_SOURCE).start())
 
 
-def test_evict_after(fleet):
-    a, b, c = fleet.boot(NO_SOURCE + "evict-after = 3s")
-    c.add(wait=True)
-    c.stop()
-    fleet.await_ready(a, b)
-    a.add(wait=True)
-
-
-def test_host_with_a_seed_takes_adds_while_redis_is_down(fleet):
-    fleet.redis.stop()
-    seeded, unseeded = fleet.host(NO_SOURCE + "seed = 7").start(), fleet.host(NO_SOURCE).start()
-    until(lambda: seeded.state() == "stale")
-    seeded.add()
-    assert unseeded.run("add", "key").returncode == 2
-    unseeded.stop()
-    fleet.redis.start()
-    fleet.await_ready(seeded)
-    fleet.await_ready(seeded, unseeded.start())
-
-
-def test_hosts_with_different_seeds_say_so_and_answer_unknown(fleet):
-    [a] = fleet.boot(NO_SOURCE + "seed = 1", 1)
-    b = fleet.host(NO_SOURCE + "seed = 2").start()
-    until(lambda: "another seed" in a.log.read_text())
-    a.add(), b.add()
-    fleet.await_stale(a, b)
-
-
-def test_info_and_metrics_show_the_fleet(fleet):
-    a, b = fleet.boot(NO_SOURCE, 2)
-    assert re.search(r"fleet +2 members; this host, a: member, at most", a.run("info").stdout)
-    assert 0 <= a.info()["fleet"]["lag_seconds"]
-    assert "replicated" in a.run("clear").stderr
-    b.stop()
-    until(lambda: 'shmbloom_fleet_silent_members{filter="skus"} 1' in metrics(fleet, a))
-    until(lambda: 'shmbloom_state{filter="skus",state="stale"} 1' in metrics(fleet, a))
-
-
-def metrics(fleet, host):
-    return subprocess.run(host.inside(fleet.tool, "metrics"), capture_output=True, text=True).stdout
-
-
-def test_filter_becomes_replicated_with_its_keys_and_local_again(fleet):
-    a = fleet.host(NO_SOURCE)
-    keys = fleet.new_keys(10)
-    assert a.run("rebuild", "--from", "-", keys=keys).returncode == 0
-    fleet.await_ready(a.start())
-    fleet.promise(keys, 0)
-    b = fleet.host(NO_SOURCE).start()
-    fleet.await_ready(a, b)
-    b.stop()
+def test_a_command_that_cannot_reach_the_others_says_so_and_gets_there_later(fleet):
+    a, b = fleet.boot(count=2)
+    fleet.redis.cut_off(a)
     fleet.await_stale(a)
-    a.config.write_text("[skus]\n" + NO_SOURCE)
-    a.serve.send_signal(signal.SIGHUP)
-    until(lambda: a.answers(["never added"]) == {"absent"})
+    assert "stale" in a.run("clear").stderr
+    result = a.run("disable")
+    assert result.returncode == 2 and "the others have not followed" in result.stderr
+    fleet.redis.let_in(a)
+    until(lambda: b.state() == "disabled")
 
 
-def test_tcp_with_a_password_and_a_database(fleet):
-    port = free_port()
-    fleet.redis.client.config_set("bind", "127.0.0.1")
-    fleet.redis.client.config_set("port", port)
-    a = fleet.host(NO_SOURCE)
-    text = re.sub(r"unix:.*", f"redis://127.0.0.1:{port}/3", a.config.read_text())
-    a.config.write_text(text)
-    (fleet.folder / "a.password").write_text("wrong")
-    a.start()
-    until(lambda: "WRONGPASS" in a.log.read_text())
-    (fleet.folder / "a.password").write_text("secret-a\r\n")
+def test_a_window_cannot_be_cleared(fleet):
+    [a] = fleet.boot(NO_SOURCE + "window = 1h", 1)
+    assert "window cannot be cleared" in a.run("clear").stderr
+
+
+def test_a_joiner_does_not_give_a_windows_old_keys_a_new_life(fleet):
+    [a] = fleet.boot(NO_SOURCE + "window = 2s", 1)
+    old = ["old"]
+    a.must("add", *old)
+    until(lambda: a.answers(old) == {"absent"} and fleet.redis.fleet()["length"] == 0)
+    b = fleet.host(a.section).start()
+    until(lambda: b.answers([NEVER]) == {"absent"})
+    assert "maybe" not in b.answers(old)
+
+
+def test_a_filter_becomes_replicated_with_its_keys_and_local_again(fleet):
+    section = NO_SOURCE + "seed = 7\n"
+    [a] = fleet.boot(section, 1)
+    b = fleet.host(section)
+    shared, local = b.config.read_text(), f"[{NAME}]\nstate-dir = {b.state_dir}\n{section}"
+    b.config.write_text(local)
+    fleet.await_ready(b.start())
+    b.must("add", keys=["local"])
+    b.stop(signal.SIGTERM).config.write_text(shared)
+    fleet.await_ready(b.start(), a, having=["local"])
+    b.stop(signal.SIGTERM).config.write_text(local)
+    fleet.redis.stop()
+    fleet.await_ready(b.start(), having=["local"])
+    b.must("add", keys=["alone"])
+
+
+def test_a_host_that_hashes_otherwise_says_so_and_disturbs_no_one(fleet):
+    [a] = fleet.boot(count=1)
+    b = fleet.host(NO_SOURCE + "fold-case = yes").start()
+    until(lambda: b.said("another seed, key rule or window"))
+    a.add()
+    assert not b.try_to_add(["refused"]) and b.answers([NEVER]) == {"unknown"}
     fleet.await_ready(a)
-    assert list(fleet.redis.client.info("keyspace")) == ["db3"]
-    assert "secret" not in a.log.read_text()
 
 
-@pytest.mark.parametrize(
-    "lines, cause",
-    [
-        ("redis = unix:///none\ncounting = yes", "counting filter, which cannot be replicated"),
-        ("redis = redis://user:hunter2@localhost", "redis-password-file"),
-        ("redis = localhost:1", "redis is not redis://"),
-        ("redis = unix:///none\ndeadline = 1s", "at least 2s"),
-        ("evict-after = 1m", "no redis"),
-    ],
-)
+@pytest.mark.parametrize("rule, spelling, alias", [
+    ("key = integer", "7", "007"), ("collation = {}/tests/fixtures/ascii_ci.collation", "a", "A"),
+], ids=["integer", "collation"])
+def test_hosts_share_a_key_rule(fleet, source_dir, rule, spelling, alias):
+    a, b = (fleet.host(NO_SOURCE + rule.format(source_dir)).start() for _ in range(2))
+    a.must("add", spelling)
+    for _ in range(2):
+        until(lambda: b.answers([alias]) == {"maybe"} and b.answers(["8"]) == {"absent"})
+        b.reboot().start()
+
+
+def test_info_metrics_and_doctor_show_the_fleet(fleet):
+    a, _ = fleet.boot(count=2)
+    shown = until(lambda: (each := a.info()["fleet"])["hosts"] == 2
+                  and not each["problem"] and each)
+    assert shown["replication"] == "sync" and shown["deadline_seconds"] == 2
+    assert re.search(r"fleet +\d hosts? with a lease", a.run("info").stdout)
+    fleet.redis.stop()
+    until(lambda: "not replicating: Redis" in a.run("doctor").stdout)
+    metrics = a.output(fleet.tool, "metrics")
+    assert f'shmbloom_fleet_failing{{filter="{NAME}"}} 1' in metrics
+
+
+def test_the_log_is_trimmed_and_redis_holds_a_small_multiple_of_the_filter(fleet):
+    a, b = fleet.boot("capacity = 100k\n", 2)
+    keys, most = fleet.new_keys(50_000), 0
+    for _ in range(40):  # 16 MB of hashes
+        until(lambda: a.try_to_add(keys))
+        held = (fleet.redis.client.memory_usage(key(name), 0) for name in ("log", "keys", "upload"))
+        most = max(most, sum(each or 0 for each in held))
+    assert most < 6 << 20
+    fleet.await_ready(a, b, fleet.host(a.section).start())
+
+
+@pytest.mark.parametrize("lines, cause", [
+    ("redis = unix:///none\ncounting = yes", "counting filter, which cannot be replicated"),
+    ("redis = redis://user:hunter2@localhost", "redis-password-file"),
+    ("redis = localhost:1", "redis is not redis://"),
+    ("redis = redis://localhost:1,localhost:2", "redis+cluster://"),
+    ("redis = redis+sentinel://localhost:1", "/NAME"),
+    ("redis = unix:///none\ndeadline = 1s", "from 2s"),
+    ("redis = unix:///none\nreplication = lazy", "sync or async"),
+    ("replication = async", "no redis"),
+])
 def test_mistake_in_the_configuration(tool, name, tmp_path, lines, cause):
     config = tmp_path / "conf"
     config.write_text(f"[{name}]\ncapacity = 10\n{lines}\n")
@@ -141,16 +215,4 @@ def test_mistake_in_the_configuration(tool, name, tmp_path, lines, cause):
 def test_wait_on_a_local_filter_returns_at_once(tool, name):
     tool("create", name, "-n", 10)
     tool("add", name, "--wait", "a")
-    assert "not replicated" in tool("leave", name, status=2).err
-
-
-@pytest.mark.parametrize("rule, key, alias", [
-    ("key = integer", "7", "007"), ("collation = {}/tests/fixtures/ascii_ci.collation", "a", "A"),
-], ids=["integer", "collation"])
-def test_hosts_share_a_key_rule(fleet, source_dir, rule, key, alias):
-    a, b = fleet.boot(NO_SOURCE + rule.format(source_dir), 2)
-    assert a.run("add", "--wait", "--timeout", 60, key).returncode == 0
-    until(lambda: b.answers([alias]) == {"maybe"})
-    b.reboot()
-    fleet.await_ready(a, b.start())
-    until(lambda: b.answers([alias]) == {"maybe"} and b.answers(["8"]) == {"absent"})
+    assert tool.answers(name, "a") == ["maybe"]

@@ -1,140 +1,125 @@
-"""Faults follow one another too fast for repairs to end, so they land in every step of one.
+"""Seeded runs of random faults, under a steady stream of adds. SHMBLOOM_SEEDS=N runs more.
 
-SHMBLOOM_FLEET_SEEDS=30 runs more seeds.
+No acknowledged key may be absent, and in the end every host must answer again, unaided. The promise
+ends where Redis loses keys that no running host has, so Redis loses data only while some host is
+well, and that host is left alone until the fleet has recovered.
 """
 
 import os
 import random
+import shutil
 import signal
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from fleet_rig import LOW_RATE, until
+from fleet_redis import until
+from fleet_rig import NO_SOURCE
+
+FAULTS_IN_A_RUN = 10
 
 
-class Faults:
-    def __init__(self, fleet, rng):
-        self.fleet, self.redis, self.rng = fleet, fleet.redis, rng
-        self.evicted = set()
+class Run:
+    def __init__(self, fleet, seed):
+        self.fleet, self.random = fleet, random.Random(seed)
+        self.has_source = seed % 2
+        self.section = fleet.source() + "rebuild-every = 5s" if self.has_source else NO_SOURCE
+        self.hosts = fleet.boot(self.section, 4)
+        self.ill = {}  # each with its cure
+        self.is_over = threading.Event()
 
-    def is_waited_for(self, host):
-        """One that was evicted is not, until it has joined again, which only its answers show."""
-        if host in self.evicted and host.state() == "ready":
-            self.evicted.remove(host)
-        return host not in self.evicted and is_member(host)
+    def keep_adding(self, number):
+        chance = random.Random(number)
+        while not self.is_over.wait(0.05):
+            self.hosts[number].try_to_add(self.fleet.new_keys(chance.choice([1, 1, 30])))
 
-    def kill(self, host):
-        host.stop()
-        host.start()
+    def victim(self):
+        if len(self.ill) >= 2:
+            self.cure()
+        return self.random.choice([host for host in self.hosts if host not in self.ill])
 
-    def pause(self, host):
+    def cure(self):
+        if self.ill:
+            self.ill.pop(next(iter(self.ill)))()
+
+    def kill(self):
+        host = self.victim()
+        self.ill[host.stop()] = host.start
+
+    def stall(self):
+        host = self.victim()
         host.send(signal.SIGSTOP)
-        time.sleep(self.rng.random())
-        host.send(signal.SIGCONT)
+        self.ill[host] = lambda: host.send(signal.SIGCONT)
 
-    def cut(self, host):
-        self.redis.cut_off(host)
-        time.sleep(self.rng.random())
-        self.redis.let_in(host)
+    def cut_off(self):
+        host = self.victim()
+        self.fleet.redis.cut_off(host)
+        self.ill[host] = lambda: self.fleet.redis.let_in(host)
 
-    def flood(self, host):
-        count = self.rng.choice([100, 5000])
-        if self.is_waited_for(host):
-            host.add(count)
+    def replace(self):
+        host = self.victim().reboot()
+        shutil.rmtree(host.state_dir, ignore_errors=True)
+        self.ill[host] = host.start
 
-    def restart_redis(self, host):
-        self.redis.restart()
+    def clone(self):
+        twin = self.victim().reboot()
+        self.ill[twin] = twin.start
+        original = self.victim()
+        self.fleet.await_ready(original)
+        self.fleet.clone(original, twin)
 
-    def save_redis(self, host):
-        self.redis.client.save()
+    def fill(self):
+        self.fleet.redis("CONFIG", "SET", "maxmemory", 1)
+        time.sleep(self.random.uniform(0, 1))
+        self.fleet.redis("CONFIG", "SET", "maxmemory", 0)
 
-    def flush(self, host):
-        self.redis.client.flushall()
+    def lose(self, how):
+        well = [host for host in self.hosts if host not in self.ill]
+        self.fleet.await_ready(*well)
+        how()
+        for host in well:
+            host.add()
+        self.fleet.await_ready(*well)
 
-    def trim(self, host):
-        self.redis.client.xtrim(self.redis.key("stream"), 0, approximate=False)
+    def flush(self):
+        self.lose(lambda: self.fleet.redis("FLUSHALL"))
 
-    def other_member(self, host):
-        """No protocol can keep keys whose every copy is destroyed."""
-        return next((each for each in self.fleet.hosts if each != host and is_member(each)), None)
+    def restart(self):
+        """It goes back to its last save, as a failover to a replica that lags does."""
+        self.lose(self.fleet.redis.restart)
 
-    def reboot(self, host):
-        if self.other_member(host):
-            self.fleet.excuse(host)
-            host.reboot()
-            host.start()
+    def save(self):
+        self.fleet.redis("SAVE")
 
-    def leave(self, host):
-        if self.other_member(host):
-            host.run("leave", "--timeout", "1s")
-            self.kill(host)
-            until(lambda: host.run("add", "anything").returncode == 0)
-
-    def evict(self, host):
-        if other := self.other_member(host):
-            self.fleet.excuse(host)
-            host.stop()
-            time.sleep(self.fleet.deadline + 0.3)
-            other.run("evict", host.name, "--timeout", "1s")
-            host.start()
-            self.evicted.add(host)
-
-    ALL = [kill, pause, cut, flood, restart_redis, save_redis, flush, trim, reboot, leave, evict]
+    def rebuild(self):
+        if self.has_source:
+            self.victim().run("rebuild", "--", "cat", self.fleet.database)
 
 
-def is_member(host):
-    return (host.info().get("fleet") or {}).get("role") == "member"
+FAULTS = [Run.kill, Run.stall, Run.cut_off, Run.replace, Run.clone, Run.fill, Run.flush,
+          Run.restart, Run.save, Run.rebuild, Run.cure]
 
 
-def is_crowded(hosts):
-    """Whether two hosts have had more different layers than one filter can hold."""
-    return any("too many layers" in host.log.read_text() for host in hosts)
-
-
-def let_the_carry_pass(fleet, hosts):
-    """Hosts with too many layers must recover once the source has every added key."""
-    with fleet.database.open("a") as database:
-        database.writelines(f"{key}\n" for key in fleet.due(float("inf")))
-    for host in hosts:
-        host.stop()
-        host.config.write_text(host.config.read_text().replace("carry = 1h", "carry = 2s"))
-        host.start()
-
-
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SHMBLOOM_FLEET_SEEDS", 3))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SHMBLOOM_SEEDS", 4))))
 def test_faults_at_random_moments(fleet, seed):
-    rng = random.Random(seed)
-    kind = seed % 3
-    section = LOW_RATE + "journal = 4096\ncarry = 1h\nseed = 7\n" + (
-        "capacity = 1000" if kind == 0
-        else fleet.source() + "rebuild-every = 2s" if kind == 1
-        else "capacity = 100k\nwindow = 1h"
-    )
-    hosts = fleet.boot(section)
-    faults = Faults(fleet, rng)
-    for step in range(24):
-        if step == 8:
-            hosts.append(fleet.host(section).start())
-        host = rng.choice(hosts)
-        keys = fleet.new_keys(3)
-        is_waited_for = faults.is_waited_for(host)
-        waited = host.run("add", "--wait", "--timeout", "100ms", *keys).returncode == 0
-        if waited:
-            fleet.promise(keys, 0)
-        elif is_waited_for:
-            fleet.promise(keys, fleet.deadline, host)
-        fault, victim = rng.choice(Faults.ALL), rng.choice(hosts)
-        print(keys[0], "at", host.name, "waited:", waited, fault.__name__, victim.name)
-        fault(faults, victim)
-        time.sleep(rng.random() / 2)
-    until(lambda: all(host.state() == "ready" for host in hosts) or is_crowded(hosts))
-    if kind == 1 and is_crowded(hosts):
-        let_the_carry_pass(fleet, hosts)
-    if kind == 2 and is_crowded(hosts):
-        # Only the passing of the window frees layers. Until then a host may answer "unknown".
-        keys = fleet.due(time.monotonic())
-        for host in hosts:
-            assert host.answers(keys) in ({"maybe"}, {"unknown"}, {"maybe", "unknown"})
-    else:
-        fleet.await_ready(*hosts)
-        assert all(until(lambda: host.segments() == ["shmbloom.skus"]) for host in hosts)
+    run = Run(fleet, seed)
+    pool = ThreadPoolExecutor(4)
+    writers = [pool.submit(run.keep_adding, number) for number in range(4)]
+    try:
+        for _ in range(FAULTS_IN_A_RUN):
+            fault = run.random.choice(FAULTS)
+            print(fault.__name__, sorted(host.name for host in run.ill))
+            fault(run)
+            time.sleep(run.random.choice([0, 0.1, 1]))
+        while run.ill:
+            run.cure()
+    finally:
+        run.is_over.set()
+        pool.shutdown()
+    for writer in writers:
+        writer.result()
+    for host in run.hosts:
+        host.add()
+    fleet.await_ready(*run.hosts, fleet.host(run.section).start())
+    until(lambda: fleet.redis.leases() == 5)

@@ -1,10 +1,10 @@
 """rediss://, in a build whose hiredis has TLS, and the error in one whose hiredis has none."""
 
-import re
 import subprocess
 
 import pytest
-from fleet_rig import NO_SOURCE, free_port, until
+from fleet_redis import free_port, until
+from fleet_rig import NO_SOURCE
 
 
 @pytest.fixture
@@ -42,8 +42,7 @@ def test_only_a_trusted_certificate_for_the_host_is_accepted(
     authority = f"redis-ca-file = {folder}/{trusted}.pem" if trusted else ""
     a, b = hosts = [fleet.host(NO_SOURCE + authority) for _ in range(2)]
     for host in hosts:
-        text = host.config.read_text()
-        host.config.write_text(re.sub("unix:.*", f"rediss://{asked}:{port}", text))
+        host.configure(f"rediss://{asked}:{port}")
         host.start()
     if not has_tls:
         assert a.serve.wait(60) == 2 and "has no TLS" in a.log.read_text()
@@ -53,5 +52,5 @@ def test_only_a_trusted_certificate_for_the_host_is_accepted(
         assert fleet.redis.client.keys() == []
     else:
         fleet.await_ready(a, b)
-        a.add(20_000, wait=True)
+        a.add(20_000)
         fleet.await_ready(a, b)

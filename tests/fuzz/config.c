@@ -60,8 +60,8 @@ void target_make_seeds(void)
         "\xef\xbb\xbf[seen] ; a window\r\ncapacity = 1M\r\nwindow = 1h\r\nslices = 4\r\n"
         "no-refresh = yes\r\n[other]\r\ncapacity: 10\r\ncounting = on\r\nmode = 0660\r\n",
         "[fleet]\nfrom = keys.csv\ncolumn = sku\ndelimiter = tab\nredis = redis://[::1]:1/2\n"
-        "redis-user = u\nredis-password-file = /nowhere\nhost = web-1\ndeadline = 5s\n",
-        "[a]\ncapacity = 5\nredis = unix:///nowhere\nevict-after = 2m\nmax-bytes = 2GiB\n",
+        "redis-user = u\nredis-password-file = /nowhere\nreplication = sync\ndeadline = 5s\n",
+        "[a]\ncapacity = 5\nredis = unix:///nowhere\nreplication = async\nmax-bytes = 2GiB\n",
     };
     for (size_t i = 0; i < COUNT_OF(seeds); i++) {
         require(parse(seeds[i], strlen(seeds[i])));

@@ -15,7 +15,7 @@ static const size_t loose_words[] = {
     offsetof(struct header, last_attempt_error), offsetof(struct header, counts),
     offsetof(struct header, maintain_retry_ms),  offsetof(struct header, maintain_error),
     offsetof(struct header, fresh_until_ms),     offsetof(struct header, awaited),
-    offsetof(struct header, confirmed),          offsetof(struct header, mailbox),
+    offsetof(struct header, confirmed),          offsetof(struct header, edits),
 };
 
 struct layer_image {

@@ -4,6 +4,8 @@
 
 #include "support.h"
 
+#include <sys/wait.h>
+
 #define SEED 7
 #define KEY 777777
 #define ROOM 5000
@@ -63,7 +65,7 @@ START_TEST(replica_answers_only_until_its_deadline)
         shmbloom_check_int(filter, 1);
     ck_assert_int_eq(shmbloom_check_int(filter, 1), SHMBLOOM_UNKNOWN);
     ck_assert_str_eq(get_info().state, "stale");
-    ck_assert(add_key() == 0 && shmbloom_clear(filter) == SHMBLOOM_E_IS_REPLICATED);
+    ck_assert(add_key() == 0 && shmbloom_clear(filter) == SHMBLOOM_E_STALE);
 
     shmbloom_replica_renew(replica, clock_now_ms() + 50000);
     ck_assert_int_eq(shmbloom_check_int(filter, KEY), SHMBLOOM_MAYBE);
@@ -118,14 +120,74 @@ START_TEST(add_that_a_wrapped_journal_lost_is_in_the_bits_at_the_skip_or_is_fed_
 }
 END_TEST
 
-START_TEST(no_add_succeeds_behind_the_head_of_a_host_that_has_left)
+/* The monotonic clock stands still while a host is suspended. */
+START_TEST(lease_ends_by_the_wall_clock_too)
 {
     create_replica(0);
-    pid_t adder = stopped_at(add_points[_i], add_key);
-    ck_assert_int_eq(shmbloom_replica_set_mode(replica, SHMBLOOM_LEFT), 0);
-    ck_assert_int_eq(resume(adder), 1);
-    ck_assert_int_eq(shmbloom_add_many_int(filter, &(int64_t){1}, 1, NULL), SHMBLOOM_E_LEFT_FLEET);
+    shmbloom_replica_renew(replica, clock_now_ms() + 50000);
+    ck_assert_int_eq(shmbloom_check_int(filter, 1), SHMBLOOM_ABSENT);
+    step_wall_clock(50000);
     ck_assert_int_eq(shmbloom_check_int(filter, 1), SHMBLOOM_UNKNOWN);
+}
+END_TEST
+
+static int add_batch(void)
+{
+    static int64_t keys[ROOM];
+    for (int64_t key = 0; key < ROOM; key++)
+        keys[key] = key;
+    return shmbloom_add_many_int(filter, keys, ROOM, NULL) < 0;
+}
+
+START_TEST(add_or_batch_rings_once_and_returns_when_it_is_confirmed)
+{
+    struct shmbloom_replica_state state;
+    create_replica(2 * ROOM);
+    ck_assert_int_eq(shmbloom_replica_set_patience(replica, 600000), 0);
+    pid_t adder = spawn(_i ? add_batch : add_key);
+    while (!shmbloom_replica_await(replica, 1000))
+        continue;
+    ck_assert_int_eq(read_feed(), _i ? ROOM : 1);
+    ck_assert(shmbloom_replica_get(replica, &state) == 0 && waitpid(adder, NULL, WNOHANG) == 0);
+    shmbloom_replica_confirm(replica, state.awaited);
+    ck_assert_int_eq(reap(adder), 0);
+}
+END_TEST
+
+START_TEST(add_fails_at_once_while_nothing_is_being_confirmed_but_is_stored)
+{
+    create_replica(0);
+    ck_assert_int_eq(shmbloom_add_patience_ms(filter), -1);
+    shmbloom_replica_set_patience(replica, 600000);
+    pass_time(600000);
+    ck_assert_int_eq(shmbloom_add_patience_ms(filter), 0);
+    ck_assert_int_eq(shmbloom_add_int(filter, KEY), -ETIMEDOUT);
+    ck_assert(feed_gives(KEY));
+    shmbloom_replica_confirm(replica, 0);
+    ck_assert_int_gt(shmbloom_add_patience_ms(filter), 300000);
+}
+END_TEST
+
+START_TEST(wait_fails_for_adds_that_went_with_a_dropped_segment)
+{
+    create_replica(0);
+    ck_assert(add_key() == 0 && shmbloom_drop(filter) == 0);
+    struct shmbloom_options again = {10, .replica_flags = SHMBLOOM_CREATE_REPLICATED};
+    ck_assert_int_eq(shmbloom_create(name, &again), 0);
+    ck_assert_int_eq(shmbloom_wait(filter, 0), SHMBLOOM_E_REPLACED);
+    ck_assert_int_eq(shmbloom_wait(filter, 0), 0);
+}
+END_TEST
+
+START_TEST(replicator_cannot_undo_an_edit_that_it_has_not_seen)
+{
+    struct shmbloom_rebuild_options how = {.replica_flags = SHMBLOOM_REBUILD_BY_REPLICATOR};
+    create_replica(0);
+    ck_assert(rebuild_with(0, 10, how) == 0 && shmbloom_replica_edits(replica) == 0);
+    ck_assert(rebuild_from(10, 20) == 0 && shmbloom_replica_edits(replica) == 1);
+    ck_assert_int_eq(rebuild_with(0, 10, how), -EBUSY);
+    how.replica_edits = 1;
+    ck_assert_int_eq(rebuild_with(0, 10, how), 0);
 }
 END_TEST
 
@@ -164,7 +226,11 @@ SUITE(replica)
                         0, 2 * adds);
     tcase_add_loop_test(
         tests, add_that_a_wrapped_journal_lost_is_in_the_bits_at_the_skip_or_is_fed_again, 0, adds);
-    tcase_add_loop_test(tests, no_add_succeeds_behind_the_head_of_a_host_that_has_left, 0, adds);
+    tcase_add_test(tests, lease_ends_by_the_wall_clock_too);
+    tcase_add_loop_test(tests, add_or_batch_rings_once_and_returns_when_it_is_confirmed, 0, 2);
+    tcase_add_test(tests, add_fails_at_once_while_nothing_is_being_confirmed_but_is_stored);
+    tcase_add_test(tests, wait_fails_for_adds_that_went_with_a_dropped_segment);
+    tcase_add_test(tests, replicator_cannot_undo_an_edit_that_it_has_not_seen);
     tcase_add_test(tests, wait_ends_when_the_position_is_confirmed);
     tcase_add_test(tests, replica_does_not_follow_a_replaced_segment);
 }

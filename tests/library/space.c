@@ -107,8 +107,7 @@ static void refuse_what_needs_room(const struct shmbloom_options *options)
     expect_at_the_brim(rebuild_from(0, 10), refusal);
     expect_at_the_brim(rebuild_with(0, 10, offline), refusal);
     expect_at_the_brim(shmbloom_restore(filter, snapshot, NULL, NULL), -ENOSPC);
-    expect_at_the_brim(shmbloom_clear(filter),
-                       options->replica_flags ? SHMBLOOM_E_IS_REPLICATED : -ENOSPC);
+    expect_at_the_brim(shmbloom_clear(filter), options->replica_flags ? SHMBLOOM_E_STALE : -ENOSPC);
     expect_at_the_brim(shmbloom_save(filter, "/dev/shm/saved"), SHMBLOOM_SYSTEM_ERROR(ENOSPC));
     ck_assert_int_eq(access("/dev/shm/saved", F_OK), -1);
 }

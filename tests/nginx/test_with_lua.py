@@ -99,6 +99,18 @@ def test_wait_lets_the_worker_serve_and_ignores_later_adds(
         assert "cannot wait here" in site.get("/too-early").text
 
 
+def test_an_add_that_waits_lets_the_worker_serve(serve_lua, load, name, build_dir, eventually):
+    load("old")
+    site = serve_lua(ADD_AND_CHECK + WAIT, workers=1)
+    with Replicator(build_dir, name) as replicator, ThreadPoolExecutor() as pool:
+        replicator.have_adds_wait(600_000)
+        adding = pool.submit(site.get, "/add?id=first")
+        position = eventually(replicator.awaited)
+        assert "cannot wait here" in site.get("/too-early").text and not adding.done()
+        replicator.confirm(position)
+        assert adding.result().text == "true"
+
+
 def test_luas_answers_are_counted_and_the_modules_are_not(serve_lua, load, tool, name):
     load("old")
     site = serve_lua(ADD_AND_CHECK)

@@ -59,10 +59,10 @@ tests:
 
   - interval: 1m
     input_series:
-      - {series: 'shmbloom_fleet_silent_members{filter="bad"}', values: 1x5}
-      - {series: 'shmbloom_fleet_silent_members{filter="good"}', values: 1 0+0x5}
+      - {series: 'shmbloom_fleet_failing{filter="bad"}', values: 1x5}
+      - {series: 'shmbloom_fleet_failing{filter="good"}', values: 1 0+0x5}
     promql_expr_test:
-      - {expr: ALERTS, eval_time: 5m, exp_samples: [{value: 1, labels: 'ALERTS{alertname="ShmbloomFleetMemberSilent",alertstate="firing",severity="critical",filter="bad"}'}]}
+      - {expr: ALERTS, eval_time: 5m, exp_samples: [{value: 1, labels: 'ALERTS{alertname="ShmbloomFleetFailing",alertstate="firing",severity="critical",filter="bad"}'}]}
 
   - interval: 1m
     input_series:

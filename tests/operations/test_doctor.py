@@ -107,7 +107,7 @@ def test_a_file_that_is_no_filter(host):
     assert "remove /dev/shm/shmbloom.skus" in finding(host, "not a shmbloom filter")
 
 
-def test_a_replica_that_has_left_or_has_no_serve(host, eventually):
+def test_a_replica_that_has_no_serve(host, eventually):
     def await_report(text):
         eventually(lambda: text in host("shmbloom doctor", status=None))
 
@@ -121,5 +121,3 @@ def test_a_replica_that_has_left_or_has_no_serve(host, eventually):
     await_report("serve is not running")
     host(start)
     await_report("skus: ok")
-    host("shmbloom leave")
-    assert "restart shmbloom serve" in finding(host, "has left the fleet")

@@ -48,7 +48,7 @@ def start_site(host, config=CONFIG):
     host.write("/etc/nginx/conf.d/shop.conf", SITE.replace("VERSION", version))
     host.write("/srv/add.php", ADD)
     host.write("/srv/table", "from-source\n")
-    units = f"shmbloom shmbloom-leave nginx php{version}-fpm"
+    units = f"shmbloom nginx php{version}-fpm"
     host(f"systemctl daemon-reload; systemctl enable {units}; systemctl restart {units}")
 
 
@@ -71,7 +71,7 @@ def assert_all_share_one_filter(host, source_dir, eventually):
         assert ("404" in host(f"/srv/guard {key}")) == (answer == "absent")
         check = f"echo ShmBloom\\Filter::open('skus')->check('{key}')->name;"
         assert host(f'php -r "{check}"').lower() == answer
-    assert host("systemd-analyze verify shmbloom.service shmbloom-leave.service") == ""
+    assert host("systemd-analyze verify shmbloom.service") == ""
     assert "--error-rate" in host("man shmbloom")
 
 
@@ -86,7 +86,7 @@ def test_lintian_finds_nothing_but_the_missing_licence(packages):
 
 
 def test_from_the_packages(installed, source_dir, eventually):
-    assert installed("systemctl is-active shmbloom shmbloom-leave") == "active\nactive\n"
+    assert installed("systemctl is-active shmbloom") == "active\n"
     assert_all_share_one_filter(installed, source_dir, eventually)
 
 
@@ -123,7 +123,7 @@ def test_filters_are_back_before_the_pools_after_a_reboot(installed, eventually)
     assert get(host, "module?id=later") == "maybe"
     for pool in ["nginx", f"php{php_version(host)}-fpm"]:
         after = host(f"systemctl show --value --property=After {pool}").split()
-        assert {"shmbloom.service", "shmbloom-leave.service"} <= set(after)
+        assert "shmbloom.service" in after
 
 
 def test_a_source_is_confined_but_can_do_its_work(installed, eventually):
@@ -156,15 +156,13 @@ def test_reload_upgrade_and_removal_keep_the_filters(installed, eventually):
     assert host.path("/var/lib/shmbloom/seen.snap").exists()
 
 
-def test_the_host_leaves_its_fleet_at_shutdown_and_only_then(installed, eventually):
+def test_a_replicated_filter_outlives_an_upgrade_and_a_reboot(installed, eventually):
     host = installed
     host("systemctl enable --now redis-server")
     start_site(host, CONFIG + "redis = redis://127.0.0.1:6379\n")
     await_ready(host, eventually)
     host("systemctl restart shmbloom; dpkg --install /srv/packages/shmbloom_*.deb")
-    assert get(host, "add?id=new") == "true"
-    log = "journalctl --unit=shmbloom-leave"
-    assert "left the fleet" not in host(log)
+    eventually(lambda: get(host, "add?id=new") == "true")
     host.reboot()
-    assert host(log).count("skus: left the fleet") == 1
     await_ready(host, eventually)
+    assert get(host, "module?id=new") == "maybe"

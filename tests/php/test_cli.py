@@ -52,10 +52,7 @@ def test_wait_throws_unless_the_fleet_confirms(php, tool, name, build_dir, event
             $filter->wait((float) $argv[2]);
             echo 'commit';
         } catch (ShmBloom\\Exception $error) {
-            echo match ($error->getCode()) {
-                $error::TIMED_OUT => 'timed out',
-                $error::LEFT_FLEET => 'left',
-            };
+            echo $error->getCode() === $error::TIMED_OUT ? 'timed out' : $error;
         }
     """
     tool("create", name, "-n", 100)
@@ -67,8 +64,19 @@ def test_wait_throws_unless_the_fleet_confirms(php, tool, name, build_dir, event
         assert not patient.done()
         replicator.confirm(replicator.awaited())
         assert patient.result() == "commit"
-        replicator.leave()
-        assert php(script, name, 60) == "left"
+        replicator.have_adds_wait(10)
+        assert php(script, name, 60) == "timed out"
+
+
+def test_a_batch_waits_once_for_the_fleet(php, tool, name, build_dir, eventually):
+    script = "<?php echo count(ShmBloom\\Filter::open($argv[1])->addMany(range(1, 5000)));"
+    tool("create", name, "-n", 10000)
+    with Replicator(build_dir, name) as replicator, ThreadPoolExecutor() as pool:
+        replicator.have_adds_wait(600_000)
+        adding = pool.submit(php, script, name)
+        assert eventually(replicator.awaited) >= 5000 and not adding.done()
+        replicator.confirm(replicator.awaited())
+        assert adding.result() == "5000"
 
 
 def test_of_forked_workers_adding_one_key_only_one_hears_new(php, name):

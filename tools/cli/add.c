@@ -9,6 +9,9 @@
 #include "ops/unreadable.h"
 
 #define DEFAULT_WAIT_MS 5000
+/* Well within a replicated filter's journal. */
+#define MOST_UNFINISHED_KEYS 100000
+
 #define REFRESH_EVERY_MS 5
 
 /* --print-new stops once the filter drops new lines at this many times the asked rate. */
@@ -19,6 +22,7 @@ struct adding {
     struct shmbloom *filter;
     int64_t refreshed_ms;
     uint64_t keys_until_look;
+    uint64_t unfinished_keys;  /* since the last wait for other hosts */
     struct shmbloom_info info; /* as of the last look */
 };
 
@@ -56,7 +60,7 @@ static int add_while_it_tells(struct adding *adding, const struct batch *batch, 
             step = step < adding->keys_until_look ? step : adding->keys_until_look;
             adding->keys_until_look -= step;
         }
-        error = shmbloom_add_many(adding->filter, batch->keys + *done, step, is_new + *done);
+        error = shmbloom_add_part(adding->filter, batch->keys + *done, step, is_new + *done);
         *done += step;
     }
     return error;
@@ -79,7 +83,7 @@ static int add_aliases(struct adding *adding, const struct batch *batch, size_t 
             if ((aliases->index[i] < keys || keys == batch->count) &&
                 can_add(adding, aliases->keys[i]))
                 readable[count++] = aliases->keys[i];
-        error = count ? shmbloom_add_many(adding->filter, readable, count, NULL) : 0;
+        error = count ? shmbloom_add_part(adding->filter, readable, count, NULL) : 0;
     }
     return error;
 }
@@ -89,6 +93,13 @@ static bool rehearse_batch(void *context, const struct batch *batch)
     const struct adding *adding = context;
     size_t readable = unreadable_find(adding->filter, batch);
     return readable == batch->count || unreadable_explain(adding->options->name, batch, readable);
+}
+
+static bool finish(struct adding *adding)
+{
+    int error = shmbloom_add_finish(adding->filter);
+    adding->unfinished_keys = 0;
+    return !error || explain(adding->options->name, error);
 }
 
 static bool add_batch(void *context, const struct batch *batch)
@@ -118,7 +129,9 @@ static bool add_batch(void *context, const struct batch *batch)
         return explain(options->name, error);
     if (readable < batch->count)
         return unreadable_explain(options->name, batch, readable);
-    return selection.count == batch->count || refuse_to_drop(adding);
+    if (selection.count < batch->count)
+        return refuse_to_drop(adding);
+    return (adding->unfinished_keys += batch->count) < MOST_UNFINISHED_KEYS || finish(adding);
 }
 
 static bool await_fleet(const struct adding *adding)
@@ -146,7 +159,7 @@ int command_add(const struct options *options)
         .rehearsal = &(struct sink){shmbloom_reads_any_key(adding.filter) ? NULL : rehearse_batch,
                                     &adding, can_add}};
     bool ok = read_keys(options, how, &(struct sink){add_batch, &adding, can_add});
-    ok = ok && (!options->wait || await_fleet(&adding));
+    ok = ok && (options->wait ? await_fleet(&adding) : finish(&adding));
     if (ok)
         explain_if_overfull(adding.filter, options->name);
     shmbloom_close(adding.filter);

@@ -1,5 +1,6 @@
 #include "cli/arguments.h"
 
+#include "fleet/status.h"
 #include "ops/fetch.h"
 #include "serve/config.h"
 
@@ -140,6 +141,9 @@ int arguments_run(const struct command *command, int argc, char **argv)
         status = run_with_source(command, &options);
     else
         fprintf(stderr, "See: shmbloom %s --help\n", command->name);
+    if (code && code != HELP_CODE && status == EXIT_OK && (command->takes & REACHES_FLEET) &&
+        !status_await_others(options.name))
+        status = EXIT_ERROR;
     options_free(&options);
     poptFreeContext(context);
     return status;

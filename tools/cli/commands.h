@@ -22,8 +22,6 @@ int command_save(const struct options *options);
 int command_restore(const struct options *options);
 int command_merge(const struct options *options);
 int command_serve(const struct options *options);
-int command_leave(const struct options *options);
-int command_evict(const struct options *options);
 int command_clear(const struct options *options);
 int command_disable(const struct options *options);
 int command_enable(const struct options *options);

@@ -223,24 +223,12 @@ static void check_health(struct visit *visit, const struct shmbloom_info *info)
 
 static void check_fleet(struct visit *visit, const struct shmbloom_info *info)
 {
-    struct ledger *ledger = ledger_fetch(visit->name);
-    struct fleet_summary summary = ledger ? status_summary(ledger) : (struct fleet_summary){0};
-    if (ledger && ledger->has_left)
-        finding(visit,
-                "this host has left the fleet, so adds fail.\n  Fix: restart shmbloom serve.");
-    else if (!summary.is_serving)
-        finding(visit, "it is stale: serve is not running, or cannot reach Redis.\n  Fix: start "
-                       "it, or see its log.");
-    else if (!summary.silent && strcmp(info->state, "stale") == 0)
+    struct fleet_status status = status_fetch(visit->name);
+    if (*status.problem)
+        finding(visit, "it is not replicating: %s", status.problem);
+    else if (strcmp(info->state, "stale") == 0)
         finding(visit, "it is stale: this host is joining or catching up.\n  Fix: if that lasts, "
                        "see the log of serve.");
-    for (uint32_t i = 0; ledger && summary.is_serving && i < ledger->member_count; i++)
-        if (ledger_is_silent(ledger, &ledger->members[i]))
-            finding(visit,
-                    "%s is silent, so every host answers \"unknown\".\n"
-                    "  Fix: start serve there or, if the host is gone: shmbloom evict %s %s",
-                    ledger->members[i].host.name, visit->name, ledger->members[i].host.name);
-    free(ledger);
 }
 
 static int examine(const char *name, void *context)

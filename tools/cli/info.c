@@ -77,9 +77,8 @@ static int info_json(json_t **out, const char *name)
     shmbloom_fields_free(fields);
     if (error)
         return error;
-    struct ledger *ledger = info.replicated ? ledger_fetch(name) : NULL;
-    error = json_object_set_new(*out, "fleet", ledger ? status_json(ledger) : json_null());
-    free(ledger);
+    struct fleet_status fleet = status_fetch(name);
+    error = json_object_set_new(*out, "fleet", status_json(&fleet));
     return error ? -ENOMEM : 0;
 }
 
@@ -191,10 +190,9 @@ static void print_info(const char *name, const struct shmbloom_info *info)
     print_history(name, info);
     if (info->is_followed)
         print_following(name);
-    struct ledger *ledger = info->replicated ? ledger_fetch(name) : NULL;
-    if (ledger)
-        status_print(ledger);
-    free(ledger);
+    struct fleet_status fleet = status_fetch(name);
+    if (fleet.is_known)
+        status_print(&fleet);
 }
 
 int command_info(const struct options *options)

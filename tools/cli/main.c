@@ -20,7 +20,8 @@ static const struct command commands[] = {
      "    --column sku --group www-data --mode 0640\n"},
     {"rebuild", command_rebuild,
      TAKES_NAME | TAKES_SIZE | TAKES_INPUT | TAKES_COMMAND | TAKES_REBUILD | TAKES_SWAP |
-         TAKES_CREATION | TAKES_DATABASE | TAKES_CONFIG | TAKES_ENABLE | TAKES_QUIET,
+         TAKES_CREATION | TAKES_DATABASE | TAKES_CONFIG | TAKES_ENABLE | TAKES_QUIET |
+         REACHES_FLEET,
      "NAME [OPTION...] [--database URL | --from FILE|- | -- COMMAND...]",
      "Replace a filter's keys with a source's, live, keeping recent adds",
      "A missing filter is created. Without -n, the filter is sized for a quarter more keys than\n"
@@ -92,34 +93,28 @@ static const struct command commands[] = {
      "The file is replaced all at once. It has mode 0600, since it holds the secret seed.\n\n"
      "Example:\n  shmbloom save seen /var/lib/shmbloom/seen.snap\n"},
     {"restore", command_restore,
-     TAKES_NAME | NEEDS_OPERAND | TAKES_SWAP | TAKES_CREATION | TAKES_QUIET,
+     TAKES_NAME | NEEDS_OPERAND | TAKES_SWAP | TAKES_CREATION | TAKES_QUIET | REACHES_FLEET,
      "NAME FILE|- [OPTION...]", "Rebuild a filter from a snapshot, live, keeping recent adds",
      "After a reboot, keys added since the snapshot are \"absent\". So rebuild a filter that\n"
      "guards a database from that database instead.\n\n"
      "Example:\n  shmbloom restore seen /var/lib/shmbloom/seen.snap\n"},
-    {"merge", command_merge, TAKES_NAME | NEEDS_OPERAND | TAKES_KEYS, "NAME OTHER...",
-     "Add every key of other filters that are alike",
+    {"merge", command_merge, TAKES_NAME | NEEDS_OPERAND | TAKES_KEYS | REACHES_FLEET,
+     "NAME OTHER...", "Add every key of other filters that are alike",
      "Example:\n  shmbloom create all --like monday && shmbloom merge all monday\n"},
     {"serve", command_serve, NEEDS_OPERAND | TAKES_DRY_RUN, "CONFIG [OPTION...]",
      "Make, follow, rebuild and save the filters of a configuration file",
      "It stays in the foreground. SIGHUP rereads the file. Workers go on without it, but a filter\n"
      "that follows a table or is replicated then says \"unknown\" for its misses.\n\n"
      "Example:\n  shmbloom serve /etc/shmbloom/shmbloom.conf\n"},
-    {"leave", command_leave, MAY_TAKE_NAME | TAKES_TIMEOUT, "[NAME] [OPTION...]",
-     "Stop taking adds, send the last ones, and leave the fleet",
-     "Run it as the host shuts down, while serve is still running. With no NAME, for every\n"
-     "replicated filter.\n\nExample:\n  shmbloom leave\n"},
-    {"evict", command_evict, TAKES_NAME | NEEDS_OPERAND | TAKES_TIMEOUT, "NAME HOST [OPTION...]",
-     "Stop waiting for a silent host of a replicated filter",
-     "Evict only a host that is down: keys that it goes on taking will be \"absent\" here.\n\n"
-     "Example:\n  shmbloom evict skus web3\n"},
-    {"clear", command_clear, TAKES_NAME, "NAME", "Forget every key, and keep the size",
+    {"clear", command_clear, TAKES_NAME | REACHES_FLEET, "NAME",
+     "Forget every key, and keep the size",
      "The filter then answers \"absent\" for every key: never clear one that guards real keys.\n\n"
      "Example:\n  shmbloom clear seen\n"},
-    {"disable", command_disable, TAKES_NAME, "NAME", "Make every check answer \"unknown\"",
+    {"disable", command_disable, TAKES_NAME | REACHES_FLEET, "NAME",
+     "Make every check answer \"unknown\"",
      "Adds go on, so the filter is still right when it is enabled.\n\n"
      "Example:\n  shmbloom disable skus\n"},
-    {"enable", command_enable, TAKES_NAME | TAKES_FORCE, "NAME [OPTION...]",
+    {"enable", command_enable, TAKES_NAME | TAKES_FORCE | REACHES_FLEET, "NAME [OPTION...]",
      "Make a disabled filter answer again", "Example:\n  shmbloom enable skus\n"},
     {"drop", command_drop, TAKES_NAME, "NAME", "Remove a filter and free its memory",
      "Workers then get \"unknown\" from checks, and errors from adds.\n\n"

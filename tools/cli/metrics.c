@@ -12,8 +12,7 @@ struct filter_metrics {
     const char *state;
     struct shmbloom_field *fields; /* NULL if the filter cannot be read */
     uint64_t answers[3];
-    bool is_in_fleet;
-    struct fleet_summary fleet;
+    struct fleet_status fleet;
 };
 
 struct collection {
@@ -22,15 +21,6 @@ struct collection {
     const struct shmbloom_field *headings; /* the fields of any filter that could be read */
     int field_count;
 };
-
-static void measure_fleet(struct filter_metrics *filter)
-{
-    struct ledger *ledger = ledger_fetch(filter->name);
-    filter->is_in_fleet = ledger;
-    if (ledger)
-        filter->fleet = status_summary(ledger);
-    free(ledger);
-}
 
 static int collect(const char *name, void *context)
 {
@@ -52,7 +42,7 @@ static int collect(const char *name, void *context)
     filter->state = info.state;
     memcpy(filter->answers, info.answers, sizeof filter->answers);
     if (info.replicated)
-        measure_fleet(filter);
+        filter->fleet = status_fetch(filter->name);
     return 0;
 }
 
@@ -97,16 +87,17 @@ static void print_fields(const struct collection *all)
 static void print_fleets(const struct filter_metrics *filters, const struct filter_metrics *end)
 {
     static const char *const headings[][2] = {
-        {"fleet_members", "Hosts that replicate the filter."},
-        {"fleet_silent_members", "Those not heard for a whole deadline."},
+        {"fleet_members", "Hosts that hold a lease on the filter."},
+        {"fleet_failing", "1 while this host cannot replicate; doctor says why."},
         {"fleet_lag_seconds", "This host has every add that is older than this."},
     };
     for (size_t i = 0; i < sizeof headings / sizeof headings[0]; i++) {
         print_heading(headings[i][0], headings[i][1]);
         for (const struct filter_metrics *filter = filters; filter < end; filter++) {
-            const struct fleet_summary *fleet = &filter->fleet;
-            double values[] = {fleet->members, fleet->silent, (double)fleet->lag_ms / 1000};
-            if (filter->is_in_fleet && values[i] >= 0) /* a lag that is not known is negative */
+            const struct fleet_status *fleet = &filter->fleet;
+            double values[] = {(double)fleet->hosts, *fleet->problem != 0,
+                               (double)fleet->lag_ms / 1000};
+            if (fleet->is_known && values[i] >= 0) /* a lag that is not known is negative */
                 print_sample(headings[i][0], filter, values[i]);
         }
     }

@@ -1,415 +1,415 @@
-/* What a host does with snapshots, one thing at a time: it joins or founds the fleet, adopts
- * another's rebuild or, under the lease, rebuilds and publishes. */
-#include "fleet/fleet.h"
-
+/* The slow work, one job at a time: taking the fleet's snapshot, scanning the source, and
+ * publishing a snapshot. Each step decides afresh, from the last reply, what is due. */
 #include "common/clock.h"
+#include "fleet/fleet.h"
+#include "fleet/upgrade.h"
+#include "follow/pause.h"
 #include "ops/schedule.h"
 
 #include <string.h>
-#include <unistd.h>
 
-/* Publish once that would trim more of the stream than both this and the size of the filter. */
-#define LEAST_STREAM_BYTES_TO_TRIM ((uint64_t)16 << 20)
+/* The log is trimmed once it is as large as the filter, or as this. Adds wait at four times that.
+ */
+#define LEAST_LOG_BYTES (INT64_C(1) << 20)
+#define LOG_CAP 4
+#define LOG_CAP_FOR_JOINER 3
 
-/* While no one can publish, it is trimmed all the same at this many times that size. */
-#define STUCK_STREAM_FACTOR 4
+#define INFO_EVERY_MS 500
 
-static bool holds_lease(const struct fleet *fleet)
+/* A host of 0.1.0 writes ten times a deadline, which was 5 seconds by default. */
+#define OLD_SILENCE_DEADLINES 3
+
+/* The claims of a host that has keys, but no place in a log; and of one that has. */
+#define CLAIM_OF_KEYS 2
+#define CLAIM_OF_PLACE 3
+
+static bool has_source(const struct fleet *fleet)
 {
-    return fleet->duty == DUTY_FOUNDING || fleet->duty >= DUTY_REBUILDING;
+    return schedule_has_source(fleet->options);
 }
 
-static bool take_lease(struct fleet *fleet)
+static int64_t log_limit(const struct fleet *fleet)
 {
-    bool held;
-    return store_hold_lease(&fleet->writer, fleet->ledger.id, fleet_span_ms(fleet),
-                            fleet->receipt.announcement.blob.id, &held) &&
-           held;
+    int64_t bytes = (int64_t)fleet->info.filter_bytes;
+    return bytes > LEAST_LOG_BYTES ? bytes : LEAST_LOG_BYTES;
 }
 
-static void begin(struct fleet *fleet, enum duty duty, int (*work)(const void *context),
-                  const void *context)
+static void look_at_filter(struct fleet *fleet)
 {
-    fleet->duty = duty;
-    fleet->duty_is_spoilt = false;
-    fleet->duty_has_failed = work && !job_start(&fleet->working, work, context);
+    fleet->info_ms = monotonic_now_ms();
+    /* A rebuild that released the keys to make room has failed, so the filter starts again. */
+    if (shmbloom_info(fleet->filter, &fleet->info) != 0 || fleet->info.is_loaded ||
+        fleet->info.rebuilding || fleet->duty)
+        return;
+    fleet->ledger.place = fleet->ledger.debt = (struct place){0};
+    fleet->ledger.taken = fleet->ledger.debt_reach = 0;
 }
 
-static void end(struct fleet *fleet)
+/* ---- What this host has that the fleet lacks ---- */
+
+static void notice_edits(struct fleet *fleet)
 {
-    job_stop(&fleet->working);
-    if (fleet->duty == DUTY_UPLOADING)
-        store_discard_blob(&fleet->writer, fleet->uploads[1].id);
-    if (holds_lease(fleet))
-        store_release_lease(&fleet->writer, fleet->ledger.id);
+    uint64_t edits = shmbloom_replica_edits(fleet->replica);
+    if (edits == fleet->ledger.edits)
+        return;
+    fleet->ledger.edits = edits;
+    fleet->ledger.own_keys = OWN_URGENT;
+    fleet->ledger.is_shared = false;
+    look_at_filter(fleet);
+}
+
+/* Whether it once had keys that have not expired, and no longer has them. */
+static bool has_lost_keys(const struct fleet *fleet)
+{
+    int64_t window_ms = (int64_t)fleet->options->rebuild.filter.window_ms;
+    return fleet->memory.had_keys && !fleet_has_joined(fleet) && !fleet->ledger.own_keys &&
+           !(window_ms && wall_now_ms() > fleet->memory.last_add_ms + window_ms);
+}
+
+static void admit_loss(struct fleet *fleet)
+{
+    fleet->memory.had_keys = false;
+    if (has_source(fleet))
+        return;
+    complain("%s: this host remembers keys that neither Redis nor any other host has now, so the "
+             "filter is disabled on every host.\n"
+             "Bring the keys back with shmbloom restore or shmbloom add, or do without them. Then: "
+             "shmbloom enable %s",
+             fleet->options->name, fleet->options->name);
+    shmbloom_disable(fleet->filter);
+    fleet->ledger.is_disabled = false;
+}
+
+/* So that a host with something to give, or to say, founds the fleet before one that has not. */
+static int64_t choose_claim(const struct fleet *fleet)
+{
+    const struct ledger *ledger = &fleet->ledger;
+    if (fleet_has_diverged(fleet) || ledger->debt.generation)
+        return CLAIM_OF_PLACE + (fleet_has_diverged(fleet) ? ledger->place : ledger->debt).index;
+    /* Its keys were never this fleet's. */
+    if (fleet->reply.is_foreign && !fleet_has_joined(fleet))
+        return 0;
+    bool would_found = !fleet->reply.snapshot.id && (ledger->own_keys || has_lost_keys(fleet));
+    return ledger->owes || would_found ? CLAIM_OF_KEYS : 0;
+}
+
+/* An enable waits for the rebuild that it may have come with. */
+static enum switching choose_switching(const struct fleet *fleet)
+{
+    bool is_disabled = shmbloom_status(fleet->filter, NULL) == SHMBLOOM_E_DISABLED;
+    if (is_disabled == fleet->ledger.is_disabled)
+        return SWITCH_NONE;
+    bool has_edit = shmbloom_replica_edits(fleet->replica) != fleet->ledger.edits;
+    return is_disabled                          ? SWITCH_DISABLE
+           : fleet->ledger.own_keys || has_edit ? SWITCH_NONE
+                                                : SWITCH_ENABLE;
+}
+
+/* ---- Starting duties ---- */
+
+static void start(struct fleet *fleet, enum duty duty, int (*work)(const void *transfer))
+{
+    fleet->transfer.store = (struct store){fleet->store.name, link_copy(&fleet->store.link)};
+    fleet->transfer.edits = fleet->ledger.edits;
+    if (job_start(&fleet->job, work, &fleet->transfer))
+        fleet->duty = duty;
+}
+
+/* A snapshot replaces the filter's keys only if it is known which of them came after it. */
+static void start_taking(struct fleet *fleet)
+{
+    const struct ledger *ledger = &fleet->ledger;
+    struct transfer *transfer = &fleet->transfer;
+    bool is_in_step = fleet_is_in_step(fleet);
+    int64_t since_ms = is_in_step ? lease_applied_since_ms(fleet, fleet->reply.snapshot_index) : 0;
+    bool keeps_all = ledger->own_keys == OWN_URGENT || (fleet_has_joined(fleet) && !since_ms);
+    fleet->subject = fleet->reply;
+    *transfer->blob = fleet->reply.snapshot;
+    transfer->key = "keys";
+    transfer->merges = keeps_all && fleet->info.is_loaded;
+    transfer->keep_since_ms = keeps_all                       ? 0
+                              : since_ms < ledger->settled_ms ? since_ms
+                                                              : ledger->settled_ms;
+    transfer->has_no_new_adds = is_in_step && fleet_can_read_on(fleet) &&
+                                ledger->place.index >= fleet->reply.snapshot_index;
+    start(fleet, DUTY_TAKING, transfer_take);
+}
+
+/* The filter now has the snapshot of this reply, if there is one. */
+static void join(struct fleet *fleet, const struct reply *announced)
+{
+    struct ledger *ledger = &fleet->ledger;
+    if (fleet_has_diverged(fleet)) {
+        ledger->debt = ledger->place;
+        ledger->debt_reach = fleet_reach(fleet);
+        ledger->owes = true;
+        ledger->own_keys = OWN_URGENT;
+    }
+    if (!fleet_has_joined(fleet))
+        printf("%s: %s the fleet.\n", fleet->options->name,
+               announced->snapshot.id ? "joined" : "founding");
+    if (!fleet_is_in_step(fleet) || ledger->place.index < announced->snapshot_index)
+        ledger->place = (struct place){announced->generation, announced->snapshot_index};
+    ledger->taken = announced->replaced;
+    if (ledger->own_keys == OWN_SCANNED)
+        ledger->own_keys = OWN_NONE;
+    fleet->scanned_ms = announced->snapshot.id ? 0 : fleet->scanned_ms;
+    if (!announced->snapshot.id)
+        ledger->own_keys = OWN_URGENT;
+    else if (!ledger->own_keys)
+        ledger->lineage = announced->lineage;
+}
+
+static int scan(const void *context)
+{
+    const struct transfer *transfer = context;
+    struct rebuild_request request = schedule_request(transfer->options);
+    request.replacement.how.replica_flags = SHMBLOOM_REBUILD_BY_REPLICATOR;
+    request.replacement.how.replica_edits = transfer->edits;
+    return ops_rebuild(&request) ? EXIT_ERROR : EXIT_OK;
+}
+
+/* Adds that were lost with every host are in the source once a carry has passed. */
+static bool may_scan(const struct fleet *fleet)
+{
+    return monotonic_now_ms() >= fleet->scan_from_ms &&
+           !(has_lost_keys(fleet) &&
+             wall_now_ms() < fleet->memory.last_add_ms + schedule_carry_ms(fleet->options));
+}
+
+/* The fleet's clock for scans is in Redis, so that no join resets it. */
+static bool is_scan_due(const struct fleet *fleet)
+{
+    struct shmbloom_info info = fleet->info;
+    int64_t age_ms = wall_now_ms() - fleet->reply.scanned_ms;
+    info.last_rebuild.age_ms = age_ms > 0 ? (uint64_t)age_ms : 0;
+    return may_scan(fleet) && schedule_rebuild_is_due(fleet->options, &info);
+}
+
+static void start_uploading(struct fleet *fleet)
+{
+    const struct ledger *ledger = &fleet->ledger;
+    bool is_founding = !fleet->reply.snapshot.id;
+    fleet->offering = (struct offering){
+        .index = ledger->place.index,
+        .taken = ledger->taken,
+        .replaces = ledger->own_keys,
+        .is_urgent = ledger->own_keys == OWN_URGENT,
+        .disables = ledger->is_disabled && (is_founding || ledger->owes),
+        .debt = ledger->debt,
+        .beyond = ledger->debt_reach,
+        .scanned_ms = fleet->scanned_ms,
+    };
+    if (fleet->has_imported)
+        memcpy(fleet->offering.old_index, fleet->old_index, sizeof fleet->old_index);
+    if ((fleet->offers_overrun = fleet->has_overrun))
+        shmbloom_replica_skip(fleet->replica, &fleet->offered_position);
+    *fleet->transfer.blob = (struct blob){store_random_id()};
+    start(fleet, DUTY_UPLOADING, transfer_upload);
+}
+
+/* A host that joins reads the whole log, which would give a window's old keys a new life. */
+static bool needs_trimming(struct fleet *fleet)
+{
+    const struct reply *reply = &fleet->reply;
+    int64_t now_ms = monotonic_now_ms();
+    if (reply->tip <= reply->snapshot_index || reply->tip == reply->replaced)
+        fleet->log_since_ms = 0;
+    else if (!fleet->log_since_ms)
+        fleet->log_since_ms = now_ms;
+    int64_t slice_ms =
+        fleet->info.slices ? (int64_t)(fleet->info.window_ms / fleet->info.slices) : 0;
+    bool is_old = slice_ms && fleet->log_since_ms && now_ms - fleet->log_since_ms > slice_ms;
+    return fleet->ledger.place.index >= reply->tip &&
+           (reply->log_bytes > log_limit(fleet) * (reply->has_joiner ? LOG_CAP_FOR_JOINER : 1) ||
+            (fleet->log_since_ms && reply->is_full) || (is_old && !reply->has_joiner));
+}
+
+/* Hosts of 0.1.0 take no part in the leases, so they must all have stopped. */
+static bool has_old_fleet_stopped(struct fleet *fleet)
+{
+    if (strcmp(fleet->old_index, fleet->reply.old_index) != 0) {
+        memcpy(fleet->old_index, fleet->reply.old_index, sizeof fleet->old_index);
+        fleet->old_index_ms = monotonic_now_ms();
+        fleet->has_imported = false;
+    }
+    return monotonic_now_ms() - fleet->old_index_ms >=
+           OLD_SILENCE_DEADLINES * fleet->options->fleet.deadline_ms;
+}
+
+/* Ask for the lock, and say whether this host has it. */
+static bool lock_to_publish(struct fleet *fleet)
+{
+    fleet->request.wants_to_publish = true;
+    return fleet->reply.may_publish;
+}
+
+static void found(struct fleet *fleet)
+{
+    if (!fleet->info.is_loaded && !(has_source(fleet) && may_scan(fleet)))
+        return;
+    if (!lock_to_publish(fleet))
+        return;
+    if (!fleet->info.is_loaded) {
+        start(fleet, DUTY_SCANNING, scan);
+        return;
+    }
+    if (has_lost_keys(fleet))
+        admit_loss(fleet);
+    join(fleet, &fleet->reply);
+}
+
+static void choose_duty(struct fleet *fleet)
+{
+    const struct reply *reply = &fleet->reply;
+    const struct ledger *ledger = &fleet->ledger;
+    bool is_behind =
+        !fleet_is_in_step(fleet) || !fleet_can_read_on(fleet) || ledger->taken < reply->replaced;
+    if (*reply->old_index && !(has_old_fleet_stopped(fleet) && fleet->has_imported)) {
+        if (has_old_fleet_stopped(fleet) && lock_to_publish(fleet))
+            start(fleet, DUTY_IMPORTING, upgrade_import);
+    } else if (is_behind && !reply->snapshot.id) {
+        found(fleet);
+    } else if (is_behind) {
+        if (has_lost_keys(fleet) && fleet->memory.lineage && !reply->knows_lineage)
+            admit_loss(fleet);
+        if (!fleet_has_diverged(fleet) || lock_to_publish(fleet))
+            start_taking(fleet);
+    } else if (ledger->own_keys || needs_trimming(fleet)) {
+        fleet->request.wants_to_scan = fleet->scanned_ms;
+        if (fleet->info.is_loaded && ledger->place.index >= reply->snapshot_index &&
+            lock_to_publish(fleet))
+            start_uploading(fleet);
+    } else if (is_scan_due(fleet)) {
+        fleet->request.wants_to_scan = true;
+        if (reply->may_scan)
+            start(fleet, DUTY_SCANNING, scan);
+    }
+}
+
+/* ---- Ending duties ---- */
+
+static void note_published(struct fleet *fleet)
+{
+    struct ledger *ledger = &fleet->ledger;
+    const struct reply *reply = &fleet->reply;
+    if (fleet->offers_overrun) {
+        fleet->sent.index = reply->replaced;
+        fleet->sent.position = fleet->offered_position;
+        fleet->has_overrun = false;
+    }
+    if (fleet->offering.replaces) {
+        bool has_more = ledger->edits != fleet->transfer.edits || fleet->has_overrun;
+        ledger->own_keys = has_more ? OWN_URGENT : OWN_NONE;
+        ledger->owes = ledger->owes && fleet->has_overrun;
+        ledger->debt = (struct place){0};
+        ledger->debt_reach = fleet->scanned_ms = 0;
+        ledger->taken = fleet->change_index = reply->replaced;
+        ledger->lineage = reply->lineage;
+        ledger->is_shared = false;
+    }
+    fleet->has_imported = false;
+    fleet->log_since_ms = 0;
+}
+
+static void note_success(struct fleet *fleet, enum duty duty)
+{
+    struct ledger *ledger = &fleet->ledger;
+    fault_point("duty.done");
+    if (duty == DUTY_TAKING) {
+        join(fleet, &fleet->subject);
+    } else if (duty == DUTY_SCANNING) {
+        fleet->scanned_ms = wall_now_ms();
+        fleet->failed_scans = 0;
+        ledger->own_keys = ledger->own_keys ? ledger->own_keys : OWN_SCANNED;
+    } else if (duty == DUTY_IMPORTING) {
+        fleet->has_imported = true;
+        ledger->owes = true;
+        ledger->own_keys = OWN_URGENT;
+    } else {
+        fleet->offering.blob = *fleet->transfer.blob;
+        fleet->duty = DUTY_OFFERING;
+    }
+}
+
+/* Redis's copy is given up if it is damaged, or if it leaves no room for a new one. The hosts still
+ * have the keys, and bring them to the next generation. */
+static void note_failure(struct fleet *fleet, enum duty duty)
+{
+    struct request *request = &fleet->request;
+    if (duty == DUTY_TAKING && fleet->job.status == TRANSFER_GONE)
+        request->discards = fleet->subject.snapshot.id;
+    if (duty == DUTY_UPLOADING && fleet->job.status == TRANSFER_FULL) {
+        request->discards = fleet->reply.snapshot.id;
+        request->needs = (int64_t)fleet->info.filter_bytes;
+    }
+    if (duty == DUTY_SCANNING)
+        fleet->scan_from_ms = monotonic_now_ms() + 10 * pause_ms(fleet->failed_scans++, 0);
+    fleet->job.retry_ms =
+        monotonic_now_ms() + pause_ms(duty == DUTY_SCANNING ? 0 : fleet->job.failures++, 0);
+}
+
+void duties_abandon(struct fleet *fleet)
+{
+    job_stop(&fleet->job);
+    fleet->job = (struct job){0};
     fleet->duty = DUTY_NONE;
 }
 
-static void stand_down(struct fleet *fleet, bool other_lineage, bool was_apart)
+/* A scan gives way to a snapshot that this host must take. */
+static bool is_in_vain(const struct fleet *fleet)
 {
-    shmbloom_replica_renew(fleet->replica, 0);
-    complain("%s: %s, so this host joins again.", fleet->options->name,
-             other_lineage ? "an older fleet has this name"
-                           : "the fleet has moved on without this host");
-    end(fleet);
-    fleet->ledger.standing = (struct standing){0};
-    fleet->ledger.evicted = (struct evicted){0};
-    fleet->ledger.covered_ms = 0;
-    /* What was confirmed in the other fleet is news to this one. */
-    if (was_apart) {
-        fleet->ledger.owes_patch = true;
-        fleet->state.confirmed = 0;
-        shmbloom_replica_confirm(fleet->replica, 0);
-    }
-    sender_owe(fleet, ENTRY_RESEND);
-    fault_point("duties.standing_down");
-    roster_save(fleet);
+    const struct reply *reply = &fleet->reply;
+    if (fleet->duty == DUTY_SCANNING)
+        return reply->snapshot.id && !(fleet_is_in_step(fleet) && fleet_can_read_on(fleet));
+    return fleet->duty == DUTY_UPLOADING && !reply->may_publish;
 }
 
-bool duties_meet(struct fleet *fleet, struct standing standing)
+/* True if a duty has ended. */
+static bool carry_on(struct fleet *fleet)
 {
-    struct standing own =
-        fleet->duty == DUTY_JOINING ? fleet->subject.standing : fleet->ledger.standing;
-    if (!standing.lineage || !own.lineage)
+    enum duty duty = fleet->duty;
+    if (duty == DUTY_OFFERING) {
+        if (fleet->reply.is_published)
+            note_published(fleet);
+        fleet->duty = DUTY_NONE;
         return true;
-    if (standing.lineage != own.lineage) {
-        if (standing.lineage < own.lineage && fleet_is_whole(fleet))
-            stand_down(fleet, true, true);
-        return false;
     }
-    /* One eviction ahead may be one that this host is about to hear of. */
-    bool is_rival = wire_evictions(standing) == wire_evictions(own) && standing.era > own.era;
-    if ((is_rival || wire_evictions(standing) > wire_evictions(own) + 1) && fleet_is_whole(fleet))
-        stand_down(fleet, false, is_rival);
-    return standing.era == own.era || wire_evictions(standing) < wire_evictions(own);
-}
-
-/* Take the standing of the subject, whose keys this host now has. Those that an era evicted may
- * have returned since it began, so they are dropped only then. */
-static void adopt(struct fleet *fleet)
-{
-    struct ledger *ledger = &fleet->ledger;
-    const struct announcement *subject = &fleet->subject;
-    fault_point("duties.adopting");
-    if (subject->standing.era != ledger->standing.era &&
-        !roster_drop_evicted(fleet, &subject->evicted))
-        return;
-    ledger->standing = subject->standing;
-    ledger->evicted = subject->evicted;
-    ledger->base = subject->base;
-    roster_save(fleet);
-}
-
-/* Without the members that are being evicted, every other has lately been heard in full. */
-static const struct mark *recent_cover(const struct fleet *fleet)
-{
-    const struct mark *mark = marks_covered(fleet, true);
-    return mark && monotonic_now_ms() - mark->written_ms < fleet_span_ms(fleet) ? mark : NULL;
-}
-
-static bool hears_whole_member(const struct fleet *fleet)
-{
-    for (uint32_t i = 0; i < fleet->ledger.member_count; i++)
-        if (fleet->peers[i].standing.lineage && !roster_is_evictable(fleet, i))
-            return true;
-    return false;
-}
-
-static bool is_usable(const struct fleet *fleet, const struct announcement *announcement)
-{
-    return announcement->blob.id && announcement->fingerprint == fleet->state.fingerprint;
-}
-
-/* Decide whom the next snapshot evicts, before the rebuild that must cover them. True if anyone. */
-static bool plan_announcement(struct fleet *fleet)
-{
-    struct announcement *subject = &fleet->subject;
-    *subject = (struct announcement){WIRE_VERSION, fleet->state.fingerprint,
-                                     .standing = fleet->ledger.standing};
-    size_t evicting = 0;
-    for (uint32_t i = 0; i < fleet->ledger.member_count && evicting < WIRE_MOST_EVICTED; i++)
-        if (roster_is_evictable(fleet, i))
-            subject->evicted.members[evicting++] = fleet->ledger.members[i].id;
-    if (evicting)
-        subject->standing.era =
-            (wire_evictions(subject->standing) + 1) << WIRE_ERA_TIME_BITS | (uint64_t)wall_now_ms();
-    else
-        subject->evicted = fleet->ledger.evicted;
-    return evicting;
-}
-
-static void join_or_found(struct fleet *fleet)
-{
-    const struct options *options = fleet->options;
-    const struct announcement *announced = &fleet->receipt.announcement;
-    if (is_usable(fleet, announced) && announced->blob.id != fleet->useless_snapshot) {
-        fleet->subject = *announced;
-        /* Said again, an earlier try's gap would spoil this one, and so on for ever. */
-        fleet->ledger.unsettled_flags &= (uint8_t)~ENTRY_BROKE;
-        receiver_move_to(fleet, announced->place);
-        begin(fleet, DUTY_JOINING, transfer_join,
-              &(struct transfer){options, &fleet->subject.blob});
-        return;
-    }
-    /* After Redis has lost everything, a fleet that exists needs a moment to show itself. */
-    if (monotonic_now_ms() - fleet->connected_ms < fleet_span_ms(fleet) / 2 ||
-        hears_whole_member(fleet) || !recent_cover(fleet) || !take_lease(fleet))
-        return;
-    plan_announcement(fleet);
-    bool has_file = options->serve.snapshot && access(options->serve.snapshot, F_OK) == 0 &&
-                    !fleet->useless_snapshot;
-    begin(fleet, DUTY_FOUNDING,
-          schedule_has_source(options) ? schedule_rebuild
-          : has_file                   ? transfer_restore_file
-                                       : NULL,
-          options);
-}
-
-/* True if the announcement is ahead of this host, which then has no business publishing. */
-static bool follow(struct fleet *fleet)
-{
-    const struct announcement *announced = &fleet->receipt.announcement;
-    const struct ledger *ledger = &fleet->ledger;
-    if (!is_usable(fleet, announced) || announced->standing.lineage > ledger->standing.lineage)
-        return false;
-    bool new_era = announced->standing.era > ledger->standing.era;
-    duties_meet(fleet, announced->standing);
-    /* Only a mark from before the snapshot proves that no earlier eviction took this host. */
-    const struct mark *included = marks_at_or_before(fleet, announced->place.index);
-    if (fleet_is_whole(fleet) && new_era &&
-        (!included || wire_lists(&announced->evicted, ledger->id)))
-        stand_down(fleet, false, false);
-    if (!fleet_is_whole(fleet))
-        return true;
-    /* Whichever clock is ahead, an eviction needs the very rebuild that covered it. */
-    bool other_base = new_era ? announced->base != ledger->base : announced->base > ledger->base;
-    bool new_base = other_base && announced->blob.id != fleet->useless_snapshot;
-    if (announced->standing.era < ledger->standing.era || (!new_era && !new_base))
-        return false;
-
-    fleet->subject = *announced;
-    if (new_base)
-        begin(fleet, DUTY_ADOPTING, transfer_restore,
-              &(struct transfer){fleet->options, &fleet->subject.blob,
-                                 included ? included->written_ms : 0, true});
-    else if (!other_base)
-        adopt(fleet);
+    enum job_result result = job_poll(&fleet->job);
+    if (result == JOB_NO_NEWS && is_in_vain(fleet))
+        duties_abandon(fleet);
+    if (result == JOB_NO_NEWS)
+        return !fleet->duty;
+    fleet->duty = DUTY_NONE;
+    (result == JOB_SUCCEEDED ? note_success : note_failure)(fleet, duty);
+    look_at_filter(fleet);
     return true;
 }
 
-static uint64_t untrimmed_bytes(const struct fleet *fleet, uint64_t appended_bytes)
+bool duties_step(struct fleet *fleet)
 {
-    uint64_t trimmed_bytes = fleet->receipt.trimmed_bytes;
-    return appended_bytes > trimmed_bytes ? appended_bytes - trimmed_bytes : 0;
-}
-
-static bool is_worth_trimming(uint64_t bytes, const struct shmbloom_info *info)
-{
-    return bytes > LEAST_STREAM_BYTES_TO_TRIM && bytes > info->filter_bytes;
-}
-
-/* A silent member, or a source that fails, can stop all publishing for good. Members that have not
- * read what goes will find a gap. */
-static void trim_if_stuck(struct fleet *fleet)
-{
-    struct shmbloom_info info;
-    bool is_stuck = fleet_is_whole(fleet)
-                        ? monotonic_now_ms() - fleet->ledger.covered_ms > fleet_span_ms(fleet)
-                        : !hears_whole_member(fleet);
-    uint64_t bytes = untrimmed_bytes(fleet, fleet->receipt.appended_bytes) / STUCK_STREAM_FACTOR;
-    if (!is_stuck || bytes < LEAST_STREAM_BYTES_TO_TRIM ||
-        shmbloom_info(fleet->filter, &info) != 0 || !is_worth_trimming(bytes, &info))
-        return;
-    uint64_t index = fleet->place.index;
-    for (uint32_t i = 0; i < fleet->ledger.member_count; i++)
-        if (fleet->peers[i].acked_index < index && !fleet->peers[i].is_foreign &&
-            !roster_is_silent(fleet, i))
-            index = fleet->peers[i].acked_index;
-    store_trim(&fleet->writer, index);
-}
-
-static bool should_publish(const struct fleet *fleet, const struct mark *cover,
-                           const struct shmbloom_info *info)
-{
-    const struct announcement *announced = &fleet->receipt.announcement;
-    const struct ledger *ledger = &fleet->ledger;
-    /* A host that joins a window gives the stream's keys the time of its joining. */
-    uint64_t slice_ms = info->window_ms ? info->window_ms / info->slices : UINT64_MAX;
-    bool is_old = (uint64_t)(monotonic_now_ms() - fleet->announced_ms) > slice_ms &&
-                  monotonic_now_ms() - fleet->announced_ms > 2 * fleet_span_ms(fleet);
-    return !is_usable(fleet, announced) || is_old ||
-           announced->standing.lineage != ledger->standing.lineage ||
-           announced->standing.era < ledger->standing.era || announced->base < ledger->base ||
-           (announced->blob.id == fleet->snapshot_complained_of &&
-            announced->base == ledger->base) ||
-           is_worth_trimming(untrimmed_bytes(fleet, cover->appended_bytes), info);
-}
-
-static void lead(struct fleet *fleet)
-{
-    struct shmbloom_info info;
-    const struct mark *cover = recent_cover(fleet);
-    if (!cover || fleet->state.mode == SHMBLOOM_LEFT || shmbloom_info(fleet->filter, &info) != 0)
-        return;
-    bool evicting = plan_announcement(fleet);
-    /* Publishing comes first, or a source that keeps failing would keep joiners out. */
-    bool publishes = should_publish(fleet, cover, &info);
-    bool rebuilds = schedule_has_source(fleet->options) &&
-                    (evicting || (!publishes && schedule_rebuild_is_due(fleet->options, &info)));
-    if ((rebuilds || evicting || publishes) && take_lease(fleet))
-        begin(fleet, rebuilds ? DUTY_REBUILDING : DUTY_COVERING, rebuilds ? schedule_rebuild : NULL,
-              fleet->options);
-}
-
-static void go_on_joining(struct fleet *fleet)
-{
-    if (fleet->duty_is_spoilt)
-        fleet->useless_snapshot = fleet->subject.blob.id;
-    struct standing announced = fleet->receipt.announcement.standing;
-    if (fleet->duty_is_spoilt ||
-        memcmp(&announced, &fleet->subject.standing, sizeof announced) != 0) {
-        end(fleet);
-    } else if (marks_at_or_before(fleet, UINT64_MAX) && roster_drop_evicted(fleet, NULL) &&
-               recent_cover(fleet)) {
-        /* The stream is unbroken from the snapshot to a mark, so Redis has lost no member since. */
-        adopt(fleet);
-        end(fleet);
-        if (fleet_is_whole(fleet))
-            printf("%s: this host has joined the fleet.\n", fleet->options->name);
+    struct request *request = &fleet->request;
+    struct request before = *request;
+    request->discards = 0;
+    request->needs = 0;
+    notice_edits(fleet);
+    if (monotonic_now_ms() - fleet->info_ms >= INFO_EVERY_MS)
+        look_at_filter(fleet);
+    enum duty duty = fleet->duty;
+    bool has_ended = duty && carry_on(fleet);
+    /* Giving the lock back removes what is left of an upload. */
+    if (!fleet->duty) {
+        request->wants_to_publish = request->wants_to_scan = false;
+        if (fleet->reply.is_open && !fleet->reply.is_foreign && job_may_start(&fleet->job) &&
+            duty != DUTY_OFFERING && duty != DUTY_UPLOADING)
+            choose_duty(fleet);
     }
-}
-
-static void note_rebuild(struct fleet *fleet)
-{
-    fault_point("duties.rebuilt");
-    uint64_t now_ms = (uint64_t)wall_now_ms();
-    uint64_t latest = fleet->receipt.announcement.base > fleet->ledger.base
-                          ? fleet->receipt.announcement.base
-                          : fleet->ledger.base;
-    fleet->ledger.base = now_ms > latest ? now_ms : latest + 1;
-    roster_save(fleet);
-}
-
-/* The mark must account for exactly those members that the snapshot will not evict. */
-static bool evicts_those_it_ignores(const struct fleet *fleet)
-{
-    bool evicts = fleet->subject.standing.era > fleet->ledger.standing.era;
-    for (uint32_t i = 0; i < fleet->ledger.member_count; i++)
-        if (roster_is_evictable(fleet, i) !=
-            (evicts && wire_lists(&fleet->subject.evicted, fleet->ledger.members[i].id)))
-            return false;
-    return true;
-}
-
-static void start_upload(struct fleet *fleet)
-{
-    const struct mark *cover = recent_cover(fleet);
-    if (!cover || !evicts_those_it_ignores(fleet)) {
-        end(fleet);
-        return;
-    }
-    fleet->subject.place = cover->place;
-    fleet->subject_bytes = cover->appended_bytes;
-    fleet->subject.base = fleet->ledger.base;
-    fleet->uploads[1].id = wire_random();
-    begin(fleet, DUTY_UPLOADING, transfer_upload,
-          &(struct transfer){fleet->options, &fleet->uploads[1]});
-}
-
-/* The lease is kept until the snapshot is out, or another host would found a fleet meanwhile. */
-static void finish_founding(struct fleet *fleet)
-{
-    if (hears_whole_member(fleet)) {
-        end(fleet);
-    } else if (recent_cover(fleet)) {
-        fleet->ledger.standing =
-            (struct standing){(uint64_t)wall_now_ms() << 16 | (wire_random() >> 48), 0};
-        fleet->subject.standing.lineage = fleet->ledger.standing.lineage;
-        fleet->owes_ack = true;
-        note_rebuild(fleet);
-        printf("%s: this host has founded the fleet.\n", fleet->options->name);
-        start_upload(fleet);
-    }
-}
-
-static void publish(struct fleet *fleet)
-{
-    struct announcement *subject = &fleet->subject;
-    bool published = false;
-    subject->blob = fleet->uploads[1];
-    fault_point("duties.uploaded");
-    if (!fleet->duty_is_spoilt && evicts_those_it_ignores(fleet))
-        store_publish(&fleet->writer, fleet->ledger.id, fleet->latest_nonce, subject,
-                      fleet->subject_bytes, subject->standing.era > fleet->ledger.standing.era,
-                      &published);
-    if (published) {
-        fault_point("duties.published");
-        fleet->receipt.announcement = *subject;
-        fleet->receipt.trimmed_bytes = fleet->subject_bytes;
-        fleet->announced_ms = monotonic_now_ms();
-        adopt(fleet);
-        printf("%s: published a snapshot.\n", fleet->options->name);
-    }
-    end(fleet);
-}
-
-static void start_a_duty(struct fleet *fleet)
-{
-    if (!job_may_start(&fleet->working) || !fleet->latest_nonce)
-        return;
-    if (!fleet_is_whole(fleet))
-        join_or_found(fleet);
-    else if (!follow(fleet))
-        lead(fleet);
-}
-
-/* The duty's job, if it had one, has succeeded. */
-static void go_on(struct fleet *fleet)
-{
-    switch (fleet->duty) {
-    case DUTY_NONE:
-        start_a_duty(fleet);
-        break;
-    case DUTY_JOINING:
-        go_on_joining(fleet);
-        break;
-    case DUTY_FOUNDING:
-        finish_founding(fleet);
-        break;
-    case DUTY_ADOPTING:
-        adopt(fleet);
-        end(fleet);
-        printf("%s: restored the fleet's rebuild.\n", fleet->options->name);
-        break;
-    case DUTY_REBUILDING:
-        note_rebuild(fleet);
-        start_upload(fleet);
-        break;
-    case DUTY_COVERING:
-        start_upload(fleet);
-        break;
-    case DUTY_UPLOADING:
-        publish(fleet);
-        break;
-    }
-}
-
-void duties_step(struct fleet *fleet)
-{
-    enum job_result result = job_poll(&fleet->working);
-    if (result == JOB_FAILED || fleet->duty_has_failed) {
-        if (result == JOB_FAILED && fleet->working.status == TRANSFER_GONE)
-            fleet->useless_snapshot = fleet->subject.blob.id;
-        fleet->duty_has_failed = false;
-        job_back_off(&fleet->working, fleet->options->name);
-        end(fleet);
-    }
-    if (result == JOB_NO_NEWS && monotonic_now_ms() < fleet->look_ms)
-        return;
-    fleet->look_ms = monotonic_now_ms() + fleet_span_ms(fleet) / 10;
-    trim_if_stuck(fleet);
-    if (holds_lease(fleet) && !take_lease(fleet))
-        end(fleet);
-    else if (!fleet->working.pid)
-        go_on(fleet);
+    request->offering = fleet->duty == DUTY_OFFERING ? &fleet->offering : NULL;
+    request->joins = fleet->duty == DUTY_TAKING;
+    request->most_bytes = LOG_CAP * log_limit(fleet);
+    request->claim = choose_claim(fleet);
+    request->switching = choose_switching(fleet);
+    return has_ended || (request->switching && !fleet->reply.is_foreign) ||
+           request->wants_to_publish != before.wants_to_publish ||
+           request->wants_to_scan != before.wants_to_scan;
 }

@@ -1,64 +1,72 @@
 /* One host's part in replicating one filter, and why its "absent" can be trusted.
  *
- * Each member appends its adds to one stream and reads everyone's. Every entry says how far its
- * sender has read. Some of a host's own entries are *marks*, for which it notes its own clock.
+ * Redis holds a snapshot, and a log of the adds since. Hosts have no names and know nothing of each
+ * other. Each repeats one exchange with Redis, which runs it as a single step.
  *
- * Freshness. An entry that is COMPLETE, from a member that has read my mark, follows all the adds
- * that the member took before I wrote that mark. Once every member has so echoed a mark, I have
- * every add from before its time: the mark is *covered*, and my deadline is its time plus the span.
- * No two clocks are ever compared.
+ * Reading. A host notes its clock. In the exchange it records how far it has applied the log,
+ * renews its lease, and learns the tip. Once it has applied that tip, it may answer until the noted
+ * time plus the deadline. Workers enforce that time themselves.
  *
- * Loss. Redis may lose anything. Each entry names its predecessor, so a reader notices a gap; and
- * an append is refused unless Redis has the sender's previous one, so a sender notices too. A host
- * answers for its own adds until every member has read past them, which *confirms* them. After a
- * gap it sends all the others again: from its journal or, if that has wrapped, as a *patch* that
- * holds its whole filter.
+ * Writing. An add is appended to the log. It is *acknowledged* once every lease has applied it. A
+ * lease that is renewed later obliges its holder to apply it before answering. A lease that is not
+ * renewed is removed by whichever host has seen, on its own clock, a deadline pass since then. So a
+ * dead host delays adds once, and no two clocks are ever compared.
  *
- * Joining. Confirmed adds are not sent again, so a host is *whole* only if it has been a member
- * since it restored a snapshot and read an unbroken stream from there. Only a whole host confirms,
- * publishes snapshots or answers. If no member is whole, one founds the fleet from the source.
+ * Loss. Redis may lose anything. A restart, a promotion or a missing key begins a new *generation*,
+ * in which the old leases are unknown. So it is closed for one deadline: nothing is appended, and
+ * no one answers. Meanwhile each host sees whether what is left *covers* its own place in the log.
+ * One that has more makes a *claim*, which stops all answers until it has merged its filter with
+ * the snapshot and published that. Its own adds that it had not read back, it sends again.
  *
- * Eviction. A snapshot that gives up on some members begins an *era*. The answers of a host in a
- * later era prove nothing to one in an earlier, which must first adopt that snapshot or, if it was
- * evicted or has missed an era, join again. */
+ * Snapshots. A routine one only lets the log be trimmed. A *replacing* one has what the log cannot
+ * explain: a rebuild, a claim's keys, or adds that overran the journal. Every host takes it,
+ * keeping the adds that came after it. If it is *urgent*, no host reads past the entry that
+ * announces it until it has, so it is acknowledged as an add is.
+ *
+ * tests/prove/lease.pml is the model of this. */
 #ifndef FLEET_FLEET_H
 #define FLEET_FLEET_H
 
-#include "common/job.h"
 #include "fleet/ledger.h"
-#include "fleet/store.h"
+#include "fleet/locator.h"
+#include "fleet/news.h"
 #include "fleet/transfer.h"
 
 #include <shmbloom_fault.h>
 
-#define FLEET_MARKS 65536
-#define FLEET_RECENT_PLACES 65536
-#define FLEET_UNREAD_MARKS 1024
+#define FLEET_BEATS_PER_DEADLINE 20
+#define FLEET_OBSERVATIONS 8192
 
-struct mark {
-    struct place place;
-    int64_t written_ms;
-    uint64_t appended_bytes; /* of its receipt */
-    uint64_t through;        /* it follows all of this host's adds before this position */
-    uint64_t round;          /* ...unless the host has been asked to resend since */
+/* What one exchange showed. One is kept for each heartbeat. */
+struct observation {
+    int64_t beat;
+    int64_t expires_ms; /* every lease that was renewed up to that beat ends by now */
+    int64_t index;      /* every later entry was applied after `noted_ms`; or INT64_MAX */
+    int64_t noted_ms;
 };
 
-/* Of the member at the same index in the ledger. The places are in the stream as now read. */
-struct peer {
-    uint64_t acked_index;  /* it has read up to here */
-    uint64_t echoed_index; /* and has sent all that it took before it read this */
-    struct standing standing;
-    bool is_foreign; /* its hashes mean nothing here */
+/* This host's adds before `position` are in the log up to `index`. So are those that it took before
+ * `all_sent_ms`. */
+struct mark {
+    int64_t index;
+    uint64_t position;
+    int64_t all_sent_ms;
+};
+
+/* A lease that will hold once the log has been applied up to its tip. */
+struct lease {
+    int64_t tip;
+    int64_t noted_ms; /* 0 for none */
+    int64_t noted_wall_ms;
 };
 
 enum duty {
     DUTY_NONE,
-    DUTY_JOINING, /* restoring the snapshot, and then waiting to be covered */
-    DUTY_FOUNDING,
-    DUTY_ADOPTING, /* a whole host restores another's rebuild */
-    DUTY_REBUILDING,
-    DUTY_COVERING, /* waiting for a covered mark to publish at */
+    DUTY_TAKING,    /* the fleet's snapshot */
+    DUTY_SCANNING,  /* the source */
+    DUTY_IMPORTING, /* what 0.1.0 left in Redis */
     DUTY_UPLOADING,
+    DUTY_OFFERING, /* the upload, at the next exchange */
 };
 
 struct fleet {
@@ -66,114 +74,103 @@ struct fleet {
     struct shmbloom *filter;
     struct shmbloom_replica *replica;
     struct shmbloom_replica_state state; /* as of this step */
-    struct link writer;
-    struct link reader;
-    int64_t connected_ms; /* 0 while a link is down */
-    char reported[256];   /* the problem with Redis that was last logged */
-
-    /* roster.c */
     struct ledger ledger;
-    struct peer peers[LEDGER_MOST_MEMBERS];
-    bool roster_is_stale; /* Redis may know members that this host does not */
-    bool roster_is_full;
-    int64_t roll_call_ms;
+    struct memory memory;
+    struct locator locator;
+    struct store store;
+    struct request request; /* duties.c and lease.c each keep their fields up to date */
+    struct reply reply;     /* the latest */
 
-    /* marks.c */
-    struct mark marks[FLEET_MARKS]; /* a ring, of which the last `unread_marks` are not yet read */
-    uint64_t first_mark;
-    uint64_t end_mark;
-    uint64_t unread_marks;
-
-    /* sender.c */
-    uint64_t position; /* in the journal, up to which adds have been sent */
-    uint64_t round;
-    uint64_t latest_nonce;
-    uint64_t first_index; /* of this process's first entry since Redis last lost one */
-    uint32_t owed_flags;
-    bool owes_ack;
-    uint64_t awaited_sent;
-    int64_t beat_ms;
-    struct job patching;
-    uint64_t patch_position; /* 0, or 1 more than where the journal takes over from the patch */
-    bool patch_is_ready;
-    bool must_patch;
-    struct receipt receipt; /* of the latest append */
-    int64_t announced_ms;   /* when this host heard of the receipt's announcement */
-
-    /* receiver.c */
-    struct place place;
-    uint64_t moves; /* of the place, other than by reading; each voids the reply that is awaited */
-    uint64_t asked_moves;
-    bool asked;
-    int64_t asked_ms;
-    struct place recent[FLEET_RECENT_PLACES];
-    struct job merging;
-    uint64_t merging_patch;
-    uint64_t merged_patch;
+    /* lease.c */
+    int64_t entered_ms;                                  /* the generation */
+    int64_t earlier_deadline_ms;                         /* of the one before */
+    struct observation observations[FLEET_OBSERVATIONS]; /* a ring */
+    uint64_t observed;
+    uint64_t expired;   /* of the observations, how many have */
+    int64_t vouched_ms; /* as of the latest reply; see locator.h */
+    struct lease lease;
+    struct mark sent;
+    struct mark unconfirmed; /* an earlier `sent`, for which the floor is awaited */
+    struct mark unsettled;   /* likewise, for which this host's own reading is */
+    uint64_t owed_position;  /* adds before this were acknowledged in an earlier generation */
+    int64_t
+        change_index; /* all that it has done but its latest adds is in the log by here; or -1 */
+    bool has_overrun;
+    bool has_new_keys; /* since the memory was written */
 
     /* duties.c */
     enum duty duty;
-    struct job working;
-    bool duty_is_spoilt; /* by a gap in the stream */
-    bool duty_has_failed;
-    struct announcement subject;
-    uint64_t subject_bytes;    /* of the stream, up to the place of one that this host publishes */
-    uint64_t useless_snapshot; /* to this host */
-    uint64_t snapshot_complained_of;
-    int64_t look_ms;
-
-    struct blob *uploads; /* two, shared with jobs: a patch and a snapshot */
+    struct job job;
+    struct transfer transfer;
+    struct reply subject;      /* in which the snapshot that is being taken was announced */
+    struct offering offering;  /* of the upload */
+    uint64_t offered_position; /* if it makes up for an overrun: where the journal takes over */
+    bool offers_overrun;
+    struct shmbloom_info info; /* as of `info_ms` */
+    int64_t info_ms;
+    int64_t scanned_ms; /* since 1970, of a scan that has yet to be published */
+    int64_t scan_from_ms;
+    unsigned failed_scans;
+    int64_t log_since_ms; /* the log has had entries past the snapshot since then; or 0 */
+    char old_index[sizeof(struct reply){0}.old_index];
+    int64_t old_index_ms; /* since when it has stood still */
+    bool has_imported;
 };
 
-static inline bool fleet_is_whole(const struct fleet *fleet)
+static inline int64_t fleet_beat_ms(const struct fleet *fleet)
 {
-    return fleet->ledger.standing.lineage != 0;
+    return fleet->options->fleet.deadline_ms / FLEET_BEATS_PER_DEADLINE;
 }
 
-static inline int64_t fleet_span_ms(const struct fleet *fleet)
+static inline bool fleet_has_joined(const struct fleet *fleet)
 {
-    return fleet->options->fleet.deadline_ms;
+    return fleet->ledger.place.generation;
 }
 
-/* roster.c: the members. */
-int roster_find(const struct fleet *fleet, uint64_t id);
-int roster_admit(struct fleet *fleet, uint64_t id, const struct host *host); /* -1 if it is full */
-void roster_drop(struct fleet *fleet, int index);
-void roster_note_alive(struct fleet *fleet, uint32_t index);
+/* Whether its place is in the present generation. */
+static inline bool fleet_is_in_step(const struct fleet *fleet)
+{
+    return fleet_has_joined(fleet) && fleet->ledger.place.generation == fleet->reply.generation;
+}
 
-/* Drop those of `among`, or of all if it is NULL, that are out of the fleet as of the subject.
- * False if Redis cannot tell. */
-bool roster_drop_evicted(struct fleet *fleet, const struct evicted *among);
-bool roster_is_silent(const struct fleet *fleet, uint32_t index);
-bool roster_is_evictable(const struct fleet *fleet, uint32_t index);
-void roster_step(struct fleet *fleet);
-void roster_save(struct fleet *fleet);
+/* Whether it has entries that Redis has lost. */
+static inline bool fleet_has_diverged(const struct fleet *fleet)
+{
+    return fleet_has_joined(fleet) && !fleet_is_in_step(fleet) && !fleet->reply.is_covered;
+}
 
-/* marks.c: what the members' answers prove. */
-void marks_add(struct fleet *fleet, struct mark mark);
-void marks_read_back(struct fleet *fleet, struct place place);
-void marks_forget(struct fleet *fleet);
-const struct mark *marks_at_or_before(const struct fleet *fleet, uint64_t index);
-const struct mark *marks_covered(const struct fleet *fleet, bool ignoring_evictable);
-void marks_settle(struct fleet *fleet);
+/* Whether the log alone takes it on from its index, if that is one of this log. */
+static inline bool fleet_can_read_on(const struct fleet *fleet)
+{
+    return fleet->ledger.taken >= fleet->reply.required &&
+           fleet->ledger.place.index >= fleet->reply.trimmed;
+}
 
-/* sender.c: this host's adds. */
-void sender_step(struct fleet *fleet);
-void sender_rewind(struct fleet *fleet);
+static inline int64_t fleet_reach(const struct fleet *fleet)
+{
+    const struct ledger *ledger = &fleet->ledger;
+    return ledger->taken > ledger->place.index ? ledger->taken : ledger->place.index;
+}
 
-/* Start afresh: forget the marks, rewind, and send these flags with any that may have been lost. */
-void sender_owe(struct fleet *fleet, uint32_t flags);
+/* lease.c: one exchange, and all that follows from it. True if there is more to do at once. */
+bool lease_exchange(struct fleet *fleet);
 
-/* receiver.c: everyone's entries. */
-void receiver_step(struct fleet *fleet, int timeout_ms);
-void receiver_move_to(struct fleet *fleet, struct place place);
-void receiver_note_gap(struct fleet *fleet);
+/* Whether the journal has adds of this host's that could be sent now. */
+bool lease_finds_adds(struct fleet *fleet);
 
-/* duties.c: joining, rebuilding and publishing. */
-void duties_step(struct fleet *fleet);
+/* For news_read(), given the fleet. True if an exchange is due. */
+bool lease_hear(void *context, const struct news *news);
 
-/* Compare another's standing with this host's, and stop being whole if it prevails. Returns whether
- * what a host of that standing has read counts for this one. */
-bool duties_meet(struct fleet *fleet, struct standing standing);
+/* A time since which this host has applied every entry after the index; 0 if none is known. */
+int64_t lease_applied_since_ms(const struct fleet *fleet, int64_t index);
+
+/* Stop answering, and only then give the lease back. */
+void lease_leave(struct fleet *fleet);
+
+/* duties.c: snapshots and scans. Call it before each exchange. True if it has something to say. */
+bool duties_step(struct fleet *fleet);
+
+/* End the duty that is under way. */
+void duties_abandon(struct fleet *fleet);
 
 #endif

@@ -1,69 +1,99 @@
 #include "fleet/ledger.h"
 
 #include "common/clock.h"
+#include "state/state_dir.h"
 
+#include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
-#define LEDGER_VERSION 1
-
-_Static_assert(sizeof(struct ledger) <= SHMBLOOM_REPLICA_NOTE_BYTES, "it is the segment's note");
-
-static size_t bytes_of(const struct ledger *ledger)
-{
-    return offsetof(struct ledger, members) + ledger->member_count * sizeof ledger->members[0];
-}
-
-static bool is_time(int64_t ms)
-{
-    return ms >= 0 && ms < INT64_MAX / 4;
-}
-
-static bool is_plain(const struct host *host)
-{
-    struct record record = {.host = *host};
-    struct record plain;
-    return wire_record(&plain, &record, sizeof record) &&
-           memcmp(plain.host.name, host->name, sizeof host->name) == 0;
-}
+#define LEDGER_FORMAT UINT64_C(0x32737465656c6621)
 
 bool ledger_read(struct ledger *ledger, struct shmbloom_replica *replica)
 {
-    memset(ledger, 0, sizeof *ledger);
-    int bytes = shmbloom_replica_read_note(replica, ledger, sizeof *ledger);
-    bool sound = ledger->version == LEDGER_VERSION && ledger->member_count <= LEDGER_MOST_MEMBERS &&
-                 (size_t)bytes == bytes_of(ledger) && ledger->id && is_plain(&ledger->host) &&
-                 is_time(ledger->covered_ms) && is_time(ledger->written_ms);
-    for (uint32_t i = 0; sound && i < ledger->member_count; i++)
-        sound = is_plain(&ledger->members[i].host) && is_time(ledger->members[i].heard_ms);
-    if (!sound)
-        memset(ledger, 0, sizeof *ledger);
-    return sound;
+    bool is_ours = shmbloom_replica_read_note(replica, ledger, sizeof *ledger) == sizeof *ledger &&
+                   ledger->format == LEDGER_FORMAT;
+    if (!is_ours)
+        *ledger = (struct ledger){0};
+    ledger->problem[sizeof ledger->problem - 1] = '\0';
+    return is_ours;
 }
 
 int ledger_write(struct ledger *ledger, struct shmbloom_replica *replica)
 {
-    ledger->version = LEDGER_VERSION;
+    ledger->format = LEDGER_FORMAT;
     ledger->written_ms = monotonic_now_ms();
-    return shmbloom_replica_write_note(replica, ledger, bytes_of(ledger));
+    return shmbloom_replica_write_note(replica, ledger, sizeof *ledger);
 }
 
-struct ledger *ledger_fetch(const char *name)
+static struct state_path path_of(const struct options *section, const char *ending)
 {
-    struct shmbloom *filter = NULL;
-    struct shmbloom_replica *replica = NULL;
-    struct ledger *ledger = malloc(sizeof *ledger);
-    if (!ledger || shmbloom_open(&filter, name, SHMBLOOM_READ_ONLY) != 0 ||
-        shmbloom_replica_open(&replica, filter) != 0 || !ledger_read(ledger, replica)) {
-        free(ledger);
-        ledger = NULL;
+    return state_dir_path(section->serve.state_dir, section->name, ending);
+}
+
+static void note_keys_in(struct memory *memory, const char *path)
+{
+    struct stat status;
+    if (!path || stat(path, &status) != 0)
+        return;
+    int64_t until_ms = (int64_t)status.st_mtime * 1000 + 1000 + MEMORY_SLACK_MS;
+    memory->had_keys = true;
+    memory->last_add_ms = until_ms > memory->last_add_ms ? until_ms : memory->last_add_ms;
+}
+
+/* The file is one line: the lineage in hexadecimal, a space or, while it is moving, ">", and the
+ * URL. */
+struct memory memory_read(const struct options *section)
+{
+    struct memory memory = {0};
+    char line[sizeof memory.url + 32] = "";
+    FILE *file = section->serve.state_dir ? fopen(path_of(section, STATE_FLEET).text, "re") : NULL;
+    if (file && fgets(line, sizeof line, file)) {
+        char *rest;
+        memory.lineage = strtoull(line, &rest, 16);
+        memory.is_moving = *rest == '>';
+        rest += *rest != '\0';
+        snprintf(memory.url, sizeof memory.url, "%.*s", (int)strcspn(rest, "\n"), rest);
     }
-    shmbloom_replica_close(replica);
-    shmbloom_close(filter);
-    return ledger;
+    if (file)
+        fclose(file);
+    if (memory.lineage)
+        note_keys_in(&memory, path_of(section, STATE_FLEET).text);
+    else if (section->serve.state_dir)
+        note_keys_in(&memory, path_of(section, STATE_SAVED).text);
+    if (!memory.lineage)
+        note_keys_in(&memory, section->serve.snapshot);
+    return memory;
 }
 
-bool ledger_is_silent(const struct ledger *ledger, const struct member *member)
+/* serve reports a state folder that cannot be written. */
+void memory_write(const struct options *section, const struct memory *memory)
 {
-    return ledger->written_ms - member->heard_ms >= ledger->deadline_span_ms;
+    if (!section->serve.state_dir || state_dir_make(section->serve.state_dir) != 0)
+        return;
+    struct state_path path = path_of(section, STATE_FLEET);
+    struct memory stored = memory_read(section);
+    if (stored.lineage == memory->lineage && stored.is_moving == memory->is_moving &&
+        strcmp(stored.url, memory->url) == 0) {
+        utimensat(AT_FDCWD, path.text, NULL, 0);
+        return;
+    }
+    struct state_path draft = path_of(section, STATE_FLEET ".new");
+    int fd = open(draft.text, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return;
+    if (dprintf(fd, "%" PRIx64 "%c%s\n", memory->lineage, memory->is_moving ? '>' : ' ',
+                memory->url) > 0 &&
+        fsync(fd) == 0)
+        rename(draft.text, path.text);
+    close(fd);
+}
+
+void memory_erase(const struct options *section)
+{
+    if (section->serve.state_dir)
+        unlink(path_of(section, STATE_FLEET).text);
 }

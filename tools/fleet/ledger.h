@@ -1,54 +1,63 @@
-/* What a replicator knows of its fleet. It is kept in the segment, where it lasts exactly as long
- * as the keys that it describes, so a restart carries on from it and `info` can show it. */
+/* What a replicator keeps beyond its own life. The ledger is in the segment, beside the keys that
+ * it describes, and tells commands how things stand. The memory is in the state folder, and so
+ * outlives a reboot. */
 #ifndef FLEET_LEDGER_H
 #define FLEET_LEDGER_H
 
-#include "fleet/wire.h"
+#include "fleet/store.h"
 
 #include <shmbloom_replica.h>
 
-#define LEDGER_MOST_MEMBERS 1000
-
-struct member {
-    uint64_t id;
-    int64_t heard_ms; /* by monotonic_now_ms(), like every time here */
-    struct host host;
-};
-
-enum acquaintance {
-    MEMBER_UNHEARD, /* known only from Redis's records, or from old entries */
-    MEMBER_HEARD,
-    MEMBER_SUCCEEDED, /* not heard since another member of its name appeared: it has rebooted */
+enum own_keys {
+    OWN_NONE,
+    OWN_SCANNED, /* from a scheduled scan, which the others may take at leisure */
+    OWN_URGENT,
 };
 
 struct ledger {
-    uint64_t version;
-    uint64_t id; /* this member's */
-    struct host host;
-    struct standing standing; /* not zero once this host has every add that was ever confirmed */
-    uint64_t base;
-    struct evicted evicted;
-    struct place place; /* the stream is applied up to here */
-    int64_t deadline_span_ms;
-    int64_t covered_ms; /* it has every add that any member took before this */
+    uint64_t format;
+    struct place
+        place;        /* the filter has every entry up to here; no generation until it has joined */
+    int64_t taken;    /* where the last replacing snapshot that it has was published */
+    uint64_t settled; /* its own adds before this position of the journal are among those entries */
+    int64_t settled_ms; /* and so are those that it took before this time */
+    uint64_t lineage;
+
+    /* What it has that the fleet does not. */
+    uint32_t own_keys; /* an enum own_keys */
+    uint8_t owes;      /* some may have been acknowledged */
+    struct place debt; /* among them, every entry up to here of an earlier generation */
+    int64_t debt_reach;
+    uint64_t edits;      /* of the filter, as far as those have been noticed */
+    uint8_t is_disabled; /* as the fleet last said, or was last told */
+
+    /* For commands. */
+    uint8_t is_shared; /* every host has all of the above */
+    uint8_t is_async;
+    int64_t hosts;
+    int64_t deadline_ms;
+    int64_t current_ms; /* it has every add from before this time; or 0 */
     int64_t written_ms;
-    uint8_t unsettled_flags; /* sent, and not known to have been read by every member */
-    uint8_t owes_patch;      /* it has keys that its journal never met */
-    uint8_t is_leaving;      /* the others may already have stopped waiting for it */
-    uint8_t has_left;
-    uint32_t member_count;
-    uint8_t acquaintance[LEDGER_MOST_MEMBERS];
-    struct member members[LEDGER_MOST_MEMBERS]; /* the others */
+    char problem[400]; /* why it does not answer, or why adds fail */
 };
 
-/* False, with the ledger zero, if the segment has none that is sound. */
+/* False if the segment has none. Workers can write there, so trust it no more than the keys. */
 bool ledger_read(struct ledger *ledger, struct shmbloom_replica *replica);
 int ledger_write(struct ledger *ledger, struct shmbloom_replica *replica);
 
-/* The same for a filter by name. The caller frees it. NULL if there is none. */
-struct ledger *ledger_fetch(const char *name);
+struct memory {
+    uint64_t lineage;           /* of the fleet in which this host last had keys; or 0 */
+    char url[ADDRESS_URL_ROOM]; /* of the Redis that it last used; or empty */
+    bool is_moving;             /* it may have marked the fleet there as moved */
+    bool had_keys;              /* by that lineage, or by a snapshot that it left */
+    int64_t last_add_ms;        /* since 1970; none of which it knew came later */
+};
 
-/* Not heard for a whole deadline, as far as this host could hear. */
-bool ledger_is_silent(const struct ledger *ledger, const struct member *member);
+/* How long a host may go on taking adds without another memory_write(). */
+#define MEMORY_SLACK_MS 5000
+
+struct memory memory_read(const struct options *section);
+void memory_write(const struct options *section, const struct memory *memory);
+void memory_erase(const struct options *section);
 
 #endif

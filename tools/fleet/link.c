@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <regex.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,69 +10,6 @@
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 #endif
-
-#define DEFAULT_PORT 6379
-#define TIMEOUT_SECONDS 2
-
-struct address {
-    char host[256]; /* or the path of a socket */
-    bool is_socket;
-    bool tls;
-    int port;
-    int database;
-};
-
-static int number_at(const char *url, regmatch_t match, int otherwise)
-{
-    return match.rm_so < 0 ? otherwise : (int)strtol(url + match.rm_so, NULL, 10);
-}
-
-static bool parse_url(struct address *address, const char *url)
-{
-    enum {
-        TLS = 1,
-        HOST,
-        IPV6,
-        PORT = 5,
-        DATABASE = 7,
-        PARTS
-    };
-    *address = (struct address){.is_socket = strncmp(url, "unix:///", 8) == 0};
-    if (address->is_socket)
-        return (size_t)snprintf(address->host, sizeof address->host, "%s", url + 7) < 108;
-    regex_t pattern;
-    regmatch_t parts[PARTS];
-    if (regcomp(&pattern,
-                "^redis(s)?://([A-Za-z0-9._-]{1,255}|\\[([0-9A-Fa-f:.]{2,45})])(:([0-9]{1,5}))?(/"
-                "([0-9]{1,4})?)?$",
-                REG_EXTENDED) != 0)
-        return false;
-    bool matches = regexec(&pattern, url, PARTS, parts, 0) == 0;
-    regfree(&pattern);
-    if (!matches)
-        return false;
-    regmatch_t host = parts[IPV6].rm_so < 0 ? parts[HOST] : parts[IPV6];
-    memcpy(address->host, url + host.rm_so, (size_t)(host.rm_eo - host.rm_so));
-    address->tls = parts[TLS].rm_so >= 0;
-    address->port = number_at(url, parts[PORT], DEFAULT_PORT);
-    address->database = number_at(url, parts[DATABASE], 0);
-    return address->port >= 1 && address->port <= 65535;
-}
-
-bool link_url_is_valid(const char *url)
-{
-    struct address address;
-    bool valid = parse_url(&address, url);
-#ifndef HAVE_HIREDIS_SSL
-    if (valid && address.tls)
-        return complain("this build's hiredis has no TLS.\nBuild with hiredis_ssl, or use "
-                        "a local TLS proxy.");
-#endif
-    /* It may hold a password, so it is not repeated. */
-    return valid ||
-           complain("redis is not redis://HOST[:PORT][/DB], rediss://... or unix:///PATH.\n"
-                    "For a login, use redis-user and redis-password-file.");
-}
 
 void link_close(struct link *link)
 {
@@ -121,37 +57,42 @@ bool link_run(struct link *link, const char *format, ...)
     return link->context;
 }
 
-bool link_send(struct link *link, const char *format, ...)
-{
-    if (!link->context)
-        return false;
-    va_list arguments;
-    va_start(arguments, format);
-    int result = redisvAppendCommand(link->context, format, arguments);
-    va_end(arguments);
-    for (int done = 0; result == REDIS_OK && !done;)
-        result = redisBufferWrite(link->context, &done);
-    return result == REDIS_OK || link_fail(link, link->context->errstr);
-}
-
-redisReply *link_poll(struct link *link, int timeout_ms)
+redisReply *link_poll(struct link *link)
 {
     void *reply = NULL;
-    for (; link->context && !reply &&
-           poll(&(struct pollfd){link->context->fd, POLLIN, 0}, 1, timeout_ms) > 0;
-         timeout_ms = 0)
-        if (redisBufferRead(link->context) != REDIS_OK ||
-            redisGetReplyFromReader(link->context, &reply) != REDIS_OK)
+    while (link->context) {
+        if (redisGetReplyFromReader(link->context, &reply) != REDIS_OK || reply)
+            return checked(link, reply);
+        if (poll(&(struct pollfd){link->context->fd, POLLIN, 0}, 1, 0) <= 0)
+            break;
+        if (redisBufferRead(link->context) != REDIS_OK)
             link_fail(link, link->context->errstr);
-    return reply ? checked(link, reply) : NULL;
+    }
+    return NULL;
+}
+
+static struct timeval timeval_of(int64_t ms)
+{
+    return (struct timeval){ms / 1000, ms % 1000 * 1000};
+}
+
+bool link_allow(struct link *link, int64_t ms)
+{
+    return link->context && (redisSetTimeout(link->context, timeval_of(ms)) == REDIS_OK ||
+                             link_fail(link, link->context->errstr));
+}
+
+struct link link_copy(const struct link *link)
+{
+    return (struct link){link->options, link->server, link->tls, link->database};
 }
 
 /* Read at each connection, so that a password can be changed without a restart. */
 static bool log_in(struct link *link)
 {
-    const struct fleet_options *fleet = &link->options->fleet;
+    const struct fleet_options *fleet = link->options;
     char password[1024] = "";
-    if (!fleet->password_file)
+    if (!fleet->password_file || link->is_anonymous)
         return true;
     FILE *file = fopen(fleet->password_file, "re");
     if (!file || !fgets(password, sizeof password, file))
@@ -184,9 +125,9 @@ static SSL *make_session(const char *authority, char *host)
     return NULL;
 }
 
-static bool start_tls(struct link *link, struct address *address)
+static bool start_tls(struct link *link)
 {
-    SSL *session = make_session(link->options->fleet.ca_file, address->host);
+    SSL *session = make_session(link->options->ca_file, link->server.host);
     if (!session)
         return link_fail(link, "redis-ca-file holds no certificate, or cannot be read");
     if (redisInitiateSSL(link->context, session) == REDIS_OK)
@@ -197,26 +138,23 @@ static bool start_tls(struct link *link, struct address *address)
                                                 : X509_verify_cert_error_string(verdict));
 }
 #else
-static bool start_tls(struct link *link, struct address *address)
+static bool start_tls(struct link *link)
 {
-    (void)address;
     return link_fail(link, "this build has no TLS");
 }
 #endif
 
 bool link_open(struct link *link)
 {
-    struct address address;
-    struct timeval timeout = {TIMEOUT_SECONDS};
+    const struct endpoint *server = &link->server;
+    int64_t limit_ms = link->options->deadline_ms / 2;
     link_close(link);
-    if (!parse_url(&address, link->options->fleet.redis))
-        return link_fail(link, "the URL is not valid");
-    link->context = address.is_socket
-                        ? redisConnectUnixWithTimeout(address.host, timeout)
-                        : redisConnectWithTimeout(address.host, address.port, timeout);
-    if (!link->context || link->context->err || redisSetTimeout(link->context, timeout) != REDIS_OK)
+    link->context = server->port
+                        ? redisConnectWithTimeout(server->host, server->port, timeval_of(limit_ms))
+                        : redisConnectUnixWithTimeout(server->host, timeval_of(limit_ms));
+    if (!link->context || link->context->err)
         return link_fail(link, link->context ? link->context->errstr : "out of memory");
     fcntl(link->context->fd, F_SETFD, FD_CLOEXEC);
-    return (!address.tls || start_tls(link, &address)) && log_in(link) &&
-           (!address.database || link_run(link, "SELECT %d", address.database));
+    return link_allow(link, limit_ms) && (!link->tls || start_tls(link)) && log_in(link) &&
+           (!link->database || link_run(link, "SELECT %d", link->database));
 }

@@ -2,21 +2,30 @@
 #ifndef FLEET_LINK_H
 #define FLEET_LINK_H
 
+#include "fleet/address.h"
 #include "options/options.h"
 
 #include <hiredis.h>
 
 struct link {
-    const struct options *options;
+    const struct fleet_options *options;
+    struct endpoint server;
+    bool tls;
+    int database;
+    bool is_anonymous;     /* it does not log in */
     redisContext *context; /* NULL while it is down */
     char problem[256];     /* why */
 };
 
-/* Whether the URL is one that link_open() understands. */
-bool link_url_is_valid(const char *url);
-
+/* A server that is silent for half a deadline counts as lost. */
 bool link_open(struct link *link);
 void link_close(struct link *link);
+
+/* For a job: the same server, not connected. */
+struct link link_copy(const struct link *link);
+
+/* Allow each later call this long. */
+bool link_allow(struct link *link, int64_t ms);
 
 /* Note the problem and close. Returns false. */
 bool link_fail(struct link *link, const char *problem);
@@ -27,8 +36,7 @@ redisReply *link_call(struct link *link, const char *format, ...);
 /* The same for a command whose reply does not matter. */
 bool link_run(struct link *link, const char *format, ...);
 
-/* Send a command without waiting, and then take its reply if that has come. */
-bool link_send(struct link *link, const char *format, ...);
-redisReply *link_poll(struct link *link, int timeout_ms);
+/* The next message of a subscription, if one has come. */
+redisReply *link_poll(struct link *link);
 
 #endif

@@ -12,76 +12,211 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#define STEP_MS 1
 #define RECONNECT_MS 100
+#define FIRST_REPORT_MS 500
+#define NEXT_REPORT_MS 10000
+
+/* How often to look for adds that ring no bell, and for the end of a job. */
+#define LOOK_MS 2
+
+/* In deadlines. A dead host costs an add one, and a new generation another. */
+#define ADD_PATIENCE 3
+#define MOVE_PATIENCE 2
 
 /* A replicated journal also carries every other host's adds, and outages. */
 #define DEFAULT_JOURNAL_SLOTS (UINT64_C(1) << 20)
 
-static void report_once(struct fleet *fleet, const struct link *link)
+struct replicator {
+    struct fleet fleet;
+    struct link news;
+    char reported[sizeof(struct ledger){0}.problem];
+    int64_t report_ms;     /* from when the problem may be logged; 0 if there is none */
+    int64_t beat_ms;       /* when the next exchange is due */
+    int64_t heard_ms;      /* from Redis, or when the replicator started */
+    int64_t remembered_ms; /* when the memory was last written */
+    uint64_t head;         /* of the journal, at the last exchange */
+    bool has_more;
+};
+
+/* ---- Saying what is wrong ---- */
+
+static void find_problem(const struct fleet *fleet, char *text, size_t room)
 {
-    if (strcmp(fleet->reported, link->problem) != 0)
-        complain("%s: Redis: %s. Adds go on, and checks answer \"unknown\" until it is back.",
-                 fleet->options->name, link->problem);
-    memcpy(fleet->reported, link->problem, sizeof fleet->reported);
+    const struct reply *reply = &fleet->reply;
+    const char *problem = "";
+    if (reply->is_foreign)
+        problem = "the fleet has another seed, key rule or window. Give this section the others' "
+                  "options, and drop its filter.";
+    else if (reply->has_moved)
+        problem = "other hosts have moved the fleet to another Redis. Give this section their URL.";
+    else if (*reply->old_index)
+        problem = "hosts of shmbloom 0.1.0 have used this Redis. The fleet takes over their keys "
+                  "once they have all stopped.";
+    else if (reply->is_full && !(reply->snapshot.id && fleet->sent.position >= fleet->state.head))
+        problem = "Redis is out of memory.";
+    else if (!reply->snapshot.id && fleet->memory.had_keys && !fleet->info.is_loaded)
+        problem = "recent adds were lost with Redis, so the first scan waits until a carry has "
+                  "passed. To scan now: shmbloom rebuild NAME";
+    else if (reply->is_owed && !fleet->request.claim)
+        problem = "another host has keys that Redis lacks, and has yet to hand them in.";
+    else if (fleet->job.failures)
+        problem = "a snapshot cannot be sent or taken. The log of serve says why.";
+    if (fleet->store.link.context)
+        snprintf(text, room, "%s", problem);
+    else
+        snprintf(text, room, "Redis: %s.", fleet->store.link.problem);
 }
 
-/* Hosts that have the filter put its seed back after a flush, so give them a moment. */
-static bool agree_on_seed(struct fleet *fleet, uint64_t *seed)
+/* A redirection or a failover passes in a moment, and is not worth a line. Nor is each change in a
+ * problem that lasts. */
+static void report(struct replicator *replicator)
 {
-    struct link *link = &fleet->writer;
+    struct fleet *fleet = &replicator->fleet;
+    struct ledger *ledger = &fleet->ledger;
+    int64_t now_ms = monotonic_now_ms();
+    find_problem(fleet, ledger->problem, sizeof ledger->problem);
+    if (!*ledger->problem || !replicator->report_ms)
+        replicator->report_ms = *ledger->problem ? now_ms + FIRST_REPORT_MS : 0;
+    if (strcmp(replicator->reported, ledger->problem) == 0 || now_ms < replicator->report_ms)
+        return;
+    memcpy(replicator->reported, ledger->problem, sizeof replicator->reported);
+    if (*ledger->problem) {
+        complain("%s: %s", fleet->options->name, ledger->problem);
+        replicator->report_ms = now_ms + NEXT_REPORT_MS;
+    } else {
+        printf("%s: replication is working again.\n", fleet->options->name);
+    }
+}
+
+/* ---- Connecting ---- */
+
+static bool connect_to_redis(struct replicator *replicator)
+{
+    struct fleet *fleet = &replicator->fleet;
+    if (fleet->store.link.context)
+        return true;
+    link_close(&replicator->news);
+    if (locator_connect(&fleet->locator, &fleet->store.link) && store_prepare(&fleet->store))
+        return true;
+    report(replicator);
+    return false;
+}
+
+static void keep_listening(struct replicator *replicator)
+{
+    struct fleet *fleet = &replicator->fleet;
+    if (replicator->news.context)
+        return;
+    replicator->news = link_copy(&fleet->store.link);
+    if (!news_subscribe(&replicator->news, fleet->store.name, fleet->replica))
+        link_fail(&fleet->store.link, replicator->news.problem);
+}
+
+/* ---- Moving ---- */
+
+static bool turn_to(struct fleet *fleet, const char *url)
+{
+    link_fail(&fleet->store.link, "moving to another URL");
+    locator_close(&fleet->locator);
+    return locator_open(&fleet->locator, &fleet->options->fleet, url);
+}
+
+/* A section whose URL has changed first goes back to the old Redis. It marks the fleet there as
+ * moved, so that the hosts that stay behind neither answer nor take adds, and reads that log to its
+ * end. It brings those keys to the new Redis as it would after a loss.
+ *
+ * It does that only once the new one has answered, so that a mistyped URL disturbs no other host.
+ */
+static bool begin_at_first_redis(struct replicator *replicator)
+{
+    struct fleet *fleet = &replicator->fleet;
+    const char *url = fleet->options->fleet.redis;
+    struct address old;
+    fleet->request.arrives = fleet->memory.is_moving;
+    if (!turn_to(fleet, url))
+        return false;
+    if (strcmp(fleet->memory.url, url) == 0 || !address_parse(&old, fleet->memory.url))
+        return true;
+    while (
+        !(connect_to_redis(replicator) && store_leave_token(&fleet->store, fleet->request.host))) {
+        report(replicator);
+        if (stop_signal)
+            return false;
+        usleep(RECONNECT_MS * 1000);
+    }
+    fleet->request.arrives = false;
+    fleet->request.moves = fleet->memory.is_moving = true;
+    memory_write(fleet->options, &fleet->memory);
+    replicator->heard_ms = monotonic_now_ms();
+    return turn_to(fleet, fleet->memory.url);
+}
+
+static bool move_if_due(struct replicator *replicator)
+{
+    struct fleet *fleet = &replicator->fleet;
+    const struct reply *reply = &fleet->reply;
+    const struct fleet_options *options = &fleet->options->fleet;
+    if (!fleet->request.moves)
+        return true;
+    bool is_same =
+        connect_to_redis(replicator) && store_has_token(&fleet->store, fleet->request.host);
+    bool has_all =
+        reply->has_moved && (!reply->snapshot.id || reply->is_foreign ||
+                             (fleet_is_in_step(fleet) && fleet->ledger.place.index >= reply->tip));
+    bool is_lost = monotonic_now_ms() - replicator->heard_ms > MOVE_PATIENCE * options->deadline_ms;
+    if (!is_same && !has_all && !is_lost)
+        return true;
+    if (!is_same)
+        printf("%s: moving to the new Redis%s.\n", fleet->options->name,
+               has_all ? "" : "; the old one does not answer");
+    duties_abandon(fleet);
+    if (has_all)
+        lease_leave(fleet);
+    fleet->request.moves = false;
+    fleet->request.arrives = true;
+    return turn_to(fleet, options->redis);
+}
+
+/* ---- Starting ---- */
+
+/* Hosts that have the filter put its seed back after a flush, so give them a moment. */
+static bool agree_on_seed(struct replicator *replicator, uint64_t *seed)
+{
+    struct fleet *fleet = &replicator->fleet;
     bool found = false;
     for (int64_t since_ms = 0; !found && !stop_signal; usleep(found ? 0 : RECONNECT_MS * 1000)) {
-        if (!link->context && link_open(link))
-            since_ms = monotonic_now_ms();
-        *seed = wire_random();
-        if (!store_seed(link, monotonic_now_ms() - since_ms >= fleet_span_ms(fleet) / 2, seed,
-                        &found))
-            report_once(fleet, link);
+        if (!move_if_due(replicator))
+            return false;
+        if (!since_ms || !fleet->store.link.context)
+            since_ms = connect_to_redis(replicator) ? monotonic_now_ms() : 0;
+        *seed = store_random_id();
+        bool offers = monotonic_now_ms() - since_ms >= fleet->options->fleet.deadline_ms / 2;
+        if (!store_seed(&fleet->store, offers, seed, &found))
+            report(replicator);
     }
     return found;
 }
 
-static int make_filter(struct fleet *fleet, bool disabled)
+static int make_filter(struct replicator *replicator, bool is_disabled)
 {
-    struct shmbloom_options wanted = fleet->options->rebuild.filter;
-    if (!wanted.has_seed && !agree_on_seed(fleet, &wanted.seed))
+    const struct options *options = replicator->fleet.options;
+    struct shmbloom_options wanted = options->rebuild.filter;
+    if (!wanted.has_seed && !agree_on_seed(replicator, &wanted.seed))
         return SHMBLOOM_E_CANCELLED;
     wanted.has_seed = true;
-    wanted.disabled = disabled;
-    wanted.replica_flags = SHMBLOOM_CREATE_REPLICATED;
-    wanted.unloaded = schedule_has_source(fleet->options);
+    wanted.disabled = is_disabled;
+    wanted.replica_flags =
+        SHMBLOOM_CREATE_REPLICATED | (options->fleet.is_async ? 0 : SHMBLOOM_CREATE_WAITING);
+    wanted.unloaded = schedule_has_source(options);
     if (!wanted.journal_slots)
         wanted.journal_slots = DEFAULT_JOURNAL_SLOTS;
-    int error = shmbloom_create(fleet->options->name, &wanted);
+    int error = shmbloom_create(options->name, &wanted);
     if (!error)
         printf("%s: created; it answers \"unknown\" until it has joined the fleet.\n",
-               fleet->options->name);
-    return error == -EEXIST ? 0 : error;
-}
-
-static struct host describe_host(const struct options *options)
-{
-    struct record record = {0};
-    char text[256] = "";
-    if (!options->fleet.host)
-        gethostname(text, sizeof text - 1);
-    const char *name = options->fleet.host ? options->fleet.host : text;
-    memcpy(record.host.name, name, strnlen(name, sizeof record.host.name - 1));
-
-    FILE *boot = fopen("/proc/sys/kernel/random/boot_id", "re");
-    if (boot && fgets(text, sizeof text, boot))
-        record.host.boot = (uint32_t)strtoul(text, NULL, 16);
-    if (boot)
-        fclose(boot);
-    struct stat shm;
-    record.host.shm = stat("/dev/shm", &shm) == 0 ? (uint32_t)shm.st_dev : 0;
-    struct record plain;
-    wire_record(&plain, &record, sizeof record);
-    return plain.host;
+               options->name);
+    return error;
 }
 
 /* Two replicators would each send half of the journal. The descriptor stays open until the exit. */
@@ -94,124 +229,191 @@ static bool is_only_replicator(const char *name)
            complain("%s: another process is replicating it.", name);
 }
 
-/* Carry on from the segment's ledger, or begin as a new member. */
-static int take_up_ledger(struct fleet *fleet)
+/* A filter with keys but no ledger was local, or was 0.1.0's. It brings them all to the fleet. */
+static void begin_ledger(struct fleet *fleet, bool is_made)
 {
+    const struct shmbloom_info *info = &fleet->info;
     struct ledger *ledger = &fleet->ledger;
-    struct shmbloom_info info;
-    int error = shmbloom_info(fleet->filter, &info);
-    if (!error)
-        error = shmbloom_replica_get(fleet->replica, &fleet->state);
-    if (error)
-        return error;
-    if (!ledger_read(ledger, fleet->replica) || ledger->is_leaving ||
-        fleet->state.mode == SHMBLOOM_LOCAL) {
-        bool had_left = ledger->is_leaving && fleet->state.mode == SHMBLOOM_LEFT;
-        memset(ledger, 0, sizeof *ledger);
-        ledger->id = wire_random();
-        ledger->owes_patch = !had_left && info.rebuilds && !schedule_has_source(fleet->options);
-        shmbloom_replica_renew(fleet->replica, 0);
-        if (!had_left)
-            shmbloom_replica_confirm(fleet->replica, fleet->state.confirmed = 0);
+    *ledger = (struct ledger){.lineage = fleet->memory.lineage};
+    if (!ledger->lineage)
+        ledger->lineage = store_random_id();
+    if (is_made) {
+        ledger->is_disabled = strcmp(info->state, "disabled") == 0;
+        return;
     }
-    ledger->host = describe_host(fleet->options);
-    ledger->deadline_span_ms = fleet_span_ms(fleet);
-    ledger->covered_ms = 0;
-    receiver_move_to(fleet, ledger->place);
-    sender_owe(fleet, ledger->place.nonce ? 0 : ENTRY_RESEND);
-    error = ledger_write(ledger, fleet->replica);
-    fault_point("replicator.starting");
-    return error ? error : shmbloom_replica_set_mode(fleet->replica, SHMBLOOM_REPLICATED);
+    shmbloom_replica_skip(fleet->replica, &ledger->settled);
+    ledger->edits = shmbloom_replica_edits(fleet->replica);
+    ledger->owes = ledger->settled || info->rebuilds || fleet->state.merged_ms;
+    ledger->own_keys = ledger->owes ? OWN_URGENT : OWN_NONE;
 }
 
-static bool start(struct fleet *fleet, bool makes_disabled)
+static int take_over(struct fleet *fleet, bool is_made)
 {
-    const char *name = fleet->options->name;
-    fleet->uploads = mmap(NULL, 2 * sizeof *fleet->uploads, PROT_READ | PROT_WRITE,
-                          MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    int error = fleet->uploads == MAP_FAILED
+    const struct fleet_options *options = &fleet->options->fleet;
+    int error = shmbloom_replica_get(fleet->replica, &fleet->state);
+    bool was_local = fleet->state.mode == SHMBLOOM_LOCAL;
+    /* The ledger of an earlier time in a fleet must not pass for this one's. */
+    if (!error && was_local)
+        error = shmbloom_replica_write_note(fleet->replica, "", 0);
+    if (!error)
+        error = shmbloom_replica_set_patience(
+            fleet->replica, options->is_async ? 0 : ADD_PATIENCE * options->deadline_ms);
+    if (!error)
+        error = shmbloom_replica_set_mode(fleet->replica, SHMBLOOM_REPLICATED);
+    if (!error)
+        error = shmbloom_replica_renew(fleet->replica, 0);
+    if (!error)
+        error = shmbloom_info(fleet->filter, &fleet->info);
+    if (error)
+        return error;
+    fault_point("replicator.starting");
+    if (!ledger_read(&fleet->ledger, fleet->replica))
+        begin_ledger(fleet, is_made);
+    fleet->ledger.is_async = options->is_async;
+    fleet->ledger.deadline_ms = options->deadline_ms;
+    fleet->ledger.current_ms = 0;
+    return ledger_write(&fleet->ledger, fleet->replica);
+}
+
+static bool start(struct replicator *replicator, bool makes_disabled)
+{
+    struct fleet *fleet = &replicator->fleet;
+    const char *name = fleet->store.name = fleet->options->name;
+    fleet->memory = memory_read(fleet->options);
+    fleet->request.host = store_random_id();
+    fleet->request.deadline_ms = fleet->options->fleet.deadline_ms;
+    fleet->transfer = (struct transfer){fleet->options, .host = fleet->request.host};
+    fleet->transfer.blob = mmap(NULL, sizeof *fleet->transfer.blob, PROT_READ | PROT_WRITE,
+                                MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (!begin_at_first_redis(replicator))
+        return false;
+    int error = fleet->transfer.blob == MAP_FAILED
                     ? -ENOMEM
                     : shmbloom_open(&fleet->filter, name, SHMBLOOM_MAY_BE_MISSING);
-    if (!error && shmbloom_status(fleet->filter, NULL) == -ENOENT)
-        error = make_filter(fleet, makes_disabled);
-    if (!error)
+    bool is_made = !error && shmbloom_status(fleet->filter, NULL) == -ENOENT &&
+                   !(error = make_filter(replicator, makes_disabled));
+    if (!error || error == -EEXIST)
         error = shmbloom_verify_owner(fleet->filter, &fleet->options->rebuild.filter);
     if (!error)
         error = shmbloom_replica_open(&fleet->replica, fleet->filter);
     if (!error && !is_only_replicator(name))
         return false;
-    if (!error) {
-        transfer_clean_up(fleet->filter);
-        error = take_up_ledger(fleet);
-    }
+    if (!error)
+        error = take_over(fleet, is_made);
     return !error || (error != SHMBLOOM_E_CANCELLED && explain(name, error));
 }
 
-static bool connect_links(struct fleet *fleet)
+/* ---- Running ---- */
+
+static void remember(struct replicator *replicator)
 {
-    if (fleet->connected_ms && fleet->writer.context && fleet->reader.context)
-        return true;
-    if (fleet->connected_ms)
-        report_once(fleet, fleet->writer.context ? &fleet->reader : &fleet->writer);
-    if (fleet->connected_ms || fleet->reported[0])
-        usleep(RECONNECT_MS * 1000);
-    fleet->connected_ms = 0;
-    fleet->asked = false;
-    if (!link_open(&fleet->writer) || !link_open(&fleet->reader)) {
-        report_once(fleet, fleet->writer.context ? &fleet->reader : &fleet->writer);
-        return false;
-    }
-    fleet->connected_ms = monotonic_now_ms();
-    fleet->beat_ms = 0;
-    return true;
+    struct fleet *fleet = &replicator->fleet;
+    struct memory *memory = &fleet->memory;
+    const char *url = fleet->options->fleet.redis;
+    bool has_keys = fleet_has_joined(fleet) && (fleet->has_new_keys || fleet->info.count);
+    bool is_new = strcmp(memory->url, url) != 0 || memory->is_moving ||
+                  (has_keys && memory->lineage != fleet->ledger.lineage);
+    bool is_due =
+        fleet->has_new_keys && monotonic_now_ms() - replicator->remembered_ms >= MEMORY_SLACK_MS;
+    if (fleet->request.moves || !(is_new || is_due))
+        return;
+    snprintf(memory->url, sizeof memory->url, "%s", url);
+    memory->is_moving = false;
+    if (has_keys)
+        memory->lineage = fleet->ledger.lineage;
+    memory_write(fleet->options, memory);
+    replicator->remembered_ms = monotonic_now_ms();
+    fleet->has_new_keys = false;
 }
 
-static void step(struct fleet *fleet)
+static void exchange(struct replicator *replicator)
 {
-    if (fleet->ledger.has_left) {
+    struct fleet *fleet = &replicator->fleet;
+    replicator->beat_ms = monotonic_now_ms() + fleet_beat_ms(fleet);
+    replicator->has_more = lease_exchange(fleet);
+    replicator->head = fleet->state.head;
+    if (!fleet->store.link.context)
+        return;
+    replicator->heard_ms = monotonic_now_ms();
+    fleet->request.arrives = false;
+    fleet->ledger.hosts = fleet->reply.hosts;
+    keep_listening(replicator);
+    remember(replicator);
+}
+
+static void step(struct replicator *replicator)
+{
+    struct fleet *fleet = &replicator->fleet;
+    struct ledger before = fleet->ledger;
+    bool is_watchful = fleet->options->fleet.is_async || fleet->duty;
+    int64_t sleep_ms = replicator->beat_ms - monotonic_now_ms();
+    if (replicator->has_more || (is_watchful && sleep_ms > LOOK_MS))
+        sleep_ms = replicator->has_more ? 0 : LOOK_MS;
+    news_await(fleet->replica, sleep_ms);
+    if (shmbloom_replica_get(fleet->replica, &fleet->state) != 0)
+        return;
+    bool is_due = news_read(&replicator->news, lease_hear, fleet) || replicator->has_more;
+    is_due |= duties_step(fleet) || monotonic_now_ms() >= replicator->beat_ms ||
+              (fleet->state.head != replicator->head && lease_finds_adds(fleet));
+    /* What a duty or the news has done to the filter must be on record before Redis hears of it. */
+    if (memcmp(&before, &fleet->ledger, offsetof(struct ledger, is_shared)) != 0)
+        ledger_write(&fleet->ledger, fleet->replica);
+    if (!is_due)
+        return;
+    if (connect_to_redis(replicator))
+        exchange(replicator);
+    report(replicator);
+    ledger_write(&fleet->ledger, fleet->replica);
+    if (!fleet->store.link.context) {
+        replicator->has_more = true;
         usleep(RECONNECT_MS * 1000);
-        return;
     }
-    if (!connect_links(fleet))
-        return;
-    sender_step(fleet);
-    receiver_step(fleet, STEP_MS);
-    if (fleet->ledger.is_leaving)
-        return;
-    roster_step(fleet);
-    duties_step(fleet);
-    if (fleet->reported[0] && fleet->latest_nonce && fleet->writer.context &&
-        fleet->reader.context) {
-        printf("%s: Redis is back.\n", fleet->options->name);
-        fleet->reported[0] = '\0';
+}
+
+/* Adds that no one waits for get one deadline to reach Redis. */
+static void send_the_rest(struct replicator *replicator)
+{
+    struct fleet *fleet = &replicator->fleet;
+    int64_t until_ms = monotonic_now_ms() + fleet->options->fleet.deadline_ms;
+    duties_abandon(fleet);
+    fleet->request.wants_to_publish = fleet->request.wants_to_scan = false;
+    fleet->request.offering = NULL;
+    while (fleet->store.link.context && lease_finds_adds(fleet) && monotonic_now_ms() < until_ms) {
+        lease_exchange(fleet);
+        if (fleet->request.hash_count && !fleet->reply.appended)
+            break;
     }
 }
 
 int replicator_run(const void *request)
 {
     const struct replicator_request *asked = request;
-    struct fleet *fleet = calloc(1, sizeof *fleet);
-    if (!fleet)
+    struct replicator *replicator = calloc(1, sizeof *replicator);
+    if (!replicator)
         return EXIT_ERROR;
-    fleet->options = fleet->writer.options = fleet->reader.options = asked->section;
+    struct fleet *fleet = &replicator->fleet;
+    fleet->options = asked->section;
     signal(SIGPIPE, SIG_IGN);
     stop_catch_signals();
-    bool started = start(fleet, asked->makes_disabled);
-    while (started && !stop_signal && shmbloom_replica_get(fleet->replica, &fleet->state) == 0)
-        step(fleet);
-    if (started && !stop_signal)
+    bool has_started = start(replicator, asked->makes_disabled);
+    while (has_started && !stop_signal && move_if_due(replicator) &&
+           shmbloom_replica_get(fleet->replica, &fleet->state) == 0)
+        step(replicator);
+    /* Workers go on with a segment that has gone for up to a second, so its lease must run out. */
+    if (has_started && shmbloom_replica_get(fleet->replica, &fleet->state) == 0) {
+        send_the_rest(replicator);
+        lease_leave(fleet);
+        fleet->ledger.deadline_ms = 0;
+        ledger_write(&fleet->ledger, fleet->replica);
+    } else if (has_started) {
         complain("%s: the filter has gone.", fleet->options->name);
-    job_stop(&fleet->patching);
-    job_stop(&fleet->merging);
-    job_stop(&fleet->working);
-    if (started)
-        transfer_clean_up(fleet->filter);
-    if (started && stop_signal)
-        roster_save(fleet);
-    link_close(&fleet->writer);
-    link_close(&fleet->reader);
+    }
+    duties_abandon(fleet);
+    link_close(&replicator->news);
+    locator_close(&fleet->locator);
+    link_close(&fleet->store.link);
     shmbloom_replica_close(fleet->replica);
     shmbloom_close(fleet->filter);
-    free(fleet);
+    free(replicator);
     return stop_signal ? EXIT_OK : EXIT_ERROR;
 }

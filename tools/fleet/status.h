@@ -1,21 +1,29 @@
-/* A replicated filter's fleet, as `info`, `metrics` and `doctor` show it. */
+/* A replicated filter's fleet, as commands see it. */
 #ifndef FLEET_STATUS_H
 #define FLEET_STATUS_H
 
-#include "fleet/ledger.h"
-
 #include <jansson.h>
+#include <stdbool.h>
+#include <stdint.h>
 
-struct fleet_summary {
-    const char *role; /* "member", "joining" or "left" */
-    uint32_t members; /* with this host */
-    uint32_t silent;
-    int64_t lag_ms;  /* it has every add older than this; -1 if there is no such time */
-    bool is_serving; /* the ledger is being kept up */
+struct fleet_status {
+    bool is_known; /* the filter is replicated, and has had a replicator */
+    bool is_async;
+    int64_t hosts; /* with a lease */
+    int64_t
+        lag_ms; /* this host has every add that is older than this; -1 if there is no such time */
+    int64_t deadline_ms;
+    char problem[400]; /* empty if there is none; safe to print */
 };
 
-struct fleet_summary status_summary(const struct ledger *ledger);
-json_t *status_json(const struct ledger *ledger);
-void status_print(const struct ledger *ledger);
+struct fleet_status status_fetch(const char *name);
+
+/* JSON's null if it is not known. */
+json_t *status_json(const struct fleet_status *status);
+void status_print(const struct fleet_status *status);
+
+/* After a command has changed a filter's keys or disabled it: if it is replicated, wait until every
+ * host has followed. False, with a message, if that cannot be had now. */
+bool status_await_others(const char *name);
 
 #endif

@@ -2,91 +2,34 @@
 
 #include "common/parse.h"
 
+#include <inttypes.h>
+#include <jansson.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
 
-#define IDLE_BLOB_SECONDS 120
-#define LEFT_SECONDS (7 * 24 * 3600)
-#define ENTRIES_PER_READ 64
-
-/* For a format of hiredis, which takes the filter's name, and a 64-bit word as its bytes. */
-#define KEY(suffix) " shmbloom:{%s}:" suffix
-#define BLOB_KEY KEY("blob:%llx")
-#define LEFT_KEY KEY("left:%llx")
 #define NUMBER(value) ((unsigned long long)(value))
-#define NAME link->options->name
-#define WORD(value) &(value), sizeof(uint64_t)
 
-/* ARGV: member, its previous nonce or nothing, its record, the entry, for how many
- * seconds to remember that it leaves or 0, the seed. */
-static const char append_script[] =
-    "local seed, state, stream, snapshot, evicting, left = unpack(KEYS)\n"
-    "redis.call('SET', seed, ARGV[6], 'NX')\n"
-    "local record = redis.call('HGET', state, ARGV[1]) or ''\n"
-    "if ARGV[2] ~= '' and record:sub(1, 8) ~= ARGV[2] then return {} end\n"
-    "local tip = redis.call('HGET', state, 'tip')\n"
-    "if not tip then redis.call('DEL', stream, snapshot) end\n"
-    "local index = redis.call('HINCRBY', state, 'index', 1)\n"
-    "redis.call('XADD', stream, string.format('0-%.0f', index), 'after', tip or '', 'entry', "
-    "ARGV[4])\n"
-    "redis.call('HSET', state, 'tip', ARGV[3]:sub(1, 8), ARGV[1], ARGV[3])\n"
-    "redis.call('SREM', evicting, ARGV[1])\n"
-    "if ARGV[5] ~= '0' then\n"
-    "  redis.call('HDEL', state, ARGV[1])\n"
-    "  redis.call('SET', left, 1, 'EX', ARGV[5])\n"
+static const char exchange_script[] = {
+#include "fleet/exchange_script.h"
+    0};
+
+/* KEYS: the state, the upload. ARGV: the lock's holder, the chunk's name, its bytes. */
+static const char put_script[] =
+    "if cjson.decode(redis.call('GET', KEYS[1]) or '{\"locks\":{}}').locks.publish ~= ARGV[1] "
+    "then\n"
+    "  return redis.error_reply('another host has taken over the snapshot')\n"
     "end\n"
-    "return {index, redis.call('GET', snapshot) or '', redis.call('SMEMBERS', evicting),\n"
-    "  redis.call('HINCRBY', state, 'bytes', #ARGV[4]),\n"
-    "  tonumber(redis.call('HGET', state, 'trimmed')) or 0}";
+    "return redis.call('HSET', KEYS[2], ARGV[2], ARGV[3])";
 
-/* ARGV: member, milliseconds, the snapshot's id, which is at bytes 17 to 24 of its announcement. */
-static const char lease_script[] =
-    "local lease, snapshot = unpack(KEYS)\n"
-    "local holder = redis.call('GET', lease)\n"
-    "local current = (redis.call('GET', snapshot) or ''):sub(17, 24)\n"
-    "if holder and holder ~= ARGV[1] then return 0 end\n"
-    "if not holder and #current == 8 and current ~= ARGV[3] then return 0 end\n"
-    "redis.call('SET', lease, ARGV[1], 'PX', ARGV[2])\n"
-    "return 1";
-
-static const char release_script[] =
-    "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS[1]) end";
-
-/* ARGV: member, its latest nonce, the announcement, its place's index, the evicted, the
- * number of chunks, the bytes up to its place. */
-static const char publish_script[] =
-    "local lease, state, snapshot, stream, evicting, blob, current, replaced = unpack(KEYS)\n"
-    "local record = redis.call('HGET', state, ARGV[1]) or ''\n"
-    "if redis.call('GET', lease) ~= ARGV[1] or record:sub(1, 8) ~= ARGV[2] then return 0 end\n"
-    "if redis.call('HLEN', blob) ~= tonumber(ARGV[6]) then return 0 end\n"
-    "if redis.call('EXISTS', current) == 1 then redis.call('RENAME', current, replaced) end\n"
-    "redis.call('RENAME', blob, current)\n"
-    "redis.call('PERSIST', current)\n"
-    "redis.call('SET', snapshot, ARGV[3])\n"
-    "redis.call('HSET', state, 'trimmed', ARGV[7])\n"
-    "redis.call('XTRIM', stream, 'MINID', '0-' .. ARGV[4])\n"
-    "for at = 1, #ARGV[5], 8 do\n"
-    "  local member = ARGV[5]:sub(at, at + 7)\n"
-    "  if redis.call('SREM', evicting, member) == 1 then redis.call('HDEL', state, member) end\n"
-    "end\n"
-    "redis.call('DEL', lease)\n"
-    "return 1";
-
-/* ARGV: member, its latest nonce, a standing, which is at bytes 49 to 64, the other member. */
-static const char forgotten_script[] =
-    "local record = redis.call('HGET', KEYS[1], ARGV[1]) or ''\n"
-    "local standing = (redis.call('GET', KEYS[2]) or ''):sub(49, 64)\n"
-    "if record:sub(1, 8) ~= ARGV[2] or standing ~= ARGV[3] then return false end\n"
-    "return 1 - redis.call('HEXISTS', KEYS[1], ARGV[4])";
-
-/* ARGV: the chunk's name, seconds, its bytes. */
-static const char put_script[] = "redis.call('HSET', KEYS[1], ARGV[1], ARGV[3])\n"
-                                 "redis.call('EXPIRE', KEYS[1], ARGV[2])";
-
-/* ARGV: the chunk's name, seconds. */
-static const char get_script[] =
-    "redis.call('EXPIRE', KEYS[1], ARGV[2])\n"
-    "return redis.call('HGET', KEYS[1], ARGV[1]) or redis.call('HGET', KEYS[2], ARGV[1])\n"
-    "  or redis.call('HGET', KEYS[3], ARGV[1])";
+uint64_t store_random_id(void)
+{
+    uint64_t id = 0;
+    while (!id)
+        if (getrandom(&id, sizeof id, 0) != sizeof id)
+            id = 0;
+    return id;
+}
 
 static bool is_string(const redisReply *reply)
 {
@@ -95,189 +38,240 @@ static bool is_string(const redisReply *reply)
 
 static size_t length_of(const redisReply *array)
 {
-    return array->type == REDIS_REPLY_ARRAY ? array->elements : 0;
+    return array && array->type == REDIS_REPLY_ARRAY ? array->elements : 0;
 }
 
-/* 0 unless it is eight bytes. */
-static uint64_t word_of(const redisReply *reply)
+bool store_prepare(struct store *store)
 {
-    uint64_t word = 0;
-    if (is_string(reply) && reply->len == sizeof word)
-        memcpy(&word, reply->str, sizeof word);
-    return word;
-}
-
-static bool take_answer(redisReply *reply, bool *yes)
-{
-    bool answered = reply;
-    *yes = reply && reply->type == REDIS_REPLY_INTEGER && reply->integer == 1;
+    redisReply *reply = link_call(&store->link, "SCRIPT LOAD %s", exchange_script);
+    snprintf(store->script, sizeof store->script, "%s",
+             reply && is_string(reply) ? reply->str : "");
     freeReplyObject(reply);
-    return answered;
+    return store->link.context;
 }
 
-bool store_seed(struct link *link, bool offer, uint64_t *seed, bool *found)
+/* ---- The request ---- */
+
+/* As text, since Lua's numbers have 53 bits. */
+static json_t *id_json(uint64_t id)
+{
+    return id ? json_sprintf("%" PRIx64, id) : json_string("");
+}
+
+static json_t *offering_json(const struct offering *new)
+{
+    return !new ? NULL
+                : json_pack("{so sI sI sI sI sb sb sb so sI sI so* ss*}", "snapshot",
+                            id_json(new->blob.id), "chunks", (json_int_t) new->blob.chunks, "bytes",
+                            (json_int_t) new->blob.bytes, "index", (json_int_t) new->index, "taken",
+                            (json_int_t) new->taken, "replaces", new->replaces, "is_urgent",
+                            new->is_urgent, "disables", new->disables, "debt",
+                            id_json(new->debt.generation), "debt_index",
+                            (json_int_t) new->debt.index, "beyond", (json_int_t) new->beyond,
+                            "scanned", new->scanned_ms ? json_integer(new->scanned_ms) : NULL,
+                            "old_index", *new->old_index ? new->old_index : NULL);
+}
+
+static char *request_text(const struct request *ask)
+{
+    const struct {
+        const char *name;
+        json_t *value; /* NULL leaves it out */
+    } fields[] = {
+        {"host", id_json(ask->host)},
+        {"generation", id_json(ask->generation)},
+        {"offer", id_json(store_random_id())},
+        {"seed", json_sprintf("%" PRIu64, ask->seed)},
+        {"fingerprint", id_json(ask->fingerprint)},
+        {"lineage", id_json(ask->lineage)},
+        {"deadline", json_integer(ask->deadline_ms)},
+        {"expired", json_integer(ask->expired)},
+        {"opens", json_boolean(ask->opens)},
+        {"place", id_json(ask->place.generation)},
+        {"index", json_integer(ask->place.index)},
+        {"reach", json_integer(ask->reach)},
+        {"reads", ask->reads ? json_true() : NULL},
+        {"renews", ask->renews ? json_true() : NULL},
+        {"joins", ask->joins ? json_true() : NULL},
+        {"leaves", ask->leaves ? json_true() : NULL},
+        {"moves", ask->moves ? json_true() : NULL},
+        {"arrives", ask->arrives ? json_true() : NULL},
+        {"most_bytes", json_integer(ask->most_bytes)},
+        {"claim", json_integer(ask->claim)},
+        {"locks",
+         json_pack("{sb sb}", "publish", ask->wants_to_publish, "scan", ask->wants_to_scan)},
+        {"disables", ask->switching ? json_boolean(ask->switching == SWITCH_DISABLE) : NULL},
+        {"publish", offering_json(ask->offering)},
+        {"discards", ask->discards ? id_json(ask->discards) : NULL},
+        {"needs", ask->needs ? json_integer(ask->needs) : NULL},
+    };
+    json_t *object = json_object();
+    bool is_whole = object;
+    for (size_t i = 0; i < sizeof fields / sizeof *fields; i++)
+        if (fields[i].value && json_object_set_new(object, fields[i].name, fields[i].value) != 0)
+            is_whole = false;
+    char *text = is_whole ? json_dumps(object, JSON_COMPACT) : NULL;
+    json_decref(object);
+    return text;
+}
+
+/* ---- The reply ---- */
+
+/* Far above any real number, and far below any overflow. */
+#define GREATEST_NUMBER (INT64_C(1) << 48)
+
+static int64_t number_of(const json_t *object, const char *name)
+{
+    json_int_t value = json_integer_value(json_object_get(object, name));
+    return value < 0 || value > GREATEST_NUMBER ? 0 : value;
+}
+
+static bool flag_of(const json_t *object, const char *name)
+{
+    return json_is_true(json_object_get(object, name));
+}
+
+static const char *text_of(const json_t *object, const char *name)
+{
+    const char *text = json_string_value(json_object_get(object, name));
+    return text ? text : "";
+}
+
+static uint64_t id_of(const json_t *object, const char *name)
+{
+    return strtoull(text_of(object, name), NULL, 16);
+}
+
+bool store_read_reply(const redisReply *answer, struct reply *reply)
+{
+    if (length_of(answer) != 2 || !is_string(answer->element[0]))
+        return false;
+    json_t *said = json_loadb(answer->element[0]->str, answer->element[0]->len, 0, NULL);
+    const json_t *locks = json_object_get(said, "locks");
+    *reply = (struct reply){
+        .generation = id_of(said, "generation"),
+        .lineage = id_of(said, "lineage"),
+        .beat = number_of(said, "beat"),
+        .deadline_ms = number_of(said, "deadline"),
+        .hosts = number_of(said, "hosts"),
+        .floor = number_of(said, "floor"),
+        .tip = number_of(said, "tip"),
+        .trimmed = number_of(said, "trimmed"),
+        .log_bytes = number_of(said, "log_bytes"),
+        .snapshot = {id_of(said, "snapshot"), number_of(said, "chunks")},
+        .snapshot_index = number_of(said, "index"),
+        .replaced = number_of(said, "replaced"),
+        .required = number_of(said, "required"),
+        .scanned_ms = number_of(said, "scanned"),
+        .switching = !json_object_get(said, "is_disabled") ? SWITCH_NONE
+                     : flag_of(said, "is_disabled")        ? SWITCH_DISABLE
+                                                           : SWITCH_ENABLE,
+        .appended = number_of(said, "appended"),
+        .recorded = number_of(said, "recorded"),
+        .is_published = flag_of(said, "published"),
+        .may_publish = flag_of(locks, "publish"),
+        .may_scan = flag_of(locks, "scan"),
+        .is_open = flag_of(said, "is_open"),
+        .is_owed = flag_of(said, "is_owed"),
+        .is_covered = flag_of(said, "is_covered"),
+        .knows_lineage = flag_of(said, "knows_lineage"),
+        .is_foreign = flag_of(said, "is_foreign"),
+        .is_full = flag_of(said, "is_full"),
+        .has_joiner = flag_of(said, "has_joiner"),
+        .has_moved = flag_of(said, "has_moved"),
+    };
+    snprintf(reply->old_index, sizeof reply->old_index, "%s", text_of(said, "old_index"));
+    json_decref(said);
+    return reply->generation && reply->beat;
+}
+
+bool store_exchange(struct store *store, const struct request *request, struct reply *reply,
+                    redisReply **entries)
+{
+    static const char format[] =
+        "EVALSHA %s 15" STORE_KEY("fleet") STORE_KEY("log") STORE_KEY("keys") STORE_KEY("upload")
+            STORE_KEY("applied") STORE_KEY("renewed") STORE_KEY("claims") STORE_KEY("seed")
+        /* Those of 0.1.0 that do not expire. */
+        STORE_KEY("state") STORE_KEY("stream") STORE_KEY("snapshot") STORE_KEY("current")
+            STORE_KEY("replaced") STORE_KEY("evicting")
+                STORE_KEY("lease") " %s %b" STORE_KEY("news");
+    const char *name = store->name;
+    char *text = request_text(request);
+    *entries = !text ? NULL
+                     : link_call(&store->link, format, store->script, name, name, name, name, name,
+                                 name, name, name, name, name, name, name, name, name, name, text,
+                                 request->hashes ? (const void *)request->hashes : "",
+                                 request->hash_count * sizeof *request->hashes, name);
+    free(text);
+    if (*entries && store_read_reply(*entries, reply))
+        return true;
+    freeReplyObject(*entries);
+    *entries = NULL;
+    return store->link.context && link_fail(&store->link, "its reply cannot be read");
+}
+
+const redisReply *store_entries_of(const redisReply *answer)
+{
+    return answer->element[1];
+}
+
+bool store_entry(const redisReply *entries, size_t number, struct entry *entry)
+{
+    const redisReply *item = number < length_of(entries) ? entries->element[number] : NULL;
+    size_t fields = length_of(item) == 2 ? length_of(item->element[1]) : 0;
+    uint64_t index;
+    if (!fields || !is_string(item->element[0]) || strncmp(item->element[0]->str, "0-", 2) != 0 ||
+        !parse_unsigned(item->element[0]->str + 2, 10, &index) || index > GREATEST_NUMBER)
+        return false;
+    const redisReply *value = item->element[1]->element[fields - 1];
+    *entry = (struct entry){(int64_t)index, value->str, value->len};
+    return is_string(value);
+}
+
+/* ---- The rest ---- */
+
+bool store_seed(struct store *store, bool offer, uint64_t *seed, bool *found)
 {
     if (offer)
-        link_run(link, "SET" KEY("seed") " %llu NX", NAME, NUMBER(*seed));
-    redisReply *reply = link_call(link, "GET" KEY("seed"), NAME);
+        link_run(&store->link, "SET" STORE_KEY("seed") " %llu NX", store->name, NUMBER(*seed));
+    redisReply *reply = link_call(&store->link, "GET" STORE_KEY("seed"), store->name);
     *found = reply && is_string(reply) && parse_unsigned(reply->str, 10, seed);
     freeReplyObject(reply);
-    return link->context;
+    return store->link.context;
 }
 
-bool store_append(struct link *link, const struct entry *entry, size_t hash_count,
-                  uint64_t previous, uint64_t seed, struct receipt *receipt)
+bool store_leave_token(struct store *store, uint64_t host)
 {
-    struct record record = {entry->head.nonce, entry->head.host};
+    return link_run(&store->link, "SET" STORE_KEY("token:%llx") " 1 EX 60", store->name,
+                    NUMBER(host));
+}
+
+bool store_has_token(struct store *store, uint64_t host)
+{
     redisReply *reply =
-        link_call(link,
-                  "EVAL %s 6" KEY("seed") KEY("state") KEY("stream") KEY("snapshot") KEY("evicting")
-                      LEFT_KEY " %b %b %b %b %d %llu",
-                  append_script, NAME, NAME, NAME, NAME, NAME, NAME, NUMBER(entry->head.sender),
-                  WORD(entry->head.sender), &previous, previous ? sizeof previous : 0, &record,
-                  sizeof record, entry, sizeof entry->head + hash_count * sizeof entry->hashes[0],
-                  entry->head.flags & ENTRY_LEAVES ? LEFT_SECONDS : 0, NUMBER(seed));
-    if (!reply)
-        return false;
-    *receipt = (struct receipt){0};
-    if (length_of(reply) == 5) {
-        const redisReply *announced = reply->element[1];
-        const redisReply *evicting = reply->element[2];
-        receipt->index = (uint64_t)reply->element[0]->integer;
-        receipt->appended_bytes = (uint64_t)reply->element[3]->integer;
-        receipt->trimmed_bytes = (uint64_t)reply->element[4]->integer;
-        if (!is_string(announced) ||
-            !wire_announcement(&receipt->announcement, announced->str, announced->len))
-            receipt->announcement = (struct announcement){0};
-        for (size_t i = 0; i < length_of(evicting) && i < WIRE_MOST_EVICTED; i++)
-            receipt->evicting.members[i] = word_of(evicting->element[i]);
-    }
+        link_call(&store->link, "GET" STORE_KEY("token:%llx"), store->name, NUMBER(host));
+    bool has_it = reply && is_string(reply);
     freeReplyObject(reply);
-    return true;
+    return has_it;
 }
 
-bool store_ask_for_entries(struct link *link, uint64_t after, int block_ms)
-{
-    return link_send(link, "XREAD COUNT %d BLOCK %d STREAMS" KEY("stream") " 0-%llu",
-                     ENTRIES_PER_READ, block_ms, NAME, NUMBER(after));
-}
-
-/* The reply is [[key, [[id, ["after", nonce, "entry", bytes]], ...]]]. */
-bool store_entry_of(const redisReply *reply, size_t number, struct stored_entry *entry)
-{
-    if (length_of(reply) != 1 || length_of(reply->element[0]) != 2 ||
-        number >= length_of(reply->element[0]->element[1]))
-        return false;
-    const redisReply *item = reply->element[0]->element[1]->element[number];
-    *entry = (struct stored_entry){0};
-    if (length_of(item) != 2 || !is_string(item->element[0]) ||
-        strncmp(item->element[0]->str, "0-", 2) != 0 ||
-        !parse_unsigned(item->element[0]->str + 2, 10, &entry->index))
-        return true;
-    const redisReply *fields = item->element[1];
-    if (length_of(fields) == 4 && is_string(fields->element[3])) {
-        entry->previous_nonce = word_of(fields->element[1]);
-        entry->bytes = fields->element[3]->str;
-        entry->len = fields->element[3]->len;
-    }
-    return true;
-}
-
-bool store_each_member(struct link *link,
-                       void (*visit)(void *context, uint64_t member, const struct record *record),
-                       void *context)
-{
-    redisReply *reply = link_call(link, "HGETALL" KEY("state"), NAME);
-    for (size_t i = 0; reply && i + 1 < length_of(reply); i += 2) {
-        const redisReply *value = reply->element[i + 1];
-        struct record record;
-        if (word_of(reply->element[i]) && is_string(value) &&
-            wire_record(&record, value->str, value->len))
-            visit(context, word_of(reply->element[i]), &record);
-    }
-    freeReplyObject(reply);
-    return link->context;
-}
-
-bool store_has_forgotten(struct link *link, uint64_t member, uint64_t latest_nonce,
-                         struct standing standing, uint64_t other, bool *forgotten)
-{
-    redisReply *reply = link_call(link, "EVAL %s 2" KEY("state") KEY("snapshot") " %b %b %b %b",
-                                  forgotten_script, NAME, NAME, WORD(member), WORD(latest_nonce),
-                                  &standing, sizeof standing, WORD(other));
-    bool knows = reply && reply->type == REDIS_REPLY_INTEGER;
-    return take_answer(reply, forgotten) && knows;
-}
-
-bool store_has_left(struct link *link, uint64_t member, bool *left)
-{
-    return take_answer(link_call(link, "EXISTS" LEFT_KEY, NAME, NUMBER(member)), left);
-}
-
-bool store_stop_evicting(struct link *link, uint64_t member)
-{
-    return link_run(link, "SREM" KEY("evicting") " %b", NAME, WORD(member));
-}
-
-bool store_ask_to_evict(struct link *link, uint64_t member)
-{
-    return link_run(link, "SADD" KEY("evicting") " %b", NAME, WORD(member));
-}
-
-bool store_hold_lease(struct link *link, uint64_t member, int64_t for_ms, uint64_t snapshot,
-                      bool *held)
-{
-    return take_answer(link_call(link, "EVAL %s 2" KEY("lease") KEY("snapshot") " %b %lld %b",
-                                 lease_script, NAME, NAME, WORD(member), (long long)for_ms,
-                                 WORD(snapshot)),
-                       held);
-}
-
-bool store_release_lease(struct link *link, uint64_t member)
-{
-    return link_run(link, "EVAL %s 1" KEY("lease") " %b", release_script, NAME, WORD(member));
-}
-
-bool store_publish(struct link *link, uint64_t member, uint64_t latest_nonce,
-                   const struct announcement *announcement, uint64_t appended_bytes, bool evicts,
-                   bool *published)
-{
-    static const char format[] = "EVAL %s 8" KEY("lease") KEY("state") KEY("snapshot") KEY("stream")
-        KEY("evicting") BLOB_KEY KEY("current") KEY("replaced") " %b %b %b %llu %b %llu %llu";
-    return take_answer(link_call(link, format, publish_script, NAME, NAME, NAME, NAME, NAME, NAME,
-                                 NUMBER(announcement->blob.id), NAME, NAME, WORD(member),
-                                 WORD(latest_nonce), announcement, sizeof *announcement,
-                                 NUMBER(announcement->place.index), &announcement->evicted,
-                                 evicts ? sizeof announcement->evicted : 0,
-                                 NUMBER(announcement->blob.chunks), NUMBER(appended_bytes)),
-                       published);
-}
-
-bool store_trim(struct link *link, uint64_t index)
-{
-    return link_run(link, "XTRIM" KEY("stream") " MINID 0-%llu", NAME, NUMBER(index));
-}
-
-bool store_put_chunk(struct link *link, uint64_t blob, uint64_t number, const char *bytes,
+bool store_put_chunk(struct store *store, uint64_t host, const struct blob *blob, const char *bytes,
                      size_t len)
 {
-    return link_run(link, "EVAL %s 1" BLOB_KEY " %llx:%llu %d %b", put_script, NAME, NUMBER(blob),
-                    NUMBER(blob), NUMBER(number), IDLE_BLOB_SECONDS, bytes, len);
+    return link_run(&store->link,
+                    "EVAL %s 2" STORE_KEY("fleet") STORE_KEY("upload") " %llxpublish %llx:%llu %b",
+                    put_script, store->name, store->name, NUMBER(host), NUMBER(blob->id),
+                    NUMBER(blob->chunks), bytes, len);
 }
 
-bool store_get_chunk(struct link *link, uint64_t blob, uint64_t number, redisReply **chunk)
+bool store_get_chunk(struct store *store, const char *key, uint64_t blob, int64_t number,
+                     redisReply **chunk)
 {
-    *chunk = link_call(link, "EVAL %s 3" BLOB_KEY KEY("current") KEY("replaced") " %llx:%llu %d",
-                       get_script, NAME, NUMBER(blob), NAME, NAME, NUMBER(blob), NUMBER(number),
-                       IDLE_BLOB_SECONDS);
+    *chunk = link_call(&store->link, "HGET" STORE_KEY("%s") " %llx:%llu", store->name, key,
+                       NUMBER(blob), NUMBER(number));
     if (*chunk && !is_string(*chunk)) {
         freeReplyObject(*chunk);
         *chunk = NULL;
     }
-    return link->context;
-}
-
-bool store_discard_blob(struct link *link, uint64_t blob)
-{
-    return link_run(link, "UNLINK" BLOB_KEY, NAME, NUMBER(blob));
+    return store->link.context;
 }

@@ -2,31 +2,30 @@
 #ifndef FLEET_TRANSFER_H
 #define FLEET_TRANSFER_H
 
-#include "fleet/wire.h"
-#include "options/options.h"
+#include "fleet/store.h"
 
 struct transfer {
     const struct options *options;
-    struct blob *blob;     /* an upload sets its `chunks`, so that must be in shared memory */
-    int64_t keep_since_ms; /* a restore keeps the adds that this host has taken since; 0 for all */
-    bool is_whole;
+    struct store store; /* not connected */
+    uint64_t host;
+    uint64_t edits;    /* of the filter; taking a snapshot fails if there have been more */
+    struct blob *blob; /* an upload counts its chunks here, so that must be in shared memory */
+    const char *key;   /* the ending of the one that a snapshot is taken from */
+
+    /* How it is taken: beside all of the filter's keys, or else in place of all but these. */
+    bool merges;
+    int64_t keep_since_ms; /* the adds since then; 0 for all */
+    bool has_no_new_adds;
 };
 
-/* Beside EXIT_OK and EXIT_ERROR: Redis no longer has a chunk, or what it has is no snapshot, or is
- * a patch with more layers than this host can ever make room for. */
-#define TRANSFER_GONE 3
+/* Beside EXIT_OK and EXIT_ERROR. */
+enum {
+    TRANSFER_GONE = 3, /* Redis no longer has a chunk, or what it has is no snapshot */
+    TRANSFER_FULL,     /* Redis is out of memory */
+};
 
+/* Each is given a struct transfer. */
 int transfer_upload(const void *transfer);
-int transfer_restore(const void *transfer);
-int transfer_merge(const void *transfer);
-
-/* Take a snapshot's keys, and keep all that this host has. */
-int transfer_join(const void *transfer);
-
-/* Drop what merges that were killed have left in /dev/shm. */
-void transfer_clean_up(struct shmbloom *filter);
-
-/* Not through Redis: the section's own snapshot file, keeping every add. */
-int transfer_restore_file(const void *options);
+int transfer_take(const void *transfer);
 
 #endif

@@ -23,8 +23,8 @@ int64_t schedule_carry_ms(const struct options *options)
 }
 
 /* Rows may have been on their way to the source when the filter was made, with adds that serve
- * never saw. So once a carry has passed, it needs a scan that began later. A fleet leaves this to
- * eviction, or every host that joined would cost a scan. A follower reads those rows in the log. */
+ * never saw. So once a carry has passed, it needs a scan that began later. A fleet has those adds
+ * in Redis. A follower reads those rows in the log. */
 static bool may_lack_late_rows(const struct shmbloom_info *info, uint64_t carry_ms)
 {
     uint64_t settled_ms = SCHEDULE_ORPHAN_MS + carry_ms;

@@ -33,12 +33,14 @@ static bool set_save_every(struct options *options, const char *text)
 
 static bool set_deadline(struct options *options, const char *text)
 {
-    return set_period(&options->fleet.deadline_ms, text) && options->fleet.deadline_ms >= 2000;
+    return set_period(&options->fleet.deadline_ms, text) && options->fleet.deadline_ms >= 2000 &&
+           options->fleet.deadline_ms <= 3600000;
 }
 
-static bool set_evict_after(struct options *options, const char *text)
+static bool set_replication(struct options *options, const char *text)
 {
-    return set_period(&options->fleet.evict_after_ms, text);
+    options->fleet.is_async = strcmp(text, "async") == 0;
+    return options->fleet.is_async || strcmp(text, "sync") == 0;
 }
 
 static const struct option general_options[] = {
@@ -75,10 +77,8 @@ static const struct option general_options[] = {
     {TAKES_SERVE, 0, "redis-user", "a name", NULL, AT(fleet.user)},
     {TAKES_SERVE, 0, "redis-password-file", "a path", NULL, AT(fleet.password_file)},
     {TAKES_SERVE, 0, "redis-ca-file", "a path", NULL, AT(fleet.ca_file)},
-    {TAKES_SERVE, 0, "host", "a name", NULL, AT(fleet.host)},
-    {TAKES_SERVE, 0, "deadline", "DURATION", NULL, set_deadline, "a duration of at least 2s"},
-    {TAKES_SERVE, 0, "evict-after", "DURATION", NULL, set_evict_after,
-     "a duration with its unit, such as 2m"},
+    {TAKES_SERVE, 0, "deadline", "DURATION", NULL, set_deadline, "a duration from 2s to 1h"},
+    {TAKES_SERVE, 0, "replication", "sync or async", NULL, set_replication, "sync or async"},
     {TAKES_JSON, 0, "json", NULL, "print JSON", AT(json)},
     {TAKES_QUIET, 'q', "quiet", NULL, "print nothing but problems", AT(quiet)},
 };

@@ -39,6 +39,7 @@ enum takes {
     TAKES_DATABASE = 1 << 27, /* a table's column as the source */
     TAKES_PUBLICATION = 1 << 28,
     TAKES_FOLLOW = 1 << 29,
+    REACHES_FLEET = 1 << 30, /* it ends only when the other hosts have followed */
 };
 
 #define OPTIONS_MOST 96
@@ -60,9 +61,8 @@ struct fleet_options {
     const char *user;
     const char *password_file;
     const char *ca_file;
-    const char *host;
     int64_t deadline_ms;
-    int64_t evict_after_ms;
+    bool is_async;
 };
 
 struct options {

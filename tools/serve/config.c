@@ -3,7 +3,7 @@
 #include "common/ini.h"
 #include "common/parse.h"
 #include "database/backends.h"
-#include "fleet/link.h"
+#include "fleet/address.h"
 #include "state/state_dir.h"
 
 #include <errno.h>
@@ -14,7 +14,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define DEFAULT_DEADLINE_MS 5000
+#define DEFAULT_DEADLINE_MS 2000
 #define DEFAULT_SAVE_EVERY_MS (INT64_C(60) * 1000)
 
 #define SECTION_TAKES                                                                           \
@@ -132,8 +132,8 @@ static bool finish_fleet(struct section *section)
     struct options *options = &section->options;
     struct fleet_options *fleet = &options->fleet;
     if (!fleet->redis)
-        return !(fleet->user || fleet->password_file || fleet->ca_file || fleet->host ||
-                 fleet->deadline_ms || fleet->evict_after_ms) ||
+        return !(fleet->user || fleet->password_file || fleet->ca_file || fleet->deadline_ms ||
+                 fleet->is_async) ||
                complain("[%s] has keys for replication, but no redis.", section->name);
     if (options->rebuild.filter.kind == SHMBLOOM_COUNTING)
         return complain("[%s] is a counting filter, which cannot be replicated: an add or a remove "
@@ -142,11 +142,9 @@ static bool finish_fleet(struct section *section)
                         section->name);
     if (fleet->user && !fleet->password_file)
         return complain("[%s] has redis-user, but no redis-password-file.", section->name);
-    if (fleet->host && (!shmbloom_name_is_valid(fleet->host) || strlen(fleet->host) > 31))
-        return complain("[%s]: host is up to 31 letters, digits, and _ . -", section->name);
     if (!fleet->deadline_ms)
         fleet->deadline_ms = DEFAULT_DEADLINE_MS;
-    return link_url_is_valid(fleet->redis);
+    return address_is_valid(fleet->redis);
 }
 
 static bool suits_database(const struct section *section)

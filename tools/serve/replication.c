@@ -1,6 +1,7 @@
 /* The service that runs a filter's replicator as a job, and starts it again whenever it ends. */
 #include "common/clock.h"
 #include "common/job.h"
+#include "fleet/ledger.h"
 #include "fleet/replicator.h"
 #include "serve/service.h"
 #include "state/state_dir.h"
@@ -81,9 +82,10 @@ static void reloaded(void *service, struct section *section)
 
 static bool stop(void *service, bool for_good)
 {
-    (void)for_good;
     struct replication *replication = service;
     job_stop(&replication->replicator);
+    if (for_good)
+        memory_erase(replication->options);
     free(replication);
     return true;
 }

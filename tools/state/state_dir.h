@@ -4,6 +4,7 @@
  *     NAME.saved     a snapshot that is serve's own
  *     NAME.disabled  an empty file, while the filter is disabled
  *     NAME.followed  an empty file, in place of the log, if the filter follows a table
+ *     NAME.fleet     the fleet that a replicated filter belongs to
  *     NAME.collation the table of its key rule, if it has one
  *
  * serve notes the folder's path in the segment, so that commands can find it while serve is down.
@@ -21,6 +22,7 @@
 #define STATE_SAVED ".saved"
 #define STATE_DISABLED ".disabled"
 #define STATE_FOLLOWED ".followed"
+#define STATE_FLEET ".fleet"
 #define STATE_COLLATION ".collation"
 
 /* The usual folder, written into `space`; or NULL for a user who has none. */

@@ -1,5 +1,6 @@
 -- Bloom filters in POSIX shared memory, for LuaJIT. See docs/lua.md.
--- Inside nginx, wait() may yield, and so may a check of a filter that follows a table.
+-- Inside nginx, wait() may yield; so may an add to a replicated filter, and a check
+-- of a filter that follows a table.
 local ffi = require("ffi")
 local batch = require("resty.shmbloom.batch")
 local confirm = require("resty.shmbloom.confirm")
@@ -82,8 +83,38 @@ function Filter:might_contain(key)
     return MIGHT_CONTAIN[answer]
 end
 
+---@param filter shmbloom.Filter
+---@param timeout_ms number
+---@return true?, string? error
+local function wait_for_hosts(filter, timeout_ms)
+    local code, err = wait(filter.handle, timeout_ms)
+    if err then
+        return nil, filter.name .. ": " .. err
+    elseif code < 0 then
+        return failure(filter.name, code)
+    end
+    return true
+end
+
+---What an add returns, once it has waited for the other hosts, if it must.
+---@generic T
+---@param filter shmbloom.Filter
+---@param result T
+---@return T?, string? error
+local function finish_add(filter, result)
+    local patience_ms = library.shmbloom_add_patience_ms(filter.handle)
+    if patience_ms < 0 then
+        return result
+    end
+    local is_safe, err = wait_for_hosts(filter, tonumber(patience_ms))
+    if not is_safe then
+        return nil, err
+    end
+    return result
+end
+
 ---@param key shmbloom.Key
----@return boolean? is_new nil if the key was not stored
+---@return boolean? is_new nil if the add failed
 ---@return string? error
 function Filter:add(key)
     local result
@@ -99,7 +130,7 @@ function Filter:add(key)
     if result < 0 then
         return failure(self.name, result)
     end
-    return IS_NEW[result]
+    return finish_add(self, IS_NEW[result])
 end
 
 local digits = ffi.new("char[24]")
@@ -127,7 +158,8 @@ function Filter:remove(key)
     return result == 1
 end
 
----True once every host has this host's adds. Add, wait, and only then commit the row.
+---True once every host has this host's adds. Adds wait for that themselves, unless replication is
+---asynchronous.
 ---@param timeout_ms? number default 5000
 ---@return true?, string? error
 function Filter:wait(timeout_ms)
@@ -136,13 +168,7 @@ function Filter:wait(timeout_ms)
     elseif type(timeout_ms) ~= "number" or not is_signed(timeout_ms) or timeout_ms < 0 then
         return nil, "the timeout must be a whole number of milliseconds, 0 or more"
     end
-    local code, err = wait(self.handle, timeout_ms)
-    if err then
-        return nil, self.name .. ": " .. err
-    elseif code < 0 then
-        return failure(self.name, code)
-    end
-    return true
+    return wait_for_hosts(self, timeout_ms)
 end
 
 ---Count that the database lacked a key for which the filter said "maybe".
@@ -212,7 +238,7 @@ function Filter:add_many(array)
     if code < 0 then
         return failure(self.name, code)
     end
-    return (batch.unpack(packed, IS_NEW))
+    return finish_add(self, (batch.unpack(packed, IS_NEW)))
 end
 
 ---True if the filter answers; otherwise nil, and why it says "unknown".

@@ -30,7 +30,7 @@ static int check_batch(struct job *job, const struct shmbloom_key *keys, size_t 
 static int add_batch(struct job *job, const struct shmbloom_key *keys, size_t count,
                      uint8_t *is_new)
 {
-    return shmbloom_add_many(job->handle->writer, keys, count, is_new);
+    return shmbloom_add_part(job->handle->writer, keys, count, is_new);
 }
 
 static bool accept_all(HashTable *values)
@@ -146,6 +146,8 @@ static void run(INTERNAL_FUNCTION_PARAMETERS, operation *operate)
     uint32_t count = zend_hash_num_elements(values);
     uint8_t *results = ecalloc(count, 1);
     int error = operate_on_all(operate, THIS_HANDLE, values, results);
+    if (!error && operate == add_batch)
+        error = shmbloom_add_finish(THIS_HANDLE->writer);
     if (error) {
         error_throw(THIS_HANDLE->name, error);
     } else {

@@ -1,7 +1,7 @@
 /* clang-format off */
 #pragma GCC system_header
 /* This is a generated file, edit the .stub.php file instead.
- * Stub hash: 01073ddda418fee7ae07ec2f0d700884c64d5989 */
+ * Stub hash: c81a6dc21e999731e9677e463fb5a18fbb151a47 */
 
 ZEND_BEGIN_ARG_INFO_EX(arginfo_class_ShmBloom_Filter___construct, 0, 0, 0)
 ZEND_END_ARG_INFO()
@@ -244,12 +244,6 @@ static zend_class_entry *register_class_ShmBloom_Exception(zend_class_entry *cla
 	zend_string *const_TIMED_OUT_name = zend_string_init_interned("TIMED_OUT", sizeof("TIMED_OUT") - 1, 1);
 	zend_declare_class_constant_ex(class_entry, const_TIMED_OUT_name, &const_TIMED_OUT_value, ZEND_ACC_PUBLIC, NULL);
 	zend_string_release(const_TIMED_OUT_name);
-
-	zval const_LEFT_FLEET_value;
-	ZVAL_LONG(&const_LEFT_FLEET_value, -SHMBLOOM_E_LEFT_FLEET);
-	zend_string *const_LEFT_FLEET_name = zend_string_init_interned("LEFT_FLEET", sizeof("LEFT_FLEET") - 1, 1);
-	zend_declare_class_constant_ex(class_entry, const_LEFT_FLEET_name, &const_LEFT_FLEET_value, ZEND_ACC_PUBLIC, NULL);
-	zend_string_release(const_LEFT_FLEET_name);
 
 	zval const_EMPTY_SOURCE_value;
 	ZVAL_LONG(&const_EMPTY_SOURCE_value, -SHMBLOOM_E_EMPTY_SOURCE);

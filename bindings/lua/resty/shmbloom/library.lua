@@ -149,6 +149,7 @@ bool shmbloom_can_read(struct shmbloom *filter, const void *key, size_t len);
 bool shmbloom_reads_any_key(struct shmbloom *filter);
 void shmbloom_report_false_positive(struct shmbloom *filter);
 
+int64_t shmbloom_add_patience_ms(struct shmbloom *filter);
 int shmbloom_wait(struct shmbloom *filter, uint64_t timeout_ms);
 int shmbloom_wait_begin(struct shmbloom *filter, struct shmbloom_ticket *ticket);
 int shmbloom_wait_poll(struct shmbloom *filter, const struct shmbloom_ticket *ticket);

@@ -1,0 +1,134 @@
+#include "fleet/locator.h"
+
+#include "common/clock.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define ASK_EVERY_MS 100
+
+struct watch {
+    const struct locator *locator;
+    size_t sentinel;
+};
+
+static bool ask(struct link *link, const char *name, struct endpoint *primary)
+{
+    redisReply *reply = link_call(link, "SENTINEL get-master-addr-by-name %s", name);
+    bool is_named = reply && reply->type == REDIS_REPLY_ARRAY && reply->elements == 2 &&
+                    reply->element[0]->str && reply->element[1]->str;
+    if (is_named) {
+        snprintf(primary->host, sizeof primary->host, "%s", reply->element[0]->str);
+        primary->port = (int)strtol(reply->element[1]->str, NULL, 10);
+    }
+    freeReplyObject(reply);
+    return is_named && primary->port > 0;
+}
+
+/* Sentinels often have no password, even where Redis has one. */
+static int watch_sentinel(const void *context)
+{
+    const struct watch *watch = context;
+    const struct address *address = &watch->locator->address;
+    struct link link = {watch->locator->options, address->servers[watch->sentinel], address->tls,
+                        .is_anonymous = true};
+    for (;; usleep(ASK_EVERY_MS * 1000)) {
+        struct verdict verdict = {watch->sentinel, .asked_ms = monotonic_now_ms()};
+        if ((link.context || link_open(&link)) && ask(&link, address->primary, &verdict.primary) &&
+            write(watch->locator->pipe[1], &verdict, sizeof verdict) < 0 && errno != EAGAIN)
+            return EXIT_ERROR;
+        link.is_anonymous &= strncmp(link.problem, "NOAUTH", 6) != 0;
+    }
+}
+
+bool locator_open(struct locator *locator, const struct fleet_options *options, const char *url)
+{
+    *locator = (struct locator){.options = options, .pipe = {-1, -1}};
+    if (!address_parse(&locator->address, url))
+        return address_is_valid(url);
+    return !*locator->address.primary || pipe2(locator->pipe, O_CLOEXEC | O_NONBLOCK) == 0 ||
+           complain("cannot make a pipe: %s.", strerror(errno));
+}
+
+void locator_close(struct locator *locator)
+{
+    for (size_t i = 0; i < locator->address.count; i++)
+        job_stop(&locator->watchers[i]);
+    for (size_t i = 0; *locator->address.primary && i < 2; i++)
+        close(locator->pipe[i]);
+    locator->address = (struct address){0};
+}
+
+static void hear_sentinels(struct locator *locator)
+{
+    for (size_t i = 0; i < locator->address.count; i++) {
+        job_poll(&locator->watchers[i]);
+        if (job_may_start(&locator->watchers[i]))
+            job_start(&locator->watchers[i], watch_sentinel, &(struct watch){locator, i});
+    }
+    for (struct verdict verdict; read(locator->pipe[0], &verdict, sizeof verdict) > 0;)
+        locator->verdicts[verdict.sentinel] = verdict;
+}
+
+/* The latest of the verdicts that most Sentinels have given then or since; or NULL. */
+static const struct verdict *find_majority(struct locator *locator)
+{
+    const struct verdict *end = locator->verdicts + locator->address.count;
+    const struct verdict *latest = NULL;
+    hear_sentinels(locator);
+    for (const struct verdict *one = locator->verdicts; one < end; one++) {
+        size_t agree = 0;
+        for (const struct verdict *other = locator->verdicts; other < end; other++)
+            agree +=
+                other->asked_ms >= one->asked_ms && endpoint_equals(&other->primary, &one->primary);
+        if (2 * agree > locator->address.count && one->asked_ms > (latest ? latest->asked_ms : 0))
+            latest = one;
+    }
+    return latest;
+}
+
+/* A cluster says: MOVED SLOT HOST:PORT. An empty host is the one that spoke. */
+static bool follow_redirection(struct link *link)
+{
+    char *host = strrchr(link->problem, ' ');
+    char *port = strrchr(link->problem, ':');
+    if (strncmp(link->problem, "MOVED ", 6) != 0 || !port || port < host)
+        return false;
+    if (port > host + 1)
+        snprintf(link->server.host, sizeof link->server.host, "%.*s", (int)(port - host - 1),
+                 host + 1);
+    link->server.port = (int)strtol(port + 1, NULL, 10);
+    return link->server.port > 0;
+}
+
+bool locator_connect(struct locator *locator, struct link *link)
+{
+    const struct address *address = &locator->address;
+    link->options = locator->options;
+    link->tls = address->tls;
+    link->database = address->database;
+    if (*address->primary) {
+        const struct verdict *majority = find_majority(locator);
+        if (!majority)
+            return link_fail(link, "most of the Sentinels do not answer, or name no such primary");
+        link->server = majority->primary;
+    } else if (!follow_redirection(link)) {
+        link->server = address->servers[locator->tries++ % address->count];
+    }
+    return link_open(link);
+}
+
+int64_t locator_vouched_ms(struct locator *locator, struct link *link)
+{
+    if (!*locator->address.primary)
+        return monotonic_now_ms();
+    const struct verdict *majority = find_majority(locator);
+    if (majority && endpoint_equals(&majority->primary, &link->server))
+        return majority->asked_ms;
+    if (majority)
+        link_fail(link, "the Sentinels have chosen another primary");
+    return 0;
+}
