@@ -1,4 +1,5 @@
 <?php
+
 // The least that an application does for a lookup: one query, on a connection that it keeps.
 
 declare(strict_types=1);
