@@ -193,6 +193,7 @@ static size_t check_some(const struct view *view, const struct shmbloom_key *key
         has_one_line ? PROBE(stream)(&stream, NULL) : ask_each_layer(view, &stream, answers);
     if (unmoved && view->hasher.rule)
         for (size_t i = 0; i < count; i++)
+            /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): both set them */
             answers[i] = stream.hashes[i] == HASH_UNREADABLE ? SHMBLOOM_UNKNOWN : answers[i];
     return unmoved && view_held(view) ? count : 0;
 }

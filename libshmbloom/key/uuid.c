@@ -4,6 +4,7 @@
 #define IS_DIGIT 16
 
 /* A table, since a branch on digit or letter would be mispredicted at every other character. */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): a designator cannot have them */
 #define DIGIT(character, value) [character] = IS_DIGIT | (value)
 #define LETTER(upper, value) DIGIT(upper, value), DIGIT((upper) - 'A' + 'a', value)
 static const uint8_t values[256] = {
