@@ -30,13 +30,16 @@ def fixes(output):
     return re.findall(r"^    (.*)", output, re.MULTILINE)
 
 
-def test_what_doctor_prints_is_all_that_a_bare_server_needs(spare, follow, on_table, tmp_path):
+def test_what_doctor_prints_is_all_that_a_bare_server_needs(
+    spare, follow, on_table, tmp_path, name
+):
     spare.sql("CREATE USER `new ``user`@'%'; ALTER TABLE products ENGINE = MyISAM")
     spare.options = [*spare.without_tls, *{
         "mariadb": [],
         "mysql": ["--skip-log-bin", "--binlog-format=MIXED", "--log-replica-updates=OFF"],
     }[spare.name]]
     spare.restart()
+    assert "keeps no binlog" in on_table("follow", name, url=spare.url(), status=2).err
     url = spare.url("new%20%60user")
     applied = []
     while (result := on_table("doctor", url=url, status=None)).returncode:

@@ -153,14 +153,23 @@ static bool check_unlogged(void *context, struct problem *problem)
     return is_sound;
 }
 
+/* The checks go on after the first lack, and some of their queries are expected to fail. */
+static bool check_server(struct database_log *log, struct problem *problem)
+{
+    struct problem lack;
+    struct refusal refusal = {&lack};
+    bool is_asked = lacks_of_server(log->control, refusal_reader(&refusal), problem);
+    if (refusal.is_refused)
+        *problem = lack;
+    return is_asked && !refusal.is_refused;
+}
+
 static bool start(struct database_log *log, const struct column_name *names,
                   struct problem *problem)
 {
-    struct refusal refusal = {problem};
     struct tip tip;
     log->control = open_client(log, PROMPT_TIMEOUT_S, problem);
-    if (!log->control || !lacks_of_server(log->control, refusal_reader(&refusal), problem) ||
-        refusal.is_refused || !claim_id(log, problem) ||
+    if (!log->control || !check_server(log, problem) || !claim_id(log, problem) ||
         !count_resets(log->control, &log->resets, problem) || !ask_tip(log, &tip, problem) ||
         !read_columns(log, names, problem))
         return false;

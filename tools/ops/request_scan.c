@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <shmbloom_follower.h>
+#include <string.h>
 #include <unistd.h>
 
 #define POLL_EVERY_US 50000
@@ -47,9 +48,11 @@ static bool await_scan(struct shmbloom *filter, const struct options *options,
             return complain("%s: the scan has failed: %s.\nIts follower's log says more.", name,
                             info->last_attempt_problem);
         if (!following.has_follower || now_ms - busy_ms > LONGEST_IDLE_MS)
-            return complain("%s: the scan has not begun: %s", name,
-                            *following.problem ? shown(following.problem).text
-                                               : "see the log of its follower.");
+            return complain(
+                "%s: the scan has not begun: %s", name,
+                *following.problem
+                    ? shown_bytes(following.problem, strcspn(following.problem, "\n")).text
+                    : "see the log of its follower.");
         if (options->input.timeout_ms && now_ms - began_ms > options->input.timeout_ms)
             return complain("%s: timed out; its follower will still do the scan.", name);
     }
