@@ -139,9 +139,10 @@ def test_keys_that_are_gone_everywhere_are_not_replaced_by_none(fleet, founder):
         until(lambda: fleet.redis.fleet().get("snapshot"))
         b.start()
     until(lambda: a.state() == b.state() == "disabled")
-    assert a.said("remembers keys")
+    until(lambda: "keys were lost" in b.run("doctor").stdout)
+    assert "--force" in b.run("enable").stderr and b.state() == "disabled"
     fleet.release()
-    b.must("enable")
+    b.must("enable", "--force")
     fleet.await_ready(a.reboot().start(), b)
 
 
@@ -169,6 +170,27 @@ def test_a_host_that_is_not_loaded_publishes_nothing(fleet):
     fleet.redis.restart()
     broken.unlink()
     fleet.await_ready(a, fleet.host(a.section).start())
+
+
+def test_a_filter_that_is_made_by_hand_while_redis_is_down_does_not_answer_alone(fleet):
+    fleet.redis.stop()
+    a = fleet.host(NO_SOURCE).start()
+    until(lambda: a.said("Serving"))
+    a.run("rebuild", "--from", "-", keys=["by hand"])
+    until(lambda: a.state() == "stale")
+    assert not a.try_to_add(["unsafe"])
+    fleet.redis.start()
+    fleet.await_ready(a, having=["by hand"])
+
+
+def test_a_host_that_took_another_seed_than_the_founders_starts_again(fleet):
+    [a] = fleet.boot(count=1)
+    a.add()
+    seed = fleet.redis.client.getset(key("seed"), 7)
+    b = fleet.host(NO_SOURCE).start()
+    until(lambda: b.said("another seed"))
+    fleet.redis.client.set(key("seed"), seed)
+    fleet.await_ready(a, b)
 
 
 def test_a_clone_of_a_host_is_just_another_host(fleet):

@@ -58,7 +58,7 @@ void target_run(const uint8_t *data, size_t size)
 
 void target_make_seeds(void)
 {
-    static const char said[] = "{\"generation\":\"a1\",\"beat\":7,\"tip\":2,\"is_disabled\":false,"
+    static const char said[] = "{\"generation\":\"a1\",\"beat\":7,\"tip\":2,\"switch\":1,"
                                "\"locks\":{\"scan\":true},\"old_index\":\"12\"}";
     static const char *const urls[] = {"unix:///run/redis", "rediss+cluster://a:1,[::1]",
                                        "redis+sentinel://a,b:2,c/main/3"};

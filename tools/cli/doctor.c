@@ -225,7 +225,7 @@ static void check_fleet(struct visit *visit, const struct shmbloom_info *info)
 {
     struct fleet_status status = status_fetch(visit->name);
     if (*status.problem)
-        finding(visit, "it is not replicating: %s", status.problem);
+        finding(visit, "%s%s", status.is_lost ? "" : "it is not replicating: ", status.problem);
     else if (strcmp(info->state, "stale") == 0)
         finding(visit, "it is stale: this host is joining or catching up.\n  Fix: if that lasts, "
                        "see the log of serve.");

@@ -1,5 +1,6 @@
 /* shmbloom create, clear, disable, enable and drop */
 #include "cli/commands.h"
+#include "fleet/status.h"
 #include "ops/create.h"
 #include "ops/explain.h"
 #include "state/state_dir.h"
@@ -77,6 +78,10 @@ int command_disable(const struct options *options)
 
 int command_enable(const struct options *options)
 {
+    if (!options->force && status_fetch(options->name).is_lost) {
+        complain("%s: " STATUS_LOST, options->name);
+        return EXIT_ERROR;
+    }
     return apply(options, enable);
 }
 

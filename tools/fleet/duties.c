@@ -71,11 +71,9 @@ static void admit_loss(struct fleet *fleet)
     fleet->memory.had_keys = false;
     if (has_source(fleet))
         return;
-    complain("%s: this host remembers keys that neither Redis nor any other host has now, so the "
-             "filter is disabled on every host.\n"
-             "Bring the keys back with shmbloom restore or shmbloom add, or do without them. Then: "
-             "shmbloom enable %s",
-             fleet->options->name, fleet->options->name);
+    complain("%s: this host remembers keys that neither Redis nor any other host has now.",
+             fleet->options->name);
+    fleet->ledger.is_lost = true;
     shmbloom_disable(fleet->filter);
     fleet->ledger.is_disabled = false;
 }
@@ -93,6 +91,11 @@ static int64_t choose_claim(const struct fleet *fleet)
     return ledger->owes || would_found ? CLAIM_OF_KEYS : 0;
 }
 
+static enum switching way_to_disable(const struct ledger *ledger)
+{
+    return ledger->is_lost ? SWITCH_LOST : SWITCH_DISABLE;
+}
+
 /* An enable waits for the rebuild that it may have come with. */
 static enum switching choose_switching(const struct fleet *fleet)
 {
@@ -100,7 +103,7 @@ static enum switching choose_switching(const struct fleet *fleet)
     if (is_disabled == fleet->ledger.is_disabled)
         return SWITCH_NONE;
     bool has_edit = shmbloom_replica_edits(fleet->replica) != fleet->ledger.edits;
-    return is_disabled                          ? SWITCH_DISABLE
+    return is_disabled                          ? way_to_disable(&fleet->ledger)
            : fleet->ledger.own_keys || has_edit ? SWITCH_NONE
                                                 : SWITCH_ENABLE;
 }
@@ -195,7 +198,8 @@ static void start_uploading(struct fleet *fleet)
         .taken = ledger->taken,
         .replaces = ledger->own_keys,
         .is_urgent = ledger->own_keys == OWN_URGENT,
-        .disables = ledger->is_disabled && (is_founding || ledger->owes),
+        .switching = ledger->is_disabled && (is_founding || ledger->owes) ? way_to_disable(ledger)
+                                                                          : SWITCH_ENABLE,
         .debt = ledger->debt,
         .beyond = ledger->debt_reach,
         .scanned_ms = fleet->scanned_ms,

@@ -164,13 +164,12 @@ local function publish(new)
     if new.debt ~= "" then
         s.covers[new.debt] = math.max(s.covers[new.debt] or 0, new.debt_index)
     end
-    if s.is_disabled == nil or new.disables then
-        s.is_disabled = new.disables
-    end
+    s.switch = math.max(s.switch or 0, new.switch)
     s.lineage, s.covers[ask.lineage] = s.lineage or ask.lineage, 0
     s.fingerprint, s.scanned = ask.fingerprint, new.scanned or s.scanned
     trim(new.index)
     call("RENAME", upload, keys)
+    call("SET", seed, ask.seed)
     s.snapshot, s.chunks, s.index, s.snapshot_bytes = new.snapshot, new.chunks, new.index, new.bytes
     reply.published = true
 end
@@ -183,8 +182,8 @@ local function write()
         -- The host has its own adds already, which saves it an exchange.
         reply.recorded = was_at_tip and s.tip or ask.index
     end
-    if ask.disables ~= nil then
-        s.is_disabled, s.covers[ask.lineage] = ask.disables, 0
+    if ask.switch then
+        s.switch, s.covers[ask.lineage] = ask.switch, 0
         append("")
     end
     lock("publish")
@@ -220,7 +219,7 @@ call("SET", state, cjson.encode(s))
 
 -- ---- The reply ----
 
-for _, field in ipairs({ "generation", "beat", "deadline", "is_open", "is_disabled", "has_moved",
+for _, field in ipairs({ "generation", "beat", "deadline", "is_open", "switch", "has_moved",
     "tip", "trimmed", "snapshot", "chunks", "index", "required", "replaced", "scanned",
     "lineage" }) do
     reply[field] = s[field]

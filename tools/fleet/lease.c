@@ -201,10 +201,12 @@ static void apply_reply(struct fleet *fleet, const redisReply *entries)
 static void obey_switch(struct fleet *fleet)
 {
     struct ledger *ledger = &fleet->ledger;
-    bool is_disabled = fleet->reply.switching == SWITCH_DISABLE;
-    if (!fleet->reply.switching || ledger->owes || is_disabled == ledger->is_disabled)
+    bool is_disabled = fleet->reply.switching >= SWITCH_DISABLE;
+    if (!fleet->reply.switching || ledger->owes)
         return;
-    if ((is_disabled ? shmbloom_disable : shmbloom_enable)(fleet->filter) == 0)
+    ledger->is_lost = fleet->reply.switching == SWITCH_LOST;
+    if (is_disabled != ledger->is_disabled &&
+        (is_disabled ? shmbloom_disable : shmbloom_enable)(fleet->filter) == 0)
         ledger->is_disabled = is_disabled;
 }
 
@@ -302,7 +304,7 @@ bool lease_exchange(struct fleet *fleet)
         observe(fleet, noted_ms);
         note_sent(fleet, position, noted_ms);
         if (request->switching && !reply.is_foreign) {
-            fleet->ledger.is_disabled = request->switching == SWITCH_DISABLE;
+            fleet->ledger.is_disabled = request->switching >= SWITCH_DISABLE;
             fleet->change_index = reply.tip;
         }
         read_on(fleet, store_entries_of(answer), lease);

@@ -30,6 +30,7 @@ struct ledger {
     int64_t debt_reach;
     uint64_t edits;      /* of the filter, as far as those have been noticed */
     uint8_t is_disabled; /* as the fleet last said, or was last told */
+    uint8_t is_lost;     /* and that is because keys have been lost */
 
     /* For commands. */
     uint8_t is_shared; /* every host has all of the above */

@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/stop.h"
 #include "fleet/fleet.h"
+#include "fleet/status.h"
 #include "ops/explain.h"
 #include "ops/schedule.h"
 
@@ -47,8 +48,8 @@ static void find_problem(const struct fleet *fleet, char *text, size_t room)
     const struct reply *reply = &fleet->reply;
     const char *problem = "";
     if (reply->is_foreign)
-        problem = "the fleet has another seed, key rule or window. Give this section the others' "
-                  "options, and drop its filter.";
+        problem = "the fleet has another seed, key rule or window than this host's filter. Give "
+                  "this section the others' options if it lacks them, and drop the filter.";
     else if (reply->has_moved)
         problem = "other hosts have moved the fleet to another Redis. Give this section their URL.";
     else if (*reply->old_index)
@@ -61,6 +62,8 @@ static void find_problem(const struct fleet *fleet, char *text, size_t room)
                   "passed. To scan now: shmbloom rebuild NAME";
     else if (reply->is_owed && !fleet->request.claim)
         problem = "another host has keys that Redis lacks, and has yet to hand them in.";
+    else if (fleet->ledger.is_lost)
+        problem = STATUS_LOST;
     else if (fleet->job.failures)
         problem = "a snapshot cannot be sent or taken. The log of serve says why.";
     if (fleet->store.link.context)
@@ -181,7 +184,8 @@ static bool move_if_due(struct replicator *replicator)
 
 /* ---- Starting ---- */
 
-/* Hosts that have the filter put its seed back after a flush, so give them a moment. */
+/* Hosts that have the filter put its seed back after a flush, so give them a moment. A filter that
+ * someone makes meanwhile would answer by itself, so that ends the wait, to have it taken over. */
 static bool agree_on_seed(struct replicator *replicator, uint64_t *seed)
 {
     struct fleet *fleet = &replicator->fleet;
@@ -189,6 +193,8 @@ static bool agree_on_seed(struct replicator *replicator, uint64_t *seed)
     for (int64_t since_ms = 0; !found && !stop_signal; usleep(found ? 0 : RECONNECT_MS * 1000)) {
         if (!move_if_due(replicator))
             return false;
+        if (shmbloom_refresh(fleet->filter) != -ENOENT)
+            return true;
         if (!since_ms || !fleet->store.link.context)
             since_ms = connect_to_redis(replicator) ? monotonic_now_ms() : 0;
         *seed = store_random_id();
@@ -326,6 +332,20 @@ static void remember(struct replicator *replicator)
     fleet->has_new_keys = false;
 }
 
+/* A host may have taken a seed from Redis that the founder did not use. If its filter holds
+ * nothing, it starts again. */
+static void drop_if_misled(struct fleet *fleet)
+{
+    uint64_t seed;
+    bool is_found = false;
+    if (fleet->reply.is_foreign && fleet->reply.snapshot.id && !fleet_has_joined(fleet) &&
+        !fleet->ledger.own_keys && !fleet->options->rebuild.filter.has_seed &&
+        !(fleet->options->fleet.is_async && fleet->state.head))
+        store_seed(&fleet->store, false, &seed, &is_found);
+    if (is_found && seed != fleet->state.seed)
+        shmbloom_drop(fleet->filter);
+}
+
 static void exchange(struct replicator *replicator)
 {
     struct fleet *fleet = &replicator->fleet;
@@ -338,6 +358,7 @@ static void exchange(struct replicator *replicator)
     fleet->request.arrives = false;
     fleet->ledger.hosts = fleet->reply.hosts;
     keep_listening(replicator);
+    drop_if_misled(fleet);
     remember(replicator);
 }
 

@@ -29,6 +29,7 @@ static struct fleet_status status_of(const struct ledger *ledger)
     struct fleet_status status = {
         .is_known = ledger->format,
         .is_async = ledger->is_async,
+        .is_lost = ledger->is_lost,
         .hosts = ledger->hosts,
         .lag_ms = ledger->current_ms ? age_ms(ledger->current_ms) : -1,
         .deadline_ms = ledger->deadline_ms > 0 ? (int32_t)ledger->deadline_ms : 0,

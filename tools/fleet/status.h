@@ -6,9 +6,14 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define STATUS_LOST                                                                             \
+    "it is disabled, since keys were lost with Redis and every host, and would be \"absent\". " \
+    "Restore or add them again, or do without them. Then run enable with --force."
+
 struct fleet_status {
     bool is_known; /* the filter is replicated, and has had a replicator */
     bool is_async;
+    bool is_lost;
     int64_t hosts; /* with a lease */
     int64_t
         lag_ms; /* this host has every add that is older than this; -1 if there is no such time */

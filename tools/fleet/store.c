@@ -61,11 +61,11 @@ static json_t *id_json(uint64_t id)
 static json_t *offering_json(const struct offering *new)
 {
     return !new ? NULL
-                : json_pack("{so sI sI sI sI sb sb sb so sI sI so* ss*}", "snapshot",
+                : json_pack("{so sI sI sI sI sb sb si so sI sI so* ss*}", "snapshot",
                             id_json(new->blob.id), "chunks", (json_int_t) new->blob.chunks, "bytes",
                             (json_int_t) new->blob.bytes, "index", (json_int_t) new->index, "taken",
                             (json_int_t) new->taken, "replaces", new->replaces, "is_urgent",
-                            new->is_urgent, "disables", new->disables, "debt",
+                            new->is_urgent, "switch", new->switching, "debt",
                             id_json(new->debt.generation), "debt_index",
                             (json_int_t) new->debt.index, "beyond", (json_int_t) new->beyond,
                             "scanned", new->scanned_ms ? json_integer(new->scanned_ms) : NULL,
@@ -100,7 +100,7 @@ static char *request_text(const struct request *ask)
         {"claim", json_integer(ask->claim)},
         {"locks",
          json_pack("{sb sb}", "publish", ask->wants_to_publish, "scan", ask->wants_to_scan)},
-        {"disables", ask->switching ? json_boolean(ask->switching == SWITCH_DISABLE) : NULL},
+        {"switch", ask->switching ? json_integer(ask->switching) : NULL},
         {"publish", offering_json(ask->offering)},
         {"discards", ask->discards ? id_json(ask->discards) : NULL},
         {"needs", ask->needs ? json_integer(ask->needs) : NULL},
@@ -163,9 +163,7 @@ bool store_read_reply(const redisReply *answer, struct reply *reply)
         .replaced = number_of(said, "replaced"),
         .required = number_of(said, "required"),
         .scanned_ms = number_of(said, "scanned"),
-        .switching = !json_object_get(said, "is_disabled") ? SWITCH_NONE
-                     : flag_of(said, "is_disabled")        ? SWITCH_DISABLE
-                                                           : SWITCH_ENABLE,
+        .switching = (enum switching)(number_of(said, "switch") % (SWITCH_LOST + 1)),
         .appended = number_of(said, "appended"),
         .recorded = number_of(said, "recorded"),
         .is_published = flag_of(said, "published"),

@@ -25,6 +25,13 @@ struct blob {
     int64_t bytes;
 };
 
+enum switching {
+    SWITCH_NONE,
+    SWITCH_ENABLE,
+    SWITCH_DISABLE,
+    SWITCH_LOST, /* disabled, since keys have been lost */
+};
+
 /* A snapshot that has been uploaded, to become the fleet's. */
 struct offering {
     struct blob blob;
@@ -32,17 +39,11 @@ struct offering {
     int64_t taken;  /* and the replacing snapshot that was published here */
     bool replaces;  /* it has keys, or lacks keys, that the log does not explain */
     bool is_urgent; /* and no host may go on without them */
-    bool disables;
+    enum switching switching;
     struct place debt;  /* it also has every entry up to this one, of an earlier generation */
     int64_t beyond;     /* it must be published past this index */
     int64_t scanned_ms; /* since 1970, if it is from a scan of the source */
     char old_index[24]; /* if not empty, it has what 0.1.0 left in Redis up to here */
-};
-
-enum switching {
-    SWITCH_NONE,
-    SWITCH_ENABLE,
-    SWITCH_DISABLE,
 };
 
 struct request {
