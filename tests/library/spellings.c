@@ -110,6 +110,7 @@ START_TEST(spellings_of_one_key_match_and_other_keys_do_not)
             create_with_rule(shapes[_i], rows[row].rule);
         }
         const char *const *spellings = rows[row].spellings;
+        require(spellings[0]);
         for (int i = 0; spellings[i]; i++)
             ck_assert_msg(check(spellings[i]) == SHMBLOOM_ABSENT, "%s", spellings[i]);
         ck_assert_int_eq(add(spellings[0]), 1);

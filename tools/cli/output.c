@@ -35,7 +35,7 @@ static bool grow(struct text *text, size_t len)
 
 static void put(struct text *text, const void *bytes, size_t len)
 {
-    if (len >= text->room - text->len && !grow(text, len))
+    if ((!text->bytes || len >= text->room - text->len) && !grow(text, len))
         return;
     memcpy(text->bytes + text->len, bytes, len);
     text->len += len;

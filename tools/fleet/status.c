@@ -38,7 +38,8 @@ static struct fleet_status status_of(const struct ledger *ledger)
     snprintf(status.problem, sizeof status.problem, "%s",
              is_serving ? ledger->problem : "serve is not running.");
     for (char *at = status.problem; *at; at++)
-        *at = *at >= ' ' && *at <= '~' ? *at : '?';
+        if (*at < ' ' || *at > '~')
+            *at = '?';
     return status;
 }
 

@@ -87,8 +87,8 @@ static bool add_bytea(struct pg_keys *keys, const char *value, size_t len, struc
         return problem_set(problem, false, "out of memory.");
     size_t count = 0;
     for (const char *digits = value + 2; digits < value + len; digits += 2) {
-        const char *high = memchr(hex_digits, digits[0], 16);
-        const char *low = memchr(hex_digits, digits[1], 16);
+        const char *high = digits[0] ? strchr(hex_digits, digits[0]) : NULL;
+        const char *low = digits[1] ? strchr(hex_digits, digits[1]) : NULL;
         if (!high || !low)
             break;
         bytes[count++] = (char)((high - hex_digits) << 4 | (low - hex_digits));

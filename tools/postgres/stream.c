@@ -189,7 +189,7 @@ static void relay_position(void *context, uint64_t position)
 static bool report(struct reading *reading, bool wants_reply, struct problem *problem)
 {
     struct pg_connection *connection = &reading->stream->connection;
-    char status[34] = {'r', [33] = wants_reply};
+    char status[34] = {'r', [33] = (char)wants_reply};
     reading->reported = reading->stream->reached;
     uint64_t position = htobe64(reading->reported);
     for (size_t i = 0; i < 3; i++)
