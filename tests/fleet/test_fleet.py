@@ -151,6 +151,13 @@ def test_a_filter_becomes_replicated_with_its_keys_and_local_again(fleet):
     b.must("add", keys=["alone"])
 
 
+def test_a_filter_that_cannot_be_replicated_does_not_answer_alone(fleet):
+    a = fleet.host(NO_SOURCE)
+    a.must("create", "-n", 10, "--counting")
+    a.start()
+    until(lambda: a.state() == "disabled")
+
+
 def test_a_host_that_hashes_otherwise_says_so_and_disturbs_no_one(fleet):
     [a] = fleet.boot(count=1)
     b = fleet.host(NO_SOURCE + "fold-case = yes").start()

@@ -264,8 +264,12 @@ static int take_over(struct fleet *fleet, bool is_made)
     if (!error)
         error = shmbloom_replica_set_patience(
             fleet->replica, options->is_async ? 0 : ADD_PATIENCE * options->deadline_ms);
-    if (!error)
-        error = shmbloom_replica_set_mode(fleet->replica, SHMBLOOM_REPLICATED);
+    /* A filter that cannot be replicated would answer without the other hosts' keys. */
+    if (!error && (error = shmbloom_replica_set_mode(fleet->replica, SHMBLOOM_REPLICATED))) {
+        complain("%s: the filter that exists cannot be replicated, so it is disabled. Drop it.",
+                 fleet->options->name);
+        shmbloom_disable(fleet->filter);
+    }
     if (!error)
         error = shmbloom_replica_renew(fleet->replica, 0);
     if (!error)
