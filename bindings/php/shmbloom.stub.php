@@ -243,6 +243,16 @@ final class Filter
     public function reportFalsePositive(): void {}
 
     /**
+     * Count, for `shmbloom metrics`, that the database held a key for which it said Absent.
+     *
+     * @throws Exception if it was not counted; with the code DENIED if this user may only read
+     */
+    public function reportWrongAbsent(): void {}
+
+    /** Whether the filter is loaded, is enabled and follows a table. As cheap as a hit. */
+    public function isFollowed(): bool {}
+
+    /**
      * Replace the keys with those of a source, while checks and adds go on. Recent adds are kept.
      * A missing filter is created. If the source fails in any way, nothing changes.
      *

@@ -158,3 +158,14 @@ void shmbloom_report_false_positive(struct shmbloom *filter)
 {
     tally_add(&filter->tally, COUNTED_FALSE_POSITIVES, 1);
 }
+
+int shmbloom_report_wrong_absent(struct shmbloom *filter)
+{
+    struct segment *segment;
+    int error = filter->writable ? view_take_segment(filter, &segment) : -EROFS;
+    if (error)
+        return error;
+    atomic_fetch_add(&segment->header->wrong_absents, 1);
+    segment_release(segment);
+    return 0;
+}

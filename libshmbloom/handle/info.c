@@ -109,6 +109,7 @@ static void describe_counts(struct shmbloom_info *info, const struct header *hea
     for (int answer = SHMBLOOM_ABSENT; answer <= SHMBLOOM_UNKNOWN; answer++)
         info->answers[answer] = atomic_load(&header->counts[answer]);
     info->false_positives = atomic_load(&header->counts[COUNTED_FALSE_POSITIVES]);
+    info->wrong_absents = atomic_load(&header->wrong_absents);
     info->last_attempt_error = stored_error(atomic_load(&header->last_attempt_error));
     info->last_attempt_problem = attempt_problem(info->last_attempt_error, info->rebuilding);
 }

@@ -299,6 +299,13 @@ int shmbloom_wait_poll(struct shmbloom *filter, const struct shmbloom_ticket *ti
 /** Tell the filter's statistics that the database lacked a key for which it said "maybe". */
 void shmbloom_report_false_positive(struct shmbloom *filter);
 
+/**
+ * Tell them that the database held a key for which it said "absent": some writer does not add its
+ * keys, or the key rule is not the column's. This is counted at once.
+ * @return 0, -EROFS, or an error of shmbloom_open().
+ */
+int shmbloom_report_wrong_absent(struct shmbloom *filter);
+
 /** The same calls for integers: -7 is the key "-7". */
 enum shmbloom_answer shmbloom_check_int(struct shmbloom *filter, int64_t key);
 enum shmbloom_answer shmbloom_check_uint(struct shmbloom *filter, uint64_t key);
@@ -712,7 +719,8 @@ struct shmbloom_info {
     const char *key_rule;  /**< "bytes", "fold-case", "integer", "uuid" or "collation" */
     char collation[SHMBLOOM_COLLATION_NAME_BYTES]; /**< Its name, or "". */
     bool is_followed;                              /**< shmbloom_follow_info() tells more. */
-    uint64_t reserved[4];
+    uint64_t wrong_absents;                        /**< As reported. */
+    uint64_t reserved[3];
 };
 
 /** Describe the filter. Takes no lock. @return 0, or an error of shmbloom_open(). */

@@ -210,6 +210,7 @@ struct header {
     _Atomic uint64_t needs_sweep; /* a range that no state lists was pinned at the last sweep */
     _Atomic int64_t merged_ms;    /* when keys last came in without passing through the journal */
     alignas(128) _Atomic uint64_t counts[COUNTED_THINGS];
+    _Atomic uint64_t wrong_absents; /* as reported; too rare to need a tally */
     alignas(128) _Atomic int64_t
         maintain_retry_ms;                       /* no worker tries for a new layer before this */
     _Atomic int64_t maintain_error;              /* why the last try failed, or 0 */

@@ -173,6 +173,8 @@ const struct field_row filter_fields[] = {
     {"answers.unknown", "answers.unknown", AT(answers[SHMBLOOM_UNKNOWN])},
     {MEMBER(false_positives), .json = "reported_false_positives",
      METRIC("false_positives_total", "False positives that the application reported.")},
+    {MEMBER(wrong_absents), .json = "reported_wrong_absents",
+     METRIC("wrong_absents_total", "Keys called absent that the application found in its database.")},
 
     {FIELD(archive_bytes)},
     {FIELD(misses_a_writer)},

@@ -64,6 +64,12 @@ groups:
         annotations:
           summary: 'The application reports many false positives of {{ $labels.filter }}'
 
+      - alert: ShmbloomWrongAbsents
+        expr: increase(shmbloom_wrong_absents_total[1h]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: '{{ $labels.filter }} has called real rows absent: the log of the application has the keys'
+
       - alert: ShmbloomFollowerDown
         expr: shmbloom_follower_up == 0
         for: 2m

@@ -75,6 +75,13 @@ tests:
 
   - interval: 1m
     input_series:
+      - {series: 'shmbloom_wrong_absents_total{filter="bad"}', values: 0+0x5 1x5}
+      - {series: 'shmbloom_wrong_absents_total{filter="good"}', values: 3x10}
+    promql_expr_test:
+      - {expr: ALERTS, eval_time: 10m, exp_samples: [{value: 1, labels: 'ALERTS{alertname="ShmbloomWrongAbsents",alertstate="firing",severity="critical",filter="bad"}'}]}
+
+  - interval: 1m
+    input_series:
       - {series: 'shmbloom_serve_up{filter="bad"}', values: 0+0x10}
       - {series: 'shmbloom_serve_up{filter="good"}', values: 0+0x2 1x8}
     promql_expr_test:

@@ -14,8 +14,11 @@ FILTER_METHOD(create)
     if (!options_parse(&options, execute_data, SHMBLOOM_TAKEN_BY_CREATE))
         return;
     zend_string *name;
-    if (zend_parse_parameter(0, 1, ZEND_CALL_ARG(execute_data, 1), "S", &name) != SUCCESS)
+    zval *given = ZEND_CALL_ARG(execute_data, 1);
+    if (!zend_parse_arg_str(given, &name, false, 1)) {
+        zend_wrong_parameter_type_error(1, Z_EXPECTED_STRING, given);
         return;
+    }
     if (!options.filter.capacity) {
         zend_argument_type_error(2, "must be of type int, null given");
         return;
@@ -92,4 +95,17 @@ FILTER_METHOD(reportFalsePositive)
 {
     ZEND_PARSE_PARAMETERS_NONE();
     shmbloom_report_false_positive(THIS_HANDLE->writer);
+}
+
+FILTER_METHOD(reportWrongAbsent)
+{
+    administer(INTERNAL_FUNCTION_PARAM_PASSTHRU, shmbloom_report_wrong_absent);
+}
+
+/* Only a filter that confirms its misses gives out tickets. */
+FILTER_METHOD(isFollowed)
+{
+    ZEND_PARSE_PARAMETERS_NONE();
+    handle_settle_for_reading(THIS_HANDLE);
+    RETURN_BOOL(shmbloom_ticket_now(THIS_HANDLE->reader).identity != 0);
 }

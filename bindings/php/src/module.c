@@ -53,7 +53,7 @@ static PHP_MINIT_FUNCTION(shmbloom)
     single_startup();
     rebuild_startup(module_number);
     notice_startup();
-    preload_startup(INI_STR("shmbloom.preload"));
+    preload_startup(zend_ini_string(ZEND_STRL("shmbloom.preload"), false));
     return SUCCESS;
 }
 

@@ -1,7 +1,7 @@
 /* clang-format off */
 #pragma GCC system_header
 /* This is a generated file, edit the .stub.php file instead.
- * Stub hash: c81a6dc21e999731e9677e463fb5a18fbb151a47 */
+ * Stub hash: b5c232f72274f4d569b812e73d46098efb7d0f0c */
 
 ZEND_BEGIN_ARG_INFO_EX(arginfo_class_ShmBloom_Filter___construct, 0, 0, 0)
 ZEND_END_ARG_INFO()
@@ -61,6 +61,11 @@ ZEND_END_ARG_INFO()
 ZEND_BEGIN_ARG_WITH_RETURN_TYPE_INFO_EX(arginfo_class_ShmBloom_Filter_reportFalsePositive, 0, 0, IS_VOID, 0)
 ZEND_END_ARG_INFO()
 
+#define arginfo_class_ShmBloom_Filter_reportWrongAbsent arginfo_class_ShmBloom_Filter_reportFalsePositive
+
+ZEND_BEGIN_ARG_WITH_RETURN_TYPE_INFO_EX(arginfo_class_ShmBloom_Filter_isFollowed, 0, 0, _IS_BOOL, 0)
+ZEND_END_ARG_INFO()
+
 ZEND_BEGIN_ARG_WITH_RETURN_TYPE_INFO_EX(arginfo_class_ShmBloom_Filter_rebuild, 0, 1, IS_ARRAY, 0)
 	ZEND_ARG_OBJ_TYPE_MASK(0, source, Traversable, MAY_BE_ARRAY|MAY_BE_CALLABLE, NULL)
 	ZEND_ARG_TYPE_INFO_WITH_DEFAULT_VALUE(0, capacity, IS_LONG, 1, "null")
@@ -107,6 +112,8 @@ ZEND_METHOD(ShmBloom_Filter, addMany);
 ZEND_METHOD(ShmBloom_Filter, remove);
 ZEND_METHOD(ShmBloom_Filter, wait);
 ZEND_METHOD(ShmBloom_Filter, reportFalsePositive);
+ZEND_METHOD(ShmBloom_Filter, reportWrongAbsent);
+ZEND_METHOD(ShmBloom_Filter, isFollowed);
 ZEND_METHOD(ShmBloom_Filter, rebuild);
 ZEND_METHOD(ShmBloom_Filter, info);
 ZEND_METHOD(ShmBloom_Filter, clear);
@@ -144,6 +151,8 @@ static const zend_function_entry class_ShmBloom_Filter_methods[] = {
 	ZEND_ME(ShmBloom_Filter, remove, arginfo_class_ShmBloom_Filter_remove, ZEND_ACC_PUBLIC)
 	ZEND_ME(ShmBloom_Filter, wait, arginfo_class_ShmBloom_Filter_wait, ZEND_ACC_PUBLIC)
 	ZEND_ME(ShmBloom_Filter, reportFalsePositive, arginfo_class_ShmBloom_Filter_reportFalsePositive, ZEND_ACC_PUBLIC)
+	ZEND_ME(ShmBloom_Filter, reportWrongAbsent, arginfo_class_ShmBloom_Filter_reportWrongAbsent, ZEND_ACC_PUBLIC)
+	ZEND_ME(ShmBloom_Filter, isFollowed, arginfo_class_ShmBloom_Filter_isFollowed, ZEND_ACC_PUBLIC)
 	ZEND_ME(ShmBloom_Filter, rebuild, arginfo_class_ShmBloom_Filter_rebuild, ZEND_ACC_PUBLIC)
 	ZEND_ME(ShmBloom_Filter, info, arginfo_class_ShmBloom_Filter_info, ZEND_ACC_PUBLIC)
 	ZEND_ME(ShmBloom_Filter, clear, arginfo_class_ShmBloom_Filter_clear, ZEND_ACC_PUBLIC)

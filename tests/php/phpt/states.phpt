@@ -20,6 +20,8 @@ foreach (['addMany' => [['a']], 'info' => [], 'clear' => [], 'disable' => [], 'd
 
 Filter::create(name(), 100, 1e-9);
 show([$filter->check('a'), in_array(name(), Filter::list(), true)]);
+$filter->reportWrongAbsent();
+show([$filter->info()['reported_wrong_absents'], $filter->isFollowed()]);
 $filter->disable();
 show([$filter->add('a'), $filter->check('b'), $filter->check('b'), $filter->info()['state']]);
 $filter->enable();
@@ -39,6 +41,7 @@ ShmBloom\Exception: NAME: there is no such filter. %s use rebuild().
 ["disable",true]
 ["drop",true]
 ["absent",true]
+[1,false]
 shmbloom: %s: the filter is disabled, so checks answer "unknown". To make it answer again, use enable().
 [true,"unknown","unknown","disabled"]
 ["maybe","absent"]
