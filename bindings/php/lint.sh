@@ -5,6 +5,8 @@ cd "$(dirname "$(readlink -f "$0")")/../.."
 
 phpcs -q --standard=bindings/php/phpcs.xml
 bindings/php/generate-arginfo.sh --check
-COMPOSER_ALLOW_SUPERUSER=1 COMPOSER_DISABLE_NETWORK=1 composer validate --quiet --no-check-publish ||
-    { echo "composer.json is not valid: run composer validate" >&2; exit 1; }
+for file in composer.json bindings/composer/composer.json; do
+    COMPOSER_ALLOW_SUPERUSER=1 COMPOSER_DISABLE_NETWORK=1 composer validate --quiet --no-check-publish "$file" ||
+        { echo "$file is not valid: run composer validate" >&2; exit 1; }
+done
 flake8 bindings/php/example/demo

@@ -43,4 +43,4 @@ shared_module('shmbloom',
 )
 install_data('shmbloom.stub.php', install_dir: get_option('datadir') / 'shmbloom')
 
-end_to_end_tests += 'php'
+end_to_end_tests += ['php', 'frameworks']

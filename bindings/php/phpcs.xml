@@ -1,7 +1,9 @@
 <?xml version="1.0"?>
 <ruleset name="shmbloom">
     <file>.</file>
+    <file>../composer</file>
     <file>../../bench/php</file>
+    <file>../../tests/frameworks</file>
     <file>../../tests/php</file>
     <file>../../tests/soak</file>
     <arg name="extensions" value="php,inc"/>

@@ -1,50 +1,15 @@
-"""The code in docs/php.md runs, with the real Eloquent and Doctrine, on SQLite."""
+"""The code in docs/php.md runs, on SQLite."""
 
 import json
 import re
 
-import pytest
 from stand_in import Follower
 
-# Each defines $insert, $find and $rebuild from the manual's code, and $pdo.
-DRIVERS = {
-    "Add from the application": """
-        $pdo = new PDO('sqlite::memory:');
-        $insert = fn ($sku) => insertProduct($pdo, $sku);
-        $find = fn ($sku) => findProduct($pdo, $sku);
-        $rebuild = fn () => rebuildSkus($pdo);
-    """,
-    "Laravel": """
-        $database = new Illuminate\\Database\\Capsule\\Manager();
-        $database->addConnection(['driver' => 'sqlite', 'database' => ':memory:']);
-        $database->setEventDispatcher(new Illuminate\\Events\\Dispatcher());
-        $database->bootEloquent();
-        $pdo = $database->getConnection()->getPdo();
-        $insert = fn ($sku) => Product::forceCreate(['sku' => $sku]);
-        $find = fn ($sku) => (new Product())->resolveRouteBinding($sku, 'sku');
-        $rebuild = Product::rebuildSkus(...);
-    """,
-    "Symfony": """
-        $cache = new Symfony\\Component\\Cache\\Adapter\\ArrayAdapter();
-        $setup = Doctrine\\ORM\\ORMSetup::createAttributeMetadataConfiguration([], cache: $cache);
-        $manager = Doctrine\\ORM\\EntityManager::create(['url' => 'sqlite:///:memory:'], $setup);
-        $pdo = $manager->getConnection()->getNativeConnection();
-        $insert = function ($sku) use ($manager) {
-            $product = new Product();
-            $product->sku = $sku;
-            $manager->persist($product);
-            $manager->flush();
-        };
-        $find = $manager->getRepository(Product::class)->findSku(...);
-        $rebuild = $manager->getRepository(Product::class)->rebuildSkus(...);
-    """,
-}
-
-AUTOLOAD = """<?php
-    require 'Illuminate/Database/autoload.php';
-    require 'Illuminate/Events/autoload.php';
-    require 'Doctrine/ORM/autoload.php';
-    require 'Symfony/Component/Cache/autoload.php';
+DRIVER = """
+    $pdo = new PDO('sqlite::memory:');
+    $insert = fn ($sku) => insertProduct($pdo, $sku);
+    $find = fn ($sku) => findProduct($pdo, $sku);
+    $rebuild = fn () => rebuildSkus($pdo);
 """
 
 # The trigger fails any insert of a SKU that the filter lacks, unless the commit is still to come.
@@ -53,7 +18,7 @@ SCENARIO = """
     $pdo->sqliteCreateFunction('too_late', fn ($sku) =>
         (int) !($pdo->inTransaction() || $skus->mightContain($sku)));
     $pdo->exec("
-        CREATE TABLE products (id INTEGER PRIMARY KEY, sku TEXT, created_at, updated_at);
+        CREATE TABLE products (id INTEGER PRIMARY KEY, sku TEXT);
         INSERT INTO products (sku) VALUES ('imported');
         CREATE TRIGGER guard BEFORE INSERT ON products WHEN too_late(NEW.sku)
         BEGIN SELECT raise(FAIL, 'committed before the add'); END
@@ -78,10 +43,9 @@ def test_the_snippet_makes_each_kind(php, tool, source_dir, name):
     assert kinds == ["growing", "fixed", "window", "counting"]
 
 
-@pytest.mark.parametrize("heading", DRIVERS)
-def test_the_snippet_guards_adds_and_rebuilds(php, source_dir, name, heading):
-    snippet = snippet_under(heading, source_dir)
-    script = AUTOLOAD + snippet.replace("'skus'", f"'{name}'") + DRIVERS[heading] + SCENARIO
+def test_the_snippet_guards_adds_and_rebuilds(php, source_dir, name):
+    snippet = snippet_under("Add from the application", source_dir)
+    script = "<?php " + snippet.replace("'skus'", f"'{name}'") + DRIVER + SCENARIO
     assert json.loads(php(script, name)) == [["new", "known"], ["new", "known", "imported"]]
 
 

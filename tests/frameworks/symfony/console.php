@@ -1,0 +1,5 @@
+<?php
+
+require __DIR__ . '/bootstrap.php';
+
+(new Symfony\Bundle\FrameworkBundle\Console\Application($kernel))->run();
