@@ -68,7 +68,7 @@ longest = ['packages', 'operations', 'php']
 at_once = {'fleet': 8, 'mysql': 2, 'operations': 4}
 # These have deadlines, which a busy processor would make them miss.
 alone = ['fleet', 'soak']
-foreach folder : end_to_end_tests + ['databases', 'collation', 'mysql', 'postgres']
+foreach folder : end_to_end_tests + ['databases', 'collation', 'listen', 'mysql', 'postgres']
   test(folder, python,
     args: ['-B', '-m', 'pytest', '-q', meson.current_source_dir() / folder]
       + (folder in at_once ? ['-n', at_once[folder].to_string()] : []),

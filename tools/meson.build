@@ -4,7 +4,7 @@ tool_include = include_directories('.')
 # Each folder may include only itself and those before it.
 tool_layers = [
   'common', 'input', 'options', 'database', 'postgres', 'mysql', 'collate', 'state', 'ops', 'follow',
-  'fleet', 'serve', 'cli',
+  'fleet', 'listen', 'serve', 'cli',
 ]
 support_sources = []
 support_deps = [libm]
@@ -30,7 +30,7 @@ command_deps = [
   dependency('libmariadb', include_type: 'system'), dependency('liburiparser'), dependency('libzstd'),
   dependency('zlib'),
   dependency('libpq', include_type: 'system'),
-  dependency('popt'), dependency('threads'),
+  dependency('libevent_core'), dependency('popt'), dependency('threads'),
 ]
 command_args = hiredis_ssl.found() ? ['-DHAVE_HIREDIS_SSL'] : []
 commands = static_library('commands', command_sources, faulting_sources,

@@ -219,3 +219,9 @@ def test_bf_runs_against_the_named_server_and_leaves_nothing(bench, tmp_path):
 def test_we_are_timed_as_the_shared_library(build_dir):
     linked = subprocess.check_output(["ldd", build_dir / "bench/shmbloom-bench"], text=True)
     assert "libshmbloom.so" in linked
+
+
+def test_the_listener_is_timed_beside_ping(bench):
+    results = results_of(bench("listen", "--quick", "--size", "2k").cases, "listen", "BF.EXISTS")
+    assert set(results) == {"shmbloom", "Redis PING"}
+    assert all(len(each["samples"]) == 3 and min(each["samples"]) > 0 for each in results.values())

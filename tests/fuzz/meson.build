@@ -18,6 +18,7 @@ foreach target, wraps : {
   'mysql_url': [],
   'pgoutput': [],
   'redis': [],
+  'resp': [],
   'segment': filter_wraps,
   'snapshot': filter_wraps,
   'table': reader_wraps,

@@ -22,6 +22,7 @@ int command_save(const struct options *options);
 int command_restore(const struct options *options);
 int command_merge(const struct options *options);
 int command_serve(const struct options *options);
+int command_listen(const struct options *options);
 int command_clear(const struct options *options);
 int command_disable(const struct options *options);
 int command_enable(const struct options *options);

@@ -106,6 +106,14 @@ static const struct command commands[] = {
      "It stays in the foreground. SIGHUP rereads the file. Workers go on without it, but a filter\n"
      "that follows a table or is replicated then says \"unknown\" for its misses.\n\n"
      "Example:\n  shmbloom serve /etc/shmbloom/shmbloom.conf\n"},
+    {"listen", command_listen, TAKES_LISTEN, "[OPTION...]",
+     "Answer RedisBloom's commands, for any Redis client",
+     "It stays in the foreground. Filters that clients make are this host's own, and are saved as\n"
+     "serve saves its filters. --owner, --group and --mode apply to them and to the socket. In "
+     "the\n"
+     "configuration of serve, a section with listen = yes does the same.\n\n"
+     "Example:\n  shmbloom listen --socket /run/bloom.sock --filters skus --group app --mode "
+     "0660\n"},
     {"clear", command_clear, TAKES_NAME | REACHES_FLEET, "NAME",
      "Forget every key, and keep the size",
      "The filter then answers \"absent\" for every key: never clear one that guards real keys.\n\n"

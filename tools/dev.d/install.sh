@@ -3,6 +3,7 @@
 #
 #     NAME                 a Debian package
 #     conda-forge::SPEC    a program from conda-forge, where Debian has none
+#     npm::NAME@VERSION    a library for Node.js
 #     +LIST                all of another list
 
 lists=tools/dev.d/packages
@@ -21,7 +22,7 @@ expand() {
     done
 }
 
-# install_from_debian PACKAGE...: those that are missing. It passes over conda-forge's.
+# install_from_debian PACKAGE...: those that are missing. It passes over other registries'.
 install_from_debian() {
     local package missing=() as_root=()
     if ! command -v apt-get >/dev/null; then
@@ -29,7 +30,7 @@ install_from_debian() {
         return
     fi
     for package in "$@"; do
-        [[ $package == conda-forge::* ||
+        [[ $package == *::* ||
             $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
             missing+=("$package")
     done
@@ -65,6 +66,23 @@ https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html
         name=${package#conda-forge::}
         quietly micromamba create --yes --prefix "$(realpath -m "$folder/${name%%[=<>]*}")" \
             --override-channels --channel conda-forge "$package"
+        echo "$package" >>"$folder/installed.txt"
+    done
+}
+
+# install_from_npm FOLDER PACKAGE...: into FOLDER/node_modules. It passes over other registries'.
+install_from_npm() {
+    local folder=$1 package
+    for package in "${@:2}"; do
+        if [[ $package != npm::* ]] || grep -qsxF "$package" "$folder/installed.txt"; then
+            continue
+        elif ! command -v npm >/dev/null; then
+            [[ -z ${CI:-} ]] || fail "installing $package takes Node.js and npm."
+            echo "tools/dev: without Node.js and npm, the tests that need $package are skipped." >&2
+            continue
+        fi
+        mkdir -p "$folder"
+        quietly npm install --prefix "$folder" --ignore-scripts --no-audit --no-fund "${package#npm::}"
         echo "$package" >>"$folder/installed.txt"
     done
 }

@@ -69,10 +69,11 @@ static const struct option general_options[] = {
      "how often to scan the table, to forget deleted keys (default: 24h)", set_rebuild_every,
      "a duration with its unit, such as 24h"},
     {TAKES_SERVE, 0, "snapshot", "a path", NULL, AT(serve.snapshot)},
-    {TAKES_SERVE, 0, "save-every", "DURATION", NULL, set_save_every,
-     "a duration with its unit, such as 1m"},
+    {TAKES_SERVE, 0, "save-every", "DURATION", "how often to write a snapshot (default: 1m)",
+     set_save_every, "a duration with its unit, such as 1m"},
     {TAKES_SERVE, 0, "load", "a path", NULL, AT(serve.load)},
-    {TAKES_SERVE, 0, "state-dir", "a path, or none", NULL, AT(serve.state_dir)},
+    {TAKES_SERVE, 0, "state-dir", "FOLDER", "where filters are saved (default: as for serve)",
+     .expected = "a path, or none", AT(serve.state_dir)},
     {TAKES_SERVE, 0, "redis", "a URL", NULL, AT(fleet.redis)},
     {TAKES_SERVE, 0, "redis-user", "a name", NULL, AT(fleet.user)},
     {TAKES_SERVE, 0, "redis-password-file", "a path", NULL, AT(fleet.password_file)},
@@ -92,7 +93,8 @@ static void list_options(void)
 {
     option_count = filter_options_list(all_options);
     /* A command's table also holds --help. */
-    assert(option_count + reading_option_count + database_option_count + GENERAL_COUNT <
+    assert(option_count + reading_option_count + database_option_count + listen_option_count +
+               GENERAL_COUNT <
            OPTIONS_MOST);
     for (size_t i = 0; i < database_option_count; i++)
         all_options[option_count++] = database_option_rows[i];
@@ -104,6 +106,11 @@ static void list_options(void)
     }
     for (size_t i = 0; i < GENERAL_COUNT; i++)
         all_options[option_count++] = general_options[i];
+    for (size_t i = 0; i < option_count; i++)
+        if (listen_options_share(all_options[i].name))
+            all_options[i].taken_with |= TAKES_LISTEN;
+    for (size_t i = 0; i < listen_option_count; i++)
+        all_options[option_count++] = listen_option_rows[i];
 }
 
 const struct option *options_at(size_t index)

@@ -4,6 +4,7 @@
 
 #include "input/reader.h"
 #include "options/database.h"
+#include "options/listen.h"
 #include "options/reading.h"
 
 #include <shmbloom_replica.h>
@@ -16,7 +17,8 @@ enum takes {
     TAKES_CREATION = SHMBLOOM_GROUP_CREATION,
     TAKES_SWAP = SHMBLOOM_GROUP_SWAP,
     TAKES_REBUILD = SHMBLOOM_GROUP_SOURCE,
-    /* The lowest 8 bits are for the library's groups. */
+    /* The lowest 6 bits are for the library's groups. */
+    TAKES_LISTEN = 1 << 7,
     TAKES_NAME = 1 << 8,
     TAKES_KEYS = 1 << 9,     /* as arguments */
     TAKES_INPUT = 1 << 10,   /* --from and the key reader's options */
@@ -75,6 +77,7 @@ struct options {
     struct serve_options serve;
     struct fleet_options fleet;
     struct database_options database;
+    struct listen_options listen;
     const char *like;
     const char *user;
     const char *config;

@@ -19,7 +19,7 @@
 
 #define SECTION_TAKES                                                                           \
     (TAKES_SIZE | TAKES_WINDOW | TAKES_CREATION | TAKES_INPUT | TAKES_COMMAND | TAKES_REBUILD | \
-     TAKES_SWAP | TAKES_SERVE | TAKES_DATABASE | TAKES_PUBLICATION | TAKES_FOLLOW)
+     TAKES_LISTEN | TAKES_SWAP | TAKES_SERVE | TAKES_DATABASE | TAKES_PUBLICATION | TAKES_FOLLOW)
 
 struct parser {
     struct ini ini;
@@ -105,8 +105,9 @@ static bool take_entry(struct parser *parser)
             return set_option(parser->last ? &parser->last->options : &parser->shared, option,
                               &parser->ini);
     return complain(
-        "\"%s\" is not a known key.\nKeys are the long options of create, rebuild and follow, and "
-        "source, follow, snapshot, save-every, load, state-dir, and those for redis.",
+        "\"%s\" is not a known key.\nKeys are the long options of create, rebuild, follow and "
+        "listen, and "
+        "source, follow, listen, snapshot, save-every, load, state-dir, and those for redis.",
         shown(key).text);
 }
 
@@ -198,7 +199,8 @@ static bool finish_section(struct section *section, const struct options *shared
         serve->state_dir = state_dir_default(section->default_state_dir);
     else if (strcmp(serve->state_dir, "none") == 0)
         serve->state_dir = NULL;
-    if (!suits_database(section) || !goes_together(section))
+    if (!listen_options_settle(options) ||
+        (!options->listen.is_wanted && !(suits_database(section) && goes_together(section))))
         return false;
 
     options->name = section->name;
@@ -255,6 +257,28 @@ static bool is_named(const struct section *section, const char *name)
     return strcmp(section->name, name) == 0;
 }
 
+/* NULL if there is no memory. */
+static char *join_names(const struct section *first)
+{
+    char *names = NULL;
+    size_t len;
+    FILE *stream = open_memstream(&names, &len);
+    if (!stream)
+        return NULL;
+    for (const struct section *section = first; section; section = section->next)
+        if (!section->options.listen.is_wanted)
+            fprintf(stream, "%s ", section->name);
+    fclose(stream);
+    return names;
+}
+
+/* Sections that have a mistake count too: their filters are missing, not free. */
+static bool knows_all_names(struct section *section, const struct section *first)
+{
+    return !section->options.listen.is_wanted || (section->all_names = join_names(first)) ||
+           complain("out of memory.");
+}
+
 struct config config_parse(FILE *file, const char *label)
 {
     struct parser parser = {.ini.file = file, .label = label};
@@ -264,7 +288,8 @@ struct config config_parse(FILE *file, const char *label)
         point_at(&parser, section->line);
         section->has_mistake |= parser.is_unreadable;
         if (!section->has_mistake &&
-            !(finish_section(section, &parser.shared) && has_own_snapshot(section, parser.first))) {
+            !(finish_section(section, &parser.shared) && has_own_snapshot(section, parser.first) &&
+              knows_all_names(section, parser.first))) {
             section->has_mistake = true;
             parser.mistakes++;
         }
@@ -329,11 +354,27 @@ struct section *config_find_source(const char *path, const char *name)
     return NULL;
 }
 
+struct section *config_for_listener(const struct options *options)
+{
+    struct section *section = malloc(sizeof *section);
+    if (!section) {
+        complain("out of memory.");
+        return NULL;
+    }
+    *section = (struct section){.name = "listen", .options.listen.is_wanted = true};
+    if (options_override(&section->options, options) &&
+        finish_section(section, &(struct options){0}))
+        return section;
+    config_free(section);
+    return NULL;
+}
+
 void config_free(struct section *sections)
 {
     while (sections) {
         struct section *next = sections->next;
         options_free(&sections->options);
+        free(sections->all_names);
         free(sections);
         sections = next;
     }

@@ -12,6 +12,7 @@ struct section {
     struct options options; /* its `name` and `input.command` point into this section */
     const char *command[6];
     char default_state_dir[PATH_MAX];
+    char *all_names; /* for a listener: of the file's filters, with blanks between them */
     bool has_mistake;
     bool needs_rebuild; /* a reload has changed it, in a way that only a rebuild applies */
     struct section *next;
@@ -30,6 +31,9 @@ struct config config_parse(FILE *file, const char *label);
 /* A filter's section, which must have a source, from the usual file if `path` is NULL. Changes to
  * the folder in which the usual serve runs it. NULL once it has said why not. */
 struct section *config_find_source(const char *path, const char *name);
+
+/* The section that the options of `listen` amount to. NULL once it has said why not. */
+struct section *config_for_listener(const struct options *options);
 
 void config_free(struct section *sections);
 

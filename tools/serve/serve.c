@@ -15,7 +15,7 @@
 /* A section's services start and stop in this order. The replicator makes a replicated filter, and
  * must have ended before its last save. */
 static const struct service_type *const service_types[] = {&replication_service, &filter_service,
-                                                           &following_service};
+                                                           &following_service, &listening_service};
 
 struct service {
     const struct service_type *type;
@@ -87,6 +87,7 @@ static void replace_section(struct server *server, const struct section *before,
         bool follows = database_is_followed(&after->options.database);
         stop_services(server, before,
                       followed != follows ||
+                          before->options.listen.is_wanted != after->options.listen.is_wanted ||
                           (!follows && change_is_of_folder(&before->options, &after->options)));
         start_services(server, after);
         return;
@@ -124,16 +125,15 @@ static bool check(struct config config, struct section *served)
         if (before)
             change_restore_defaults(&before->options, &section->options);
         if (!before || change_is_of_shape(&before->options, &section->options))
-            ok &= change_is_possible(&section->options);
+            ok &= section->options.listen.is_wanted || change_is_possible(&section->options);
     }
     return ok;
 }
 
 /* A mistake in one section must not stop every write of the host, so only a file of which nothing
  * can be served ends serve. */
-static bool start(struct server *server, const char *path)
+static bool start(struct server *server, struct config config)
 {
-    struct config config = config_read(path);
     check(config, NULL);
     serve_sections(server, config.sections);
     bool serves_some = !config.sections && !config.mistakes;
@@ -169,7 +169,8 @@ bool serve_check(const char *path)
     return ok;
 }
 
-bool serve_run(const char *path)
+/* `path` is NULL if the sections come from no file. */
+static bool supervise(const char *path, struct section *sections)
 {
     sigset_t signals;
     sigemptyset(&signals);
@@ -177,6 +178,7 @@ bool serve_run(const char *path)
     sigaddset(&signals, SIGINT);
     sigaddset(&signals, SIGQUIT); /* which is how the php-fpm image is stopped */
     sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SERVICE_WAKE_SIGNAL);
     sigprocmask(SIG_BLOCK, &signals, NULL);
     signal(SIGCHLD, SIG_DFL);
     signal(SIGXFSZ, SIG_IGN); /* a write that is too large is reported like any other */
@@ -185,21 +187,36 @@ bool serve_run(const char *path)
     setvbuf(stderr, NULL, _IOLBF, 0);
 
     struct server server = {0};
-    bool ok = start(&server, path);
-    if (ok) {
+    bool ok = start(&server, path ? config_read(path) : (struct config){sections});
+    if (ok && path)
         printf("Serving the filters of %s.\n", shown(path).text);
+    if (ok)
         sd_notify(0, "READY=1");
-    }
-    for (int number = 0; ok && (number <= 0 || number == SIGHUP);) {
-        if (number == SIGHUP)
+    for (int number = 0;
+         ok && (number <= 0 || number == SIGHUP || number == SERVICE_WAKE_SIGNAL);) {
+        if (number == SIGHUP && path)
             reload(&server, path);
         for (const struct service *service = server.services; service; service = service->next)
             service->type->step(service->state);
         number = sigtimedwait(&signals, NULL, &(struct timespec){.tv_nsec = STEP_MS * 1000000L});
     }
     sd_notify(0, "STOPPING=1");
+    /* Listeners first, so that no client adds to a filter after its last save. */
+    for (const struct section *section = server.sections; section; section = section->next)
+        if (section->options.listen.is_wanted)
+            ok &= stop_services(&server, section, false);
     for (const struct section *section = server.sections; section; section = section->next)
         ok &= stop_services(&server, section, false);
     config_free(server.sections);
     return ok;
+}
+
+bool serve_run(const char *path)
+{
+    return supervise(path, NULL);
+}
+
+bool serve_run_section(struct section *section)
+{
+    return supervise(NULL, section);
 }

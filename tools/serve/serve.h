@@ -2,12 +2,15 @@
 #ifndef SERVE_SERVE_H
 #define SERVE_SERVE_H
 
-#include <stdbool.h>
+#include "serve/config.h"
 
 /* Serve until a signal says to stop. False if nothing could be served, or not all was stored. */
 bool serve_run(const char *path);
 
 /* Whether a reload would take the file. Changes nothing. */
 bool serve_check(const char *path);
+
+/* The same for one section, which it frees. */
+bool serve_run_section(struct section *section);
 
 #endif

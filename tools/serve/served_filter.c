@@ -22,7 +22,7 @@ static enum origin origin_of(const struct options *options)
 
 static bool is_wanted(const struct section *section)
 {
-    return !database_is_followed(&section->options.database);
+    return !section->options.listen.is_wanted && !database_is_followed(&section->options.database);
 }
 
 /* Its section may have followed a table when serve last ran. */
@@ -212,6 +212,14 @@ static bool stop(void *service, bool for_good)
         shmbloom_replica_disown(served->segment);
     release(served);
     return ok;
+}
+
+void filter_service_abandon(void *service)
+{
+    struct served_filter *served = service;
+    job_stop(&served->loading);
+    job_stop(&served->saving);
+    release(served);
 }
 
 const struct service_type filter_service = {is_wanted, start, is_serving, step, reloaded, stop};

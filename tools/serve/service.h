@@ -8,6 +8,9 @@
 
 #include "serve/config.h"
 
+/* A job sends serve this to have its service stepped at once. */
+#define SERVICE_WAKE_SIGNAL SIGUSR1
+
 struct service_type {
     bool (*is_wanted)(const struct section *section);
 
@@ -36,8 +39,14 @@ extern const struct service_type replication_service;
 /* Keeps a follower running, for a section that follows a table. */
 extern const struct service_type following_service;
 
+/* Speaks Redis's protocol, for a section with `listen`. */
+extern const struct service_type listening_service;
+
 /* For any other section: makes the filter, loads and rebuilds it, and keeps its keys across a
  * reboot. */
 extern const struct service_type filter_service;
+
+/* In place of its stop, when the filter has been dropped: store nothing, and make no new one. */
+void filter_service_abandon(void *service);
 
 #endif

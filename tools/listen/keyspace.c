@@ -1,0 +1,324 @@
+#include "listen/keyspace.h"
+
+#include "common/clock.h"
+#include "common/message.h"
+#include "state/state_dir.h"
+
+#include <errno.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#define RETRY_MS 5000
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(a, b);
+}
+
+static struct open_filter *find_entry(const struct keyspace *keyspace, const char *name)
+{
+    struct open_filter *const *node = tfind(name, &keyspace->tree, compare_names);
+    return node ? *node : NULL;
+}
+
+static void close_entry(struct keyspace *keyspace, struct open_filter *entry)
+{
+    tdelete(entry, &keyspace->tree, compare_names);
+    struct open_filter **link = &keyspace->entries;
+    while (*link != entry)
+        link = &(*link)->next;
+    *link = entry->next;
+    shmbloom_close(entry->filter);
+    free(entry);
+}
+
+static int open_entry(struct keyspace *keyspace, const char *name, unsigned flags,
+                      struct open_filter **out)
+{
+    struct open_filter *entry = calloc(1, sizeof *entry);
+    if (!entry)
+        return -ENOMEM;
+    snprintf(entry->name.text, sizeof entry->name.text, "%s", name);
+    entry->next = keyspace->entries;
+    keyspace->entries = entry;
+    int error = shmbloom_open(&entry->filter, name, flags | SHMBLOOM_NO_WAIT);
+    if (!error && !tsearch(entry, &keyspace->tree, compare_names))
+        error = -ENOMEM;
+    if (error)
+        close_entry(keyspace, entry);
+    *out = error ? NULL : entry;
+    return error;
+}
+
+static bool is_configured(const struct keyspace *keyspace, const char *name)
+{
+    return name_is_among(name, keyspace->settings.configured);
+}
+
+/* Make the name's entry agree with its record. */
+static int reload(struct keyspace *keyspace, const char *name)
+{
+    struct record record;
+    struct open_filter *entry = find_entry(keyspace, name);
+    if (entry)
+        close_entry(keyspace, entry);
+    if (!*name || is_configured(keyspace, name) ||
+        !record_read(keyspace->settings.folder, name, &record))
+        return 0;
+    int error = open_entry(keyspace, name, SHMBLOOM_MAY_BE_MISSING, &entry);
+    if (!error) {
+        entry->is_own = true;
+        entry->record = record;
+    }
+    return error;
+}
+
+struct loading {
+    struct keyspace *keyspace;
+    int error;
+};
+
+static void load_record(const char *name, void *context)
+{
+    struct loading *loading = context;
+    if (!loading->error)
+        loading->error = reload(loading->keyspace, name);
+}
+
+int keyspace_open(struct keyspace *keyspace, const struct keyspace_settings *settings)
+{
+    struct loading loading = {keyspace};
+    *keyspace = (struct keyspace){.settings = *settings};
+    int error = settings->folder ? record_list(settings->folder, load_record, &loading) : 0;
+    return error ? error : loading.error;
+}
+
+void keyspace_close(struct keyspace *keyspace)
+{
+    keyspace_release(keyspace, keyspace->holder);
+    for (struct open_filter *entry = keyspace->entries, *next; entry; entry = next) {
+        next = entry->next;
+        close_entry(keyspace, entry);
+    }
+}
+
+static void send_order(struct keyspace *keyspace, struct orderer *who, const struct order *order)
+{
+    if (send(keyspace->settings.channel, order, sizeof *order, MSG_NOSIGNAL) != sizeof *order)
+        return;
+    keyspace->has_order = true;
+    keyspace->order = *order;
+    keyspace->orderer = who;
+    if (who)
+        who->is_waiting = true;
+    if (keyspace->settings.ring)
+        keyspace->settings.ring();
+}
+
+/* Give an order of the keyspace's own, as soon as it can be given. False after a recent failure. */
+static bool arrange(struct keyspace *keyspace, enum order_kind kind, const struct filter_name *name)
+{
+    if (monotonic_now_ms() < keyspace->retry_ms)
+        return false;
+    if (!keyspace->has_order)
+        send_order(keyspace, NULL, &(struct order){kind, *name});
+    return true;
+}
+
+static bool hold(struct keyspace *keyspace, const char *name)
+{
+    if (!*name || tfind(name, &keyspace->held, compare_names))
+        return true;
+    char *copy = strdup(name);
+    if (copy && tsearch(copy, &keyspace->held, compare_names))
+        return true;
+    free(copy);
+    return false;
+}
+
+void keyspace_order(struct keyspace *keyspace, struct orderer *who, const struct order *order)
+{
+    if (keyspace->has_order || (keyspace->holder && keyspace->holder != who))
+        return;
+    keyspace->holder = who;
+    if (hold(keyspace, order->name.text) && hold(keyspace, order->new_name.text))
+        send_order(keyspace, who, order);
+}
+
+void keyspace_release(struct keyspace *keyspace, const struct orderer *who)
+{
+    if (keyspace->holder != who)
+        return;
+    while (keyspace->held) {
+        char *name = *(char **)keyspace->held;
+        tdelete(name, &keyspace->held, compare_names);
+        free(name);
+    }
+    keyspace->holder = NULL;
+}
+
+bool keyspace_take_answer(struct keyspace *keyspace)
+{
+    const struct order *order = &keyspace->order;
+    int outcome;
+    if (recv(keyspace->settings.channel, &outcome, sizeof outcome, 0) != sizeof outcome)
+        return false;
+    keyspace->has_order = false;
+    if (keyspace->orderer)
+        *keyspace->orderer = (struct orderer){.has_outcome = true, .outcome = outcome};
+    else if (outcome)
+        keyspace->retry_ms = monotonic_now_ms() + RETRY_MS;
+    if (order->kind == ORDER_SYNC)
+        return true;
+    int error = reload(keyspace, order->name.text);
+    if (!error)
+        error = reload(keyspace, order->new_name.text);
+    return !error || complain("%s: %s.", order->name.text, shmbloom_strerror(error));
+}
+
+static bool is_busy(const struct keyspace *keyspace, const struct orderer *who, const char *name)
+{
+    if (keyspace->has_order && keyspace->order.kind != ORDER_SYNC &&
+        strcmp(keyspace->order.name.text, name) == 0)
+        return true;
+    return keyspace->holder != who && tfind(name, &keyspace->held, compare_names);
+}
+
+static bool has_expired(const struct open_filter *entry)
+{
+    return entry->record.expires_ms && entry->record.expires_ms <= wall_now_ms();
+}
+
+static bool may_exist(const char *name)
+{
+    return access(state_dir_path("", SHMBLOOM_PATH_PREFIX, name).text, F_OK) == 0 ||
+           errno != ENOENT;
+}
+
+static bool may_be_own(const struct keyspace *keyspace, const struct redis_key *key,
+                       const char *name)
+{
+    const struct listen_options *options = keyspace->settings.options;
+    return keyspace->settings.folder && !is_configured(keyspace, name) &&
+           !key_matches_any(key, options->filters) &&
+           (!options->client_keys || key_matches_any(key, options->client_keys));
+}
+
+/* Whether clients are to have a filter that someone else has made. Not one that a serve or a
+ * follower looks after. */
+static bool may_adopt(const struct keyspace *keyspace, const char *name)
+{
+    struct shmbloom *filter = NULL;
+    struct shmbloom_info info;
+    bool may = keyspace->settings.options->client_keys && shmbloom_open(&filter, name, 0) == 0 &&
+               shmbloom_info(filter, &info) == 0 && !info.is_served && !info.is_followed &&
+               !info.replicated && !info.rebuilding;
+    shmbloom_close(filter);
+    return may;
+}
+
+/* For a key that has no entry. */
+static enum standing look_around(struct keyspace *keyspace, struct found *found)
+{
+    const char *name = found->name.text;
+    struct redis_key key;
+    key_of_name(name, &key);
+    if (key_matches_any(&key, keyspace->settings.options->filters)) {
+        found->error = open_entry(keyspace, name, 0, &found->entry);
+        if (found->error == -EACCES)
+            found->error = open_entry(keyspace, name, SHMBLOOM_READ_ONLY, &found->entry);
+        return KEY_GIVEN;
+    }
+    if (!may_be_own(keyspace, &key, name))
+        return KEY_FORBIDDEN;
+    if (!may_exist(name))
+        return KEY_FREE;
+    return may_adopt(keyspace, name) && arrange(keyspace, ORDER_ADOPT, &found->name)
+               ? KEY_BUSY
+               : KEY_FORBIDDEN;
+}
+
+struct found keyspace_find(struct keyspace *keyspace, const struct orderer *who,
+                           struct shmbloom_key key)
+{
+    struct found found = {.standing = KEY_TOO_LONG};
+    if (!name_of_key(key, &found.name))
+        return found;
+    found.entry = find_entry(keyspace, found.name.text);
+    if (is_busy(keyspace, who, found.name.text) ||
+        (found.entry && has_expired(found.entry) && arrange(keyspace, ORDER_DELETE, &found.name)))
+        found.standing = KEY_BUSY;
+    else if (!found.entry)
+        found.standing = look_around(keyspace, &found);
+    else
+        found.standing = found.entry->is_own ? KEY_OWN : KEY_GIVEN;
+    return found;
+}
+
+int keyspace_set_expiry(struct keyspace *keyspace, struct open_filter *entry, int64_t expires_ms)
+{
+    struct record record = entry->record;
+    record.expires_ms = expires_ms;
+    int error = record_write(keyspace->settings.folder, entry->name.text, &record);
+    if (!error) {
+        entry->record = record;
+        entry->must_sync = true;
+    }
+    return error;
+}
+
+struct listing {
+    struct keyspace *keyspace;
+    void (*visit)(const struct redis_key *key, void *context);
+    void *context;
+};
+
+static int list_if_given(const char *name, void *context)
+{
+    const struct listing *listing = context;
+    const struct open_filter *entry = find_entry(listing->keyspace, name);
+    struct redis_key key;
+    if (!(entry && entry->is_own) && key_of_name(name, &key) &&
+        key_matches_any(&key, listing->keyspace->settings.options->filters))
+        listing->visit(&key, listing->context);
+    return 0;
+}
+
+void keyspace_list(struct keyspace *keyspace,
+                   void (*visit)(const struct redis_key *key, void *context), void *context)
+{
+    struct redis_key key;
+    for (struct open_filter *each = keyspace->entries; each; each = each->next)
+        if (each->is_own && !has_expired(each) && key_of_name(each->name.text, &key))
+            visit(&key, context);
+    if (keyspace->settings.options->filters)
+        shmbloom_list(list_if_given, &(struct listing){keyspace, visit, context});
+}
+
+/* Looking a filter up is what has it adopted. */
+static int adopt_if_due(const char *name, void *context)
+{
+    struct keyspace *keyspace = context;
+    struct redis_key key;
+    if (key_of_name(name, &key) && may_be_own(keyspace, &key, name))
+        keyspace_find(keyspace, NULL, (struct shmbloom_key){key.text, key.len});
+    return keyspace->has_order;
+}
+
+void keyspace_review(struct keyspace *keyspace)
+{
+    for (struct open_filter *entry = keyspace->entries, *next; entry; entry = next) {
+        next = entry->next;
+        if (!entry->is_own && shmbloom_status(entry->filter, NULL) == -ENOENT)
+            close_entry(keyspace, entry);
+        else if (!keyspace->has_order && has_expired(entry))
+            arrange(keyspace, ORDER_DELETE, &entry->name);
+        else if (!keyspace->has_order && entry->must_sync)
+            entry->must_sync = !arrange(keyspace, ORDER_SYNC, &entry->name);
+    }
+    if (!keyspace->has_order && keyspace->settings.options->client_keys)
+        shmbloom_list(adopt_if_due, keyspace);
+}

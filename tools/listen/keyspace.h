@@ -1,0 +1,93 @@
+/* The filters that a listener's clients can reach, by their Redis keys.
+ *
+ * While serve carries out an order, its keys are busy, and whoever wants them waits. They stay so
+ * for other clients until the command or the transaction that gave the order has ended. Otherwise
+ * a check between the DEL and the RENAME of one transaction would find no filter, and answer 0.
+ * Only one client holds keys at a time, so two never wait for each other. */
+#ifndef LISTEN_KEYSPACE_H
+#define LISTEN_KEYSPACE_H
+
+#include "listen/record.h"
+#include "options/listen.h"
+
+struct keyspace_settings {
+    const struct listen_options *options;
+    const char *configured; /* the names of serve's sections, with blanks between them; or NULL */
+    const char *folder;     /* of the records; NULL if clients can have no filters of their own */
+    int channel;            /* for orders */
+    void (*ring)(void);     /* wakes serve for an order; may be NULL */
+};
+
+/* An open filter. */
+struct open_filter {
+    struct filter_name name; /* first, so that a name can be looked up as an entry */
+    struct shmbloom *filter;
+    bool is_own;
+    struct record record; /* if it is the clients' own */
+    bool must_sync;
+    struct open_filter *next;
+};
+
+/* A client, as one who gives orders. */
+struct orderer {
+    bool is_waiting;
+    bool has_outcome; /* it clears this once it has used the outcome */
+    int outcome;
+};
+
+struct keyspace {
+    struct keyspace_settings settings;
+    void *tree; /* of the entries, for tfind() */
+    struct open_filter *entries;
+    bool has_order; /* that serve has yet to answer */
+    struct order order;
+    struct orderer *orderer; /* of that; NULL if it is the keyspace's own */
+    struct orderer *holder;
+    void *held;       /* a tree of the names that it holds */
+    int64_t retry_ms; /* one of the keyspace's own orders has failed, so it gives none until then */
+};
+
+enum standing {
+    KEY_FREE,  /* there is no filter, and a client may make one */
+    KEY_OWN,   /* the clients' */
+    KEY_GIVEN, /* one of the host's, which clients may only check and add to */
+    KEY_BUSY,  /* ask again soon */
+    KEY_FORBIDDEN,
+    KEY_TOO_LONG,
+};
+
+/* It lasts until the next call of keyspace_take_answer() or keyspace_review(). */
+struct found {
+    enum standing standing;
+    struct filter_name name;
+    struct open_filter *entry; /* NULL if a given filter cannot be opened... */
+    int error;                 /* ...and why */
+};
+
+/* 0 or an error of the library. */
+int keyspace_open(struct keyspace *keyspace, const struct keyspace_settings *settings);
+void keyspace_close(struct keyspace *keyspace);
+
+struct found keyspace_find(struct keyspace *keyspace, const struct orderer *who,
+                           struct shmbloom_key key);
+
+/* Send the order if it is this client's turn. Either way, the client must wait and look again. */
+void keyspace_order(struct keyspace *keyspace, struct orderer *who, const struct order *order);
+
+/* The client's command or transaction has ended. */
+void keyspace_release(struct keyspace *keyspace, const struct orderer *who);
+
+/* The channel is readable. False if the listener cannot go on. */
+bool keyspace_take_answer(struct keyspace *keyspace);
+
+/* 0 or an error of the library. With 0 for the time, the filter never expires. */
+int keyspace_set_expiry(struct keyspace *keyspace, struct open_filter *entry, int64_t expires_ms);
+
+/* Call `visit` with each key that has a filter. */
+void keyspace_list(struct keyspace *keyspace,
+                   void (*visit)(const struct redis_key *key, void *context), void *context);
+
+/* Expire, adopt and sync what is due. Call it a few times a second. */
+void keyspace_review(struct keyspace *keyspace);
+
+#endif

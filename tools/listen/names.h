@@ -1,0 +1,37 @@
+/* Between Redis keys, which are any bytes, and the names of filters.
+ *
+ * A key that is a valid name, and does not end with _, is its own name. In any other key, a colon
+ * becomes a dot, and any other byte but a letter, a digit or a hyphen becomes _ and two hex digits.
+ * So does a colon or a hyphen at the start. Then _ is appended: seen:urls is seen.urls_ */
+#ifndef LISTEN_NAMES_H
+#define LISTEN_NAMES_H
+
+#include <shmbloom.h>
+
+#define LONGEST_PATTERN 1024
+
+struct filter_name {
+    char text[SHMBLOOM_MAX_NAME + 1];
+};
+
+struct redis_key {
+    char text[SHMBLOOM_MAX_NAME + 1]; /* a NUL follows it */
+    size_t len;
+};
+
+/* False if the name would be too long. */
+bool name_of_key(struct shmbloom_key key, struct filter_name *name);
+
+/* False if no key has this name. */
+bool key_of_name(const char *name, struct redis_key *key);
+
+/* Whether the key matches a pattern of the shell's kind. */
+bool key_matches(const struct redis_key *key, const char *pattern);
+
+/* The same for any of a list with blanks between them, which may be NULL. */
+bool key_matches_any(const struct redis_key *key, const char *patterns);
+
+/* Whether the name is in a list of names with blanks between them, which may be NULL. */
+bool name_is_among(const char *name, const char *names);
+
+#endif

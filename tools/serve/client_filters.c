@@ -1,0 +1,369 @@
+#include "serve/client_filters.h"
+
+#include "ops/explain.h"
+#include "serve/service.h"
+#include "state/state_dir.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define LOCK_FILE "lock"
+#define INCOMING ".incoming" /* a snapshot that is about to become the filter's */
+
+struct client_filter {
+    struct section section;
+    void *service;
+    /* Copies, since a reload replaces the listener's section. */
+    char owner[256];
+    char group[256];
+    bool has_limit;
+    struct client_filter *next;
+};
+
+static struct client_filter **find(struct client_filters *filters, const char *name)
+{
+    struct client_filter **link = &filters->first;
+    while (*link && strcmp((*link)->section.name, name) != 0)
+        link = &(*link)->next;
+    return link;
+}
+
+static struct shmbloom_options options_of(const struct client_filters *filters,
+                                          const struct record *record)
+{
+    /* The listener's options have only the owner, the group and the mode. */
+    struct shmbloom_options options = filters->section->options.rebuild.filter;
+    if (record->capacity) {
+        options.capacity = record->capacity;
+        options.error_rate = record->error_rate;
+        options.kind = record->expansion ? SHMBLOOM_GROWING : SHMBLOOM_FIXED;
+    }
+    return options;
+}
+
+static const char *copy_text(const char *text, char *space, size_t room)
+{
+    return text && snprintf(space, room, "%s", text) > 0 ? space : NULL;
+}
+
+/* Start to look after a filter that has a record. If it is missing, that brings it back. */
+static int start_filter(struct client_filters *filters, const char *name)
+{
+    struct record record;
+    struct client_filter *filter = calloc(1, sizeof *filter);
+    if (!filter)
+        return -ENOMEM;
+    struct options *options = &filter->section.options;
+    struct shmbloom_options *wanted = &options->rebuild.filter;
+    record_read(filters->folder, name, &record);
+    options->name = copy_text(name, filter->section.name, sizeof filter->section.name);
+    *wanted = options_of(filters, &record);
+    wanted->owner = copy_text(wanted->owner, filter->owner, sizeof filter->owner);
+    wanted->group = copy_text(wanted->group, filter->group, sizeof filter->group);
+    options->serve.state_dir = filters->folder;
+    options->serve.save_every_ms = filters->section->options.serve.save_every_ms;
+    if (!(filter->service = filter_service.start(&filter->section))) {
+        free(filter);
+        return -ENOMEM;
+    }
+    filter->next = filters->first;
+    filters->first = filter;
+    filters->count++;
+    return 0;
+}
+
+static void start_unless_configured(const char *name, void *context)
+{
+    struct client_filters *filters = context;
+    if (!name_is_among(name, filters->section->all_names) && start_filter(filters, name) != 0)
+        complain("%s: out of memory.", name);
+}
+
+bool client_filters_start(struct client_filters *filters)
+{
+    int error = state_dir_make(filters->folder);
+    filters->lock = error ? -1
+                          : open(state_dir_path(filters->folder, LOCK_FILE, "").text,
+                                 O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (filters->lock < 0)
+        return complain("cannot keep clients' filters in %s: %s.\n"
+                        "Give a state-dir that this user can write.",
+                        shown(filters->folder).text, strerror(error ? -error : errno));
+    if (fcntl(filters->lock, F_SETLK, &(struct flock){.l_type = F_WRLCK}) != 0)
+        complain("another listener keeps its filters in %s.\nGive each a state-dir of its own.",
+                 shown(filters->folder).text);
+    else if ((error = record_list(filters->folder, start_unless_configured, filters)))
+        explain(filters->section->name, error);
+    else
+        return true;
+    close(filters->lock);
+    return false;
+}
+
+bool client_filters_stop(struct client_filters *filters, bool for_good)
+{
+    bool ok = true;
+    while (filters->first) {
+        struct client_filter *filter = filters->first;
+        filters->first = filter->next;
+        ok &= filter_service.stop(filter->service, for_good);
+        free(filter);
+    }
+    filters->count = 0;
+    close(filters->lock);
+    return ok;
+}
+
+/* ---- Memory ---- */
+
+static uint64_t bytes_of(const char *name)
+{
+    struct stat status;
+    return stat(state_dir_path("", SHMBLOOM_PATH_PREFIX, name).text, &status) == 0
+               ? (uint64_t)status.st_blocks * 512
+               : 0;
+}
+
+static uint64_t measure_room(const struct client_filters *filters)
+{
+    uint64_t most = filters->section->options.listen.max_memory_bytes;
+    uint64_t used = 0;
+    for (const struct client_filter *filter = filters->first; filter; filter = filter->next)
+        used += bytes_of(filter->section.name);
+    return used < most ? most - used : 0;
+}
+
+static bool limit_growth(const char *name, uint64_t room_bytes)
+{
+    struct shmbloom *filter;
+    struct shmbloom_info info;
+    if (shmbloom_open(&filter, name, 0) != 0)
+        return false;
+    int error = shmbloom_info(filter, &info);
+    if (!error)
+        error = shmbloom_configure(
+            filter, &(struct shmbloom_options){.max_bytes = info.filter_bytes + info.spare_bytes +
+                                                            room_bytes});
+    shmbloom_close(filter);
+    return error != -EBUSY;
+}
+
+/* Any process that adds may grow a filter, so the limit is stored in each: it may take the room
+ * that is left. Storing it takes a lock, and so waits until the room has changed by an eighth. */
+static void share_room(struct client_filters *filters)
+{
+    uint64_t room = measure_room(filters);
+    uint64_t last = filters->room_bytes;
+    bool has_changed = (room > last ? room - last : last - room) > last / 8;
+    if (has_changed)
+        filters->room_bytes = room;
+    for (struct client_filter *filter = filters->first; filter; filter = filter->next)
+        if (has_changed || !filter->has_limit)
+            filter->has_limit = limit_growth(filter->section.name, room);
+}
+
+void client_filters_step(struct client_filters *filters)
+{
+    share_room(filters);
+    for (struct client_filter *filter = filters->first; filter; filter = filter->next)
+        filter_service.step(filter->service);
+}
+
+/* ---- Orders ---- */
+
+static void remove_file(const struct client_filters *filters, const char *name, const char *ending)
+{
+    unlink(state_dir_path(filters->folder, name, ending).text);
+}
+
+static void remove_state(const struct client_filters *filters, const char *name, bool with_snapshot)
+{
+    remove_file(filters, name, STATE_LOG);
+    remove_file(filters, name, STATE_DISABLED);
+    remove_file(filters, name, STATE_COLLATION);
+    if (with_snapshot)
+        remove_file(filters, name, STATE_SAVED);
+}
+
+static int store_record(const struct client_filters *filters, const char *name,
+                        const struct record *record)
+{
+    int error = record_write(filters->folder, name, record);
+    return error ? error : record_sync(filters->folder, name);
+}
+
+static int drop_segment(const char *name)
+{
+    struct shmbloom *filter;
+    int error = shmbloom_open(&filter, name, SHMBLOOM_MAY_BE_MISSING);
+    if (error)
+        return error;
+    error = shmbloom_drop(filter);
+    shmbloom_close(filter);
+    return error == -ENOENT ? 0 : error;
+}
+
+/* Cease to look after a filter that has gone, if it is one of these. Its files stay. */
+static void abandon(struct client_filters *filters, const char *name)
+{
+    struct client_filter **link = find(filters, name);
+    struct client_filter *filter = *link;
+    if (!filter)
+        return;
+    *link = filter->next;
+    filters->count--;
+    filter_service_abandon(filter->service);
+    free(filter);
+}
+
+static int forget(struct client_filters *filters, const char *name)
+{
+    abandon(filters, name);
+    int error = record_remove(filters->folder, name);
+    if (!error)
+        remove_state(filters, name, true);
+    return error;
+}
+
+static int drop_if_ours(struct client_filters *filters, const char *name)
+{
+    return *find(filters, name) ? drop_segment(name) : 0;
+}
+
+static int delete_filter(struct client_filters *filters, const char *name)
+{
+    int error = drop_if_ours(filters, name);
+    return error ? error : forget(filters, name);
+}
+
+static int take_charge(struct client_filters *filters, const char *name,
+                       const struct record *record)
+{
+    remove_state(filters, name, true);
+    int error = store_record(filters, name, record);
+    if (!error)
+        error = start_filter(filters, name);
+    if (error)
+        record_remove(filters->folder, name);
+    return error;
+}
+
+static int make(struct client_filters *filters, const struct order *order)
+{
+    struct shmbloom_options options = options_of(filters, &order->record);
+    struct shmbloom_plan plan;
+    int error = shmbloom_plan(&options, &plan);
+    if (!error && plan.segment_bytes > measure_room(filters))
+        error = ORDER_TOO_MUCH_MEMORY;
+    if (error || (error = shmbloom_create(order->name.text, &options)))
+        return error;
+    if ((error = take_charge(filters, order->name.text, &order->record)))
+        drop_segment(order->name.text);
+    return error;
+}
+
+/* Anyone may make a file in /dev/shm. */
+static int adopt(struct client_filters *filters, const char *name)
+{
+    struct shmbloom *filter;
+    int error = shmbloom_open(&filter, name, 0);
+    if (error)
+        return error;
+    error = shmbloom_verify_owner(filter, &filters->section->options.rebuild.filter);
+    shmbloom_close(filter);
+    if (error)
+        explain(name, error);
+    return error ? error : take_charge(filters, name, &(struct record){0});
+}
+
+/* Make a snapshot of the old filter the new name's, and load it as after a reboot. A crash before
+ * the snapshot is in place brings back what the name had. One just after finds a log of another
+ * seed beside it, and the filter then answers "unknown". */
+static int replace_with_copy(struct client_filters *filters, const struct order *order,
+                             struct shmbloom_replica *old, bool is_disabled)
+{
+    const char *name = order->new_name.text;
+    struct state_path incoming = state_dir_path(filters->folder, name, INCOMING);
+    struct record record;
+    record_read(filters->folder, order->name.text, &record);
+    unlink(incoming.text);
+    int error = shmbloom_replica_save(old, incoming.text, 0);
+    if (!error && !(error = drop_if_ours(filters, name))) {
+        abandon(filters, name);
+        if (rename(incoming.text, state_dir_path(filters->folder, name, STATE_SAVED).text) != 0)
+            error = SHMBLOOM_SYSTEM_ERROR(errno);
+    }
+    unlink(incoming.text);
+    if (!error) {
+        remove_state(filters, name, false);
+        state_dir_set_flag(filters->folder, name, STATE_DISABLED, is_disabled);
+        error = store_record(filters, name, &record);
+    }
+    if (!*find(filters, name) && record_read(filters->folder, name, &record))
+        start_filter(filters, name);
+    return error;
+}
+
+static int may_rename(struct client_filters *filters, const struct order *order,
+                      const struct shmbloom_info *info)
+{
+    struct shmbloom_plan plan;
+    if (!info->is_loaded)
+        return SHMBLOOM_E_NOT_LOADED;
+    if (info->rebuilding)
+        return -EBUSY;
+    if (!*find(filters, order->new_name.text) && bytes_of(order->new_name.text))
+        return -EEXIST;
+    int error = shmbloom_plan(&(struct shmbloom_options){.capacity = 1}, &plan);
+    uint64_t needed = info->segment_bytes + plan.peak_bytes + plan.spare_bytes;
+    return !error && plan.shm_free_bytes < needed ? -ENOSPC : error;
+}
+
+/* Workers keep to a segment that is only given another name, so the keys move to a new one. The old
+ * one first loses its name and is nudged: from then on workers' adds fail, and so none is missing
+ * from the copy. If the copy fails, its service brings it back like any that was deleted. */
+static int rename_filter(struct client_filters *filters, const struct order *order)
+{
+    const char *name = order->name.text;
+    struct shmbloom *old = NULL;
+    struct shmbloom_replica *segment = NULL;
+    struct shmbloom_info info;
+    uint64_t position;
+    int error = shmbloom_open(&old, name, 0);
+    if (!error && !(error = shmbloom_info(old, &info)) &&
+        !(error = may_rename(filters, order, &info)))
+        error = shmbloom_replica_open(&segment, old);
+    if (!error && unlink(state_dir_path("", SHMBLOOM_PATH_PREFIX, name).text) != 0)
+        error = SHMBLOOM_SYSTEM_ERROR(errno);
+    if (!error && !(error = shmbloom_replica_skip(segment, &position)) &&
+        !(error =
+              replace_with_copy(filters, order, segment, strcmp(info.state, "disabled") == 0))) {
+        error = forget(filters, name);
+        shmbloom_replica_discard(segment);
+    }
+    shmbloom_replica_close(segment);
+    shmbloom_close(old);
+    return error;
+}
+
+int client_filters_obey(struct client_filters *filters, const struct order *order)
+{
+    bool is_full = filters->count >= filters->section->options.listen.max_filters;
+    switch (order->kind) {
+    case ORDER_MAKE:
+        return is_full ? ORDER_TOO_MANY_FILTERS : make(filters, order);
+    case ORDER_ADOPT:
+        return is_full ? ORDER_TOO_MANY_FILTERS : adopt(filters, order->name.text);
+    case ORDER_DELETE:
+        return delete_filter(filters, order->name.text);
+    case ORDER_RENAME:
+        return rename_filter(filters, order);
+    case ORDER_SYNC:
+        return record_sync(filters->folder, order->name.text);
+    }
+    return -EINVAL;
+}
