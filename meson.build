@@ -19,6 +19,10 @@ libm = cc.find_library('m')
 check_layers = find_program('tools/check-layers.sh')
 
 subdir('libshmbloom')
+if get_option('wheel')
+  subdir('bindings/python')
+  subdir_done()
+endif
 subdir('tools')
 
 # Folders under tests/ that pytest runs. Each binding that is built adds its own.
@@ -26,6 +30,7 @@ end_to_end_tests = ['tool', 'fleet', 'follow']
 subdir('bindings/php')
 subdir('bindings/nginx')
 subdir('bindings/lua')
+subdir('bindings/python')
 subdir('packaging')
 subdir('bench')
 subdir('tests')

@@ -50,6 +50,11 @@ foreach build, build_args : {'shipped': [], 'faults': ['-DSHMBLOOM_FAULT_POINTS'
   library_parts += {build: parts}
 endforeach
 
+# A wheel links those parts into its extension, and installs nothing else.
+if get_option('wheel')
+  subdir_done()
+endif
+
 # nodelete: liburcu's thread destructors and our fork handlers must outlive a dlclose().
 version_script = meson.current_source_dir() / 'shmbloom.map'
 shared_shmbloom = shared_library('shmbloom',

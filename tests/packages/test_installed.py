@@ -1,4 +1,4 @@
-"""Installed either way, the tool, a C program, PHP, nginx and Lua share one filter."""
+"""Installed either way, the tool, a C program, PHP, Python, nginx and Lua share one filter."""
 
 import re
 import shutil
@@ -71,6 +71,8 @@ def assert_all_share_one_filter(host, source_dir, eventually):
         assert ("404" in host(f"/srv/guard {key}")) == (answer == "absent")
         check = f"echo ShmBloom\\Filter::open('skus')->check('{key}')->name;"
         assert host(f'php -r "{check}"').lower() == answer
+        check = f"import shmbloom; print(shmbloom.Filter('skus').check('{key}').value)"
+        assert host(f'/usr/bin/python3 -c "{check}"') == f"{answer}\n"
     assert host("systemd-analyze verify shmbloom.service") == ""
     assert "--error-rate" in host("man shmbloom")
 

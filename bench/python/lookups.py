@@ -1,0 +1,79 @@
+"""Usage: lookups.py FILTER REDIS_SOCKET KEYS
+
+Prints the filter's error rate. Then, for each contender that a line of its input names, it prints
+the nanoseconds that a lookup takes, with the loop around it. Each pass has keys of its own.
+"""
+
+import gc
+import random
+import sys
+import time
+from collections.abc import Callable
+
+import redis  # type: ignore
+import shmbloom
+
+LOOKUPS = 200_000
+REDIS_LOOKUPS = 2000
+BATCH_KEYS = 1000
+FILL = "for i = ARGV[1], ARGV[2] - 1 do redis.call('SET', string.format('SKU-%010d', i), 1) end"
+
+
+def sku(number: int) -> str:
+    return f"SKU-{number:010d}"
+
+
+def one_by_one(container: set[str] | shmbloom.Filter, keys: list[str]) -> int:
+    found = 0
+    for key in keys:
+        if key in container:
+            found += 1
+    return found
+
+
+def in_batches(contains_many: Callable[[list[str]], list[bool]], keys: list[str]) -> int:
+    starts = range(0, len(keys), BATCH_KEYS)
+    return sum(contains_many(keys[at:at + BATCH_KEYS]).count(True) for at in starts)
+
+
+def time_pass(
+    look_up: Callable[[list[str]], int], stored: int, lookups: int, are_hashed: bool
+) -> float:
+    """A str keeps its hash once that has been taken. A key from a request has none yet."""
+    numbers = [random.randrange(10 * stored) for _ in range(lookups)]
+    keys = list(map(sku, numbers))
+    if are_hashed:
+        hash(tuple(keys))
+    began = time.perf_counter_ns()
+    found = look_up(keys)
+    took = time.perf_counter_ns() - began
+    if found < sum(number < stored for number in numbers):
+        sys.exit("a contender has lost keys")
+    return took / lookups
+
+
+def main() -> None:
+    name, socket, stored = sys.argv[1], sys.argv[2], int(sys.argv[3])
+    gc.disable()
+    built_in = set(map(sku, range(stored)))
+    ours = shmbloom.Filter(name)
+    ours.rebuild(built_in, capacity=stored)
+    server = redis.Redis(unix_socket_path=socket)
+    for first in range(0, stored, 100_000):
+        server.eval(FILL, 0, first, min(first + 100_000, stored))
+    print(sum(ours.contains_many(map(sku, range(stored, stored + LOOKUPS)))) / LOOKUPS, flush=True)
+
+    contenders: dict[str, Callable[[list[str]], int]] = {
+        "in": lambda keys: one_by_one(ours, keys),
+        "set": lambda keys: one_by_one(built_in, keys),
+        "redis-py EXISTS": lambda keys: sum(map(server.exists, keys)),
+        "contains_many": lambda keys: in_batches(ours.contains_many, keys),
+    }
+    for line in sys.stdin:
+        contender, state = line.rstrip("\n").split("\t")
+        lookups = REDIS_LOOKUPS if contender.startswith("redis") else LOOKUPS
+        print(time_pass(contenders[contender], stored, lookups, state == "hashed"), flush=True)
+
+
+if __name__ == "__main__":
+    main()
