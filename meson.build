@@ -26,7 +26,7 @@ endif
 subdir('tools')
 
 # Folders under tests/ that pytest runs. Each binding that is built adds its own.
-end_to_end_tests = ['tool', 'fleet', 'follow']
+end_to_end_tests = ['tool', 'fleet', 'follow', 'import']
 subdir('bindings/php')
 subdir('bindings/nginx')
 subdir('bindings/lua')

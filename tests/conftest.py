@@ -1,5 +1,6 @@
 """What the end-to-end tests share: the built tool, and filter names that are cleaned up."""
 
+import fcntl
 import json
 import os
 import subprocess
@@ -11,6 +12,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("SHMBLOOM_BUILD_DIR", ROOT / "build")).resolve()
+RELEASE = "7f27019"
 
 
 class Tool:
@@ -113,3 +115,21 @@ def eventually():
         return result
 
     return wait
+
+
+@pytest.fixture(scope="session")
+def released_tool(source_dir, build_dir):
+    """The tool of 0.1.0, built from the repository's history."""
+    folder = build_dir / "released"
+    folder.mkdir(exist_ok=True)
+    archive = subprocess.run(["git", "archive", RELEASE], cwd=source_dir, capture_output=True)
+    if archive.returncode != 0:
+        pytest.skip(f"this copy of the source lacks the history, and so commit {RELEASE}")
+    with (folder / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / "build/build.ninja").exists():
+            subprocess.run(["tar", "-x"], input=archive.stdout, cwd=folder, check=True)
+            subprocess.run(["meson", "setup", "build", "-Dauto_features=disabled",
+                            "-Doptimization=0"], cwd=folder, check=True)
+        subprocess.run(["ninja", "-j1", "-C", "build", "tools/shmbloom"], cwd=folder, check=True)
+    return folder / "build/tools/shmbloom"

@@ -4,7 +4,7 @@ tool_include = include_directories('.')
 # Each folder may include only itself and those before it.
 tool_layers = [
   'common', 'input', 'options', 'database', 'postgres', 'mysql', 'collate', 'state', 'ops', 'follow',
-  'fleet', 'listen', 'serve', 'cli',
+  'fleet', 'import', 'listen', 'serve', 'cli',
 ]
 support_sources = []
 support_deps = [libm]
@@ -29,6 +29,7 @@ command_deps = [
   dependency('hiredis', include_type: 'system'), dependency('libsystemd'),
   dependency('libmariadb', include_type: 'system'), dependency('liburiparser'), dependency('libzstd'),
   dependency('zlib'),
+  dependency('liblzf', include_type: 'system'),
   dependency('libpq', include_type: 'system'),
   dependency('libevent_core'), dependency('popt'), dependency('threads'),
 ]

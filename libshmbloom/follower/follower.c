@@ -47,7 +47,8 @@ static int become_follower(struct shmbloom_follower *follower,
     if (error)
         return error;
     /* Handles of one process share a descriptor, which could take its own claim again. */
-    error = file_is_claimed(follower->segment->file, CLAIM_FOLLOWER)
+    error = state_has_frozen(&admin.state) ? SHMBLOOM_E_FROZEN
+            : file_is_claimed(follower->segment->file, CLAIM_FOLLOWER)
                 ? -EBUSY
                 : file_set_claim(follower->segment->file, CLAIM_FOLLOWER, true);
     if (!error) {

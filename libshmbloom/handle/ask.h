@@ -3,6 +3,7 @@
 #define SHMBLOOM_ASK_H
 
 #include "handle/view.h"
+#include "layout/frozen.h"
 #include "layout/hot.h"
 
 /* The key's hash for a layer that may have been restored with another seed. */
@@ -25,6 +26,9 @@ HOT_INLINE bool ask_has_expired(const struct view *view, const struct layer *lay
 HOT_INLINE bool ask_layer(const struct view *view, const struct layer *layer,
                           struct shmbloom_key key, uint64_t hash)
 {
+    /* ask_hash() makes the first test anyway, so a layer with the filter's seed pays nothing. */
+    if (unlikely(layer->spec.seed != view->hasher.seed) && layer_is_frozen(&layer->spec))
+        return frozen_layer_holds(layer, key);
     bool holds = layer_holds(layer, ask_hash(view, layer, key, hash));
     return view->lifetime_ms ? holds && !ask_has_expired(view, layer) : holds;
 }

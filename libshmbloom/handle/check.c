@@ -146,6 +146,17 @@ static bool ask_all_parts(struct stream *stream, uint8_t *restrict answers)
     return true;
 }
 
+static OUT_OF_LINE bool ask_frozen(const struct view *view, const struct layer *layer,
+                                   const struct shmbloom_key *keys, size_t count, uint8_t *answers)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (!watch_is_unmoved(view_watch(view)))
+            return false;
+        answers[i] = answers[i] || frozen_layer_holds(layer, keys[i]);
+    }
+    return true;
+}
+
 static bool ask_each_layer(const struct view *view, struct stream *stream, uint8_t *answers)
 {
     const struct shmbloom_key *keys = stream->keys;
@@ -155,6 +166,11 @@ static bool ask_each_layer(const struct view *view, struct stream *stream, uint8
          layer++) {
         if (ask_has_expired(view, layer))
             continue;
+        if (unlikely(layer_is_frozen(&layer->spec))) {
+            if (!ask_frozen(view, layer, keys, count, answers))
+                return false;
+            continue;
+        }
         /* The hashes serve again, unless this layer was restored with another seed. */
         if (layer->spec.seed != stream->hasher.seed)
             stream->keys = keys;

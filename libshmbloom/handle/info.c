@@ -1,5 +1,6 @@
 /* Describing a filter. */
 #include "handle/view.h"
+#include "layout/frozen.h"
 #include "segment/following.h"
 #include "segment/sample.h"
 #include "segment/stored_error.h"
@@ -59,6 +60,7 @@ static int describe_layers(struct shmbloom_info *info, const struct segment *seg
             .lines_per_key = (uint32_t)spec->lines_per_key,
             .kept = kept,
             .expired = expired,
+            .imported = layer_is_frozen(spec),
         };
         info->filter_bytes += layer_bytes(spec);
         info->estimated_error_rate = either(info->estimated_error_rate, expired ? 0 : sample.rate);
@@ -68,7 +70,7 @@ static int describe_layers(struct shmbloom_info *info, const struct segment *seg
             info->count +=
                 usage->keys - (oldest || usage->repeats > usage->keys ? 0 : usage->repeats);
             info->capacity += lifetime_ms ? 0 : spec->capacity;
-            own_rate = either(own_rate, sample.rate);
+            own_rate = either(own_rate, layer_is_frozen(spec) ? 0 : sample.rate);
             overfull |= usage->keys > spec->full_count;
         }
     }
@@ -194,6 +196,7 @@ static int describe(struct shmbloom_info *info, const struct segment *segment, u
         .removes_ignored_ms = kind->counts_adds ? removes_ignored_ms(&state) : 0,
         .slices = (uint32_t)segment->settings.slices,
         .no_refresh = segment->settings.flags & SETTINGS_NO_REFRESH,
+        .has_imported_layers = state_has_frozen(&state),
         .grown = state.layers[0].level > 0,
         .age_ms = clock_age_ms(segment->settings.created_ms),
     };

@@ -103,6 +103,7 @@ enum shmbloom_error {
     SHMBLOOM_E_NO_COLLATION = -10035,      /**< The file is missing, or may not be read. */
     SHMBLOOM_E_NOT_FOLLOWING = -10036,     /**< Its follower has gone, or is behind or in doubt. */
     SHMBLOOM_E_IS_FOLLOWED = -10037,       /**< Only its follower replaces its keys. */
+    SHMBLOOM_E_FROZEN = -10038,            /**< Imported layers cannot work in such a filter. */
 };
 
 #define SHMBLOOM_SYSTEM_ERROR(errno_value) (-20000 - (errno_value))
@@ -652,8 +653,9 @@ struct shmbloom_layer_info {
     double fill;      /**< The share of its bits that are set. */
     double estimated_error_rate;
     uint32_t lines_per_key;
-    bool kept;    /**< Left over from before the last rebuild. */
-    bool expired; /**< A slice that no longer answers, and leaves at the next add. */
+    bool kept;     /**< Left over from before the last rebuild. */
+    bool expired;  /**< A slice that no longer answers, and leaves at the next add. */
+    bool imported; /**< Another program's bits, which take no adds. */
     uint64_t reserved[4];
 };
 
@@ -719,6 +721,7 @@ struct shmbloom_info {
     const char *key_rule;  /**< "bytes", "fold-case", "integer", "uuid" or "collation" */
     char collation[SHMBLOOM_COLLATION_NAME_BYTES]; /**< Its name, or "". */
     bool is_followed;                              /**< shmbloom_follow_info() tells more. */
+    bool has_imported_layers;                      /**< See shmbloom_import.h. */
     uint64_t wrong_absents;                        /**< As reported. */
     uint64_t reserved[3];
 };

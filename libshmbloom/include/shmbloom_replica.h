@@ -79,7 +79,7 @@ void shmbloom_replica_close(struct shmbloom_replica *replica);
  */
 int shmbloom_replica_get(struct shmbloom_replica *replica, struct shmbloom_replica_state *state);
 
-/** A change of mode ends the deadline. -EINVAL for a counting filter. */
+/** A change of mode ends the deadline. -EINVAL for a counting filter; or SHMBLOOM_E_FROZEN. */
 int shmbloom_replica_set_mode(struct shmbloom_replica *replica, enum shmbloom_replica_mode mode);
 
 /**

@@ -1,1 +1,1 @@
-library_sources += files('collation.c', 'compile.c', 'hash.c', 'integer.c', 'rule.c', 'uuid.c')
+library_sources += files('collation.c', 'compile.c', 'hash.c', 'integer.c', 'murmur.c', 'rule.c', 'uuid.c')

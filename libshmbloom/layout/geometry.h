@@ -16,6 +16,8 @@
 enum layout_id {
     LAYOUT_BITS,
     LAYOUT_COUNTERS,
+    LAYOUT_REDISBLOOM, /* these two are frozen; see frozen.h */
+    LAYOUT_GUAVA,
     LAYOUT_COUNT
 };
 

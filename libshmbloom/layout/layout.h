@@ -32,12 +32,15 @@ struct layout {
 
 extern const struct layout layout_bits;
 extern const struct layout layout_counters;
+extern const struct layout layout_frozen; /* it has no `size` */
 
 static inline const struct layout *layout_of(uint32_t id)
 {
     static const struct layout *const layouts[LAYOUT_COUNT] = {
         [LAYOUT_BITS] = &layout_bits,
         [LAYOUT_COUNTERS] = &layout_counters,
+        [LAYOUT_REDISBLOOM] = &layout_frozen,
+        [LAYOUT_GUAVA] = &layout_frozen,
     };
     return layouts[id];
 }

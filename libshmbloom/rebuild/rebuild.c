@@ -81,7 +81,7 @@ static int prepare(struct shmbloom_rebuild *rebuild, const struct shmbloom_rebui
     if (error)
         return error;
     /* Another rebuild may have loaded the filter between its creation and our lock. */
-    rebuild->created &= state->rebuilds == 0;
+    rebuild->created &= state->rebuilds == 0 && !state_has_frozen(state);
     rebuild->kind = kind_of(&rebuild->admin.segment->settings, state);
     rebuild->cancel = options->cancel;
     rebuild->offline = options->offline;

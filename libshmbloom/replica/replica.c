@@ -124,9 +124,13 @@ int shmbloom_replica_set_mode(struct shmbloom_replica *replica, enum shmbloom_re
     uint64_t word = atomic_load(&header->state_word);
     if (mode != mode_of(word))
         atomic_store(&header->fresh_until_ms, 0);
-    while (!atomic_compare_exchange_weak(&header->state_word, &word,
-                                         (word & ~(WORD_REPLICATED | WORD_RETIRED)) | bits))
-        continue;
+    do {
+        /* Pairs with finish() in import.c. */
+        struct state state;
+        if (mode && state_read(replica->segment, &state, &word) == 0 && state_has_frozen(&state))
+            return SHMBLOOM_E_FROZEN;
+    } while (!atomic_compare_exchange_weak(&header->state_word, &word,
+                                           (word & ~(WORD_REPLICATED | WORD_RETIRED)) | bits));
     return 0;
 }
 

@@ -87,7 +87,8 @@ enum {
     STATE_GROWS = 4,
     STATE_HAS_RULE = 8,
     STATE_FOLLOWED = 16,
-    STATE_KNOWN_FLAGS = 31,
+    STATE_HAS_FROZEN = 32, /* state_publish() sets it, if it lists such a layer */
+    STATE_KNOWN_FLAGS = 63,
 };
 
 struct state {
@@ -238,6 +239,12 @@ static_assert(ATOMIC_LONG_LOCK_FREE == 2 && sizeof(long) == 8, "needs 64-bit loc
 static inline enum layout_id format_layout(const struct settings *settings)
 {
     return settings->flags & SETTINGS_COUNTING ? LAYOUT_COUNTERS : LAYOUT_BITS;
+}
+
+/* Imported bits have neither times nor counts. */
+static inline bool format_allows_frozen(const struct settings *settings)
+{
+    return !(settings->flags & (SETTINGS_COUNTING | SETTINGS_WINDOW));
 }
 
 /* Whether the flags name one kind, and only a window has the settings of one. */

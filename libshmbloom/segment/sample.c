@@ -1,6 +1,6 @@
 #include "segment/sample.h"
 
-#include "layout/layout.h"
+#include "layout/frozen.h"
 #include "os/file.h"
 
 /* Keys fall evenly, so the first lines of a part are a fair sample of it. */
@@ -40,6 +40,11 @@ int sample_layer(struct sample *sample, int fd, const struct layer_spec *spec)
         error = sum_part(&sums, fd, spec, part, lines);
         sample->rate *= sums.passing / (double)lines;
         sample->fill += sums.fill / (double)(spec->lines_per_key * lines);
+    }
+    if (layer_is_frozen(spec)) {
+        struct line_sample whole = frozen_sample(spec, lines, sample->fill);
+        sample->fill = whole.fill;
+        sample->rate = whole.passing;
     }
     return error;
 }

@@ -1,6 +1,6 @@
 #include "segment/state.h"
 
-#include "layout/layout.h"
+#include "layout/frozen.h"
 #include "os/error.h"
 #include "segment/layer.h"
 
@@ -19,8 +19,11 @@ static uint64_t checksum_of(const struct state *state)
 
 bool state_spec_is_valid(const struct layer_spec *spec, const struct settings *settings)
 {
-    return spec->layout == format_layout(settings) && layout_of(spec->layout)->is_valid(spec) &&
-           spec->capacity >= 1 && spec->capacity <= SHMBLOOM_MAX_CAPACITY && spec->salt != 0 &&
+    bool suits = layer_is_frozen(spec)
+                     ? format_allows_frozen(settings) && spec->seed == frozen_seed(settings->seed)
+                     : spec->layout == format_layout(settings);
+    return suits && layout_of(spec->layout)->is_valid(spec) && spec->capacity >= 1 &&
+           spec->capacity <= SHMBLOOM_MAX_CAPACITY && spec->salt != 0 &&
            spec->level < SHMBLOOM_MAX_LAYERS;
 }
 
@@ -80,6 +83,14 @@ static int validate(const struct segment *segment, const struct state *state, ui
     return state->flags & STATE_DROPPED ? 0 : validate_layers(segment, state);
 }
 
+bool state_has_frozen(const struct state *state)
+{
+    for (uint32_t i = 0; i < state->layer_count; i++)
+        if (layer_is_frozen(&state->layers[i]))
+            return true;
+    return false;
+}
+
 void state_push(struct state *state, const struct layer_spec *spec)
 {
     memmove(&state->layers[1], &state->layers[0], state->layer_count++ * sizeof *spec);
@@ -122,6 +133,8 @@ void state_publish(struct header *header, struct state *state)
     state->epoch = format_epoch(atomic_load(&header->state_word)) + 1;
     memset(&state->layers[state->layer_count], 0,
            (SHMBLOOM_MAX_LAYERS - state->layer_count) * sizeof state->layers[0]);
+    state->flags &= ~(uint32_t)STATE_HAS_FROZEN;
+    state->flags |= state_has_frozen(state) ? STATE_HAS_FROZEN : 0U;
     state->checksum = checksum_of(state);
 
     /* [revalidate] Pairs with state_is_unchanged(): a reader that copies any of these words also

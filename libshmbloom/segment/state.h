@@ -32,4 +32,7 @@ HOT_INLINE bool state_is_unchanged(const _Atomic uint64_t *word, uint64_t seen)
     return atomic_load(word) == seen;
 }
 
+/* Whether it lists an imported layer. */
+bool state_has_frozen(const struct state *state);
+
 #endif

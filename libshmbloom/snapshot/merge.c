@@ -3,7 +3,7 @@
 #include "handle/pin.h"
 #include "handle/view.h"
 #include "kind/recipe.h"
-#include "layout/layout.h"
+#include "layout/frozen.h"
 #include "os/space.h"
 #include "segment/sample.h"
 #include "segment/stored_rule.h"
@@ -19,7 +19,14 @@ static bool keeps_ages(const struct segment *segment)
 static bool is_alike(const struct layer_spec *a, const struct layer_spec *b)
 {
     return a->salt == b->salt && a->seed == b->seed && a->part_lines == b->part_lines &&
-           a->lines_per_key == b->lines_per_key;
+           a->lines_per_key == b->lines_per_key && a->layout == b->layout;
+}
+
+bool merge_can_take_frozen(const struct admin *admin)
+{
+    return format_allows_frozen(&admin->segment->settings) &&
+           !(admin->state.flags & STATE_FOLLOWED) &&
+           !(atomic_load(&admin->segment->header->state_word) & WORD_REPLICATED);
 }
 
 const struct layer_spec *merge_find_alike(const struct state *state, const struct layer_spec *spec)
@@ -191,11 +198,15 @@ static int check_alike(const struct admin *admin, const struct pin *other)
         return -ENOENT;
     if (ours->identity == theirs->identity)
         return -EINVAL;
+    if (state_has_frozen(&other->state) && !merge_can_take_frozen(admin))
+        return SHMBLOOM_E_FROZEN;
     struct copies copies = find_copies(&admin->state, &other->state);
-    bool are_alike = ours->seed == theirs->seed && copies.first_seed == ours->seed &&
-                     !((ours->flags ^ theirs->flags) & ~(uint32_t)SETTINGS_FOLD_CASE) &&
-                     kind_lifetime_ms(ours) == kind_lifetime_ms(theirs) &&
-                     (copies.count < other->state.layer_count || keeps_ages(admin->segment));
+    bool are_alike =
+        ours->seed == theirs->seed &&
+        (copies.first_seed == ours->seed || copies.first_seed == frozen_seed(ours->seed)) &&
+        !((ours->flags ^ theirs->flags) & ~(uint32_t)SETTINGS_FOLD_CASE) &&
+        kind_lifetime_ms(ours) == kind_lifetime_ms(theirs) &&
+        (copies.count < other->state.layer_count || keeps_ages(admin->segment));
     struct key_rule *rule;
     int error = stored_rule_load(&rule, admin->segment, &admin->state, other->rule);
     if (!error && (!are_alike || rule->fingerprint != other->rule->fingerprint))

@@ -17,4 +17,7 @@ bool merge_is_empty(const struct layer *layer);
 int merge_layers(struct admin *admin, int fd, const struct state *theirs,
                  int (*verify)(const void *context), const void *context);
 
+/* Whether imported layers work in this filter, its key rule apart. */
+bool merge_can_take_frozen(const struct admin *admin);
+
 #endif

@@ -1,1 +1,1 @@
-library_sources += files('merge.c', 'restore.c', 'save.c', 'snapshot.c')
+library_sources += files('import.c', 'merge.c', 'restore.c', 'save.c', 'snapshot.c')

@@ -4,6 +4,7 @@
  * own layers instead where a replay would renew a window's keys, or where the swap would only keep
  * the filter's layers beside their own copies. */
 #include "kind/recipe.h"
+#include "layout/frozen.h"
 #include "os/space.h"
 #include "rebuild/room.h"
 #include "snapshot/merge.h"
@@ -90,6 +91,8 @@ static int start(struct restore *restore, struct shmbloom *filter,
     if ((settings->flags ^ head->settings_flags) &
         ~(uint32_t)(SETTINGS_NO_REFRESH | SETTINGS_FOLD_CASE))
         return SHMBLOOM_E_CONFLICT;
+    if ((head->state_flags & STATE_HAS_FROZEN) && !merge_can_take_frozen(&restore->rebuild->admin))
+        return SHMBLOOM_E_FROZEN;
     return restore->rebuild->changes_rule ? SHMBLOOM_E_OTHER_RULE : 0;
 }
 
@@ -165,7 +168,10 @@ static int read_layers(struct restore *restore)
 
     for (uint32_t i = 0; !error && i < head->layer_count; i++) {
         const struct snapshot_layer *saved = &head->layers[i];
-        if ((error = draft_add_layer(draft, saved->spec)))
+        struct layer_spec spec = saved->spec;
+        if (layer_is_frozen(&spec))
+            spec.seed = frozen_seed(rebuild->admin.segment->settings.seed);
+        if ((error = draft_add_layer(draft, spec)))
             break;
         restore_head(draft->layers[i].head, restore, saved);
         if (draft->room != UINT64_MAX)

@@ -50,7 +50,7 @@ static int write_head(const struct saving *saving)
         .settings_flags = (uint16_t)((settings->flags & ~(uint32_t)SETTINGS_FOLD_CASE) |
                                      (rule == SHMBLOOM_KEY_FOLD_CASE ? SETTINGS_FOLD_CASE : 0U)),
         .key_rule = rule > SHMBLOOM_KEY_FOLD_CASE ? (uint16_t)rule : 0,
-        .state_flags = state->flags & STATE_GROWS,
+        .state_flags = state->flags & (STATE_GROWS | STATE_HAS_FROZEN),
         .seed = settings->seed,
         .journal_slots = settings->journal_slots,
         .window_ms = settings->window_ms,

@@ -2,6 +2,7 @@
 #include "snapshot/snapshot.h"
 
 #include "kind/recipe.h"
+#include "layout/frozen.h"
 #include "options/value.h"
 #include "os/error.h"
 #include "os/io.h"
@@ -69,15 +70,18 @@ static int validate(const struct snapshot_head *head)
         return head->version > SNAPSHOT_VERSION ? SHMBLOOM_E_NEWER_FORMAT : SHMBLOOM_E_BAD_SNAPSHOT;
     if (head->version != SNAPSHOT_VERSION || head->key_rule > SHMBLOOM_KEY_COLLATION ||
         (head->settings_flags & ~(uint32_t)SETTINGS_KNOWN_FLAGS) ||
-        (head->state_flags & ~(uint32_t)STATE_GROWS))
+        (head->state_flags & ~(uint32_t)(STATE_GROWS | STATE_HAS_FROZEN)))
         return SHMBLOOM_E_NEWER_FORMAT;
     struct recipe recipe = recipe_of(head);
     struct shmbloom_options options = snapshot_options(head);
     bool valid = head->layer_count >= 1 && head->layer_count <= SHMBLOOM_MAX_LAYERS &&
                  head->saved_ms > 0 && head->capacity && head->error_rate > 0 &&
                  format_kind_is_valid(&recipe.settings) && option_validate(&options) == 0;
+    bool may_be_frozen =
+        (head->state_flags & STATE_HAS_FROZEN) && rule_of(head) == SHMBLOOM_KEY_BYTES;
     for (uint32_t i = 0; valid && i < head->layer_count; i++)
-        valid = state_spec_is_valid(&head->layers[i].spec, &recipe.settings) &&
+        valid = (may_be_frozen || !layer_is_frozen(&head->layers[i].spec)) &&
+                state_spec_is_valid(&head->layers[i].spec, &recipe.settings) &&
                 is_age(head->layers[i].touched_age_ms) && is_age(head->layers[i].opened_age_ms);
     return valid ? 0 : SHMBLOOM_E_BAD_SNAPSHOT;
 }

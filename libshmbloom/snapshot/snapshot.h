@@ -39,7 +39,7 @@ struct snapshot_head {
     int64_t saved_ms; /* since 1970; it holds every add that returned before then */
     uint16_t settings_flags;
     uint16_t key_rule;    /* 0 if it is bytes or SETTINGS_FOLD_CASE */
-    uint32_t state_flags; /* STATE_GROWS alone */
+    uint32_t state_flags; /* STATE_GROWS and STATE_HAS_FROZEN alone */
     uint64_t seed;
     uint64_t journal_slots;
     int64_t window_ms;

@@ -236,6 +236,7 @@ const struct field_row layer_fields[] = {
     {MEMBER(idle_ms), .json = "idle_seconds", .unit = MS_AS_SECONDS},
     {FIELD(kept)},
     {FIELD(expired)},
+    {FIELD(imported)},
     {0},
 };
 /* clang-format on */

@@ -81,7 +81,8 @@ static const struct meaning meanings[] = {
     {SHMBLOOM_E_UNFINISHED, "the rebuild is running, or was killed"},
     {SHMBLOOM_E_LOCK_LOST, "this process no longer holds the filter's rebuild lock"},
     {SHMBLOOM_E_NOT_A_SNAPSHOT, "the file is not a shmbloom snapshot",
-     "Give a file that `shmbloom save` wrote. For a list of keys, use rebuild."},
+     "Give a file that `shmbloom save` wrote. For a list of keys, use rebuild. For a filter "
+     "of RedisBloom or Guava, use `shmbloom import`."},
     {SHMBLOOM_E_BAD_SNAPSHOT, "the snapshot is cut short or damaged",
      "Use an earlier snapshot, or rebuild the filter from its source."},
     {SHMBLOOM_E_NOT_ALIKE, "the filters differ in kind, key rule, seed or layout, so they cannot be merged",
@@ -110,6 +111,10 @@ static const struct meaning meanings[] = {
      "To see why: shmbloom doctor {NAME}"},
     {SHMBLOOM_E_IS_FOLLOWED, "the filter follows a database, and only its follower replaces its keys",
      "To stop following it, end the follower and remove the filter with {drop}."},
+    {SHMBLOOM_E_FROZEN,
+     "imported layers do not work with a key rule, a window, counters, replication or following",
+     "Keep the import in a growing or fixed filter of its own, until {rebuild} from a source with "
+     "every key has freed its layers."},
 };
 /* clang-format on */
 

@@ -1,31 +1,10 @@
 """A running fleet of 0.1.0, built from the repository's history, is upgraded."""
 
-import fcntl
 import signal
-import subprocess
 
 import pytest
 from fleet_redis import key, until
 from fleet_rig import NEVER, NO_SOURCE
-
-RELEASE = "7f27019"
-
-
-@pytest.fixture(scope="session")
-def released_tool(source_dir, build_dir):
-    folder = build_dir / "released"
-    folder.mkdir(exist_ok=True)
-    archive = subprocess.run(["git", "archive", RELEASE], cwd=source_dir, capture_output=True)
-    if archive.returncode != 0:
-        pytest.skip(f"this copy of the source lacks the history, and so commit {RELEASE}")
-    with (folder / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (folder / "build/build.ninja").exists():
-            subprocess.run(["tar", "-x"], input=archive.stdout, cwd=folder, check=True)
-            subprocess.run(["meson", "setup", "build", "-Dauto_features=disabled",
-                            "-Doptimization=0"], cwd=folder, check=True)
-        subprocess.run(["ninja", "-j1", "-C", "build", "tools/shmbloom"], cwd=folder, check=True)
-    return folder / "build/tools/shmbloom"
 
 
 def start_old(fleet, tool, section):

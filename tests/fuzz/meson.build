@@ -1,7 +1,7 @@
 # Every build compiles the targets. Only that of run.sh, which is instrumented, can link them.
 fuzz_includes = [library_include, tool_include]
 fuzz_deps = [library_deps, command_deps, support_deps, dependency('libarchive')]
-fuzz_support = static_library('fuzz-support', 'fuzz.c', 'filters.c', 'reading.c',
+fuzz_support = static_library('fuzz-support', 'fuzz.c', 'filters.c', 'original.c', 'reading.c',
   include_directories: fuzz_includes,
 )
 filter_wraps = ['clock_gettime', 'getrandom', 'nanosleep', 'time']
@@ -11,14 +11,17 @@ foreach target, wraps : {
   'archive': [],
   'binlog': [],
   'config': ['child_start', 'redisConnectWithTimeout', 'redisConnectUnixWithTimeout'],
+  'guava': [],
   'hosts': reader_wraps,
   'jsonl': reader_wraps,
   'keys': reader_wraps,
   'log': [],
   'mysql_url': [],
   'pgoutput': [],
+  'rdb': [],
   'redis': [],
   'resp': [],
+  'scandump': [],
   'segment': filter_wraps,
   'snapshot': filter_wraps,
   'table': reader_wraps,

@@ -12,6 +12,7 @@ declare -A quick_runs=(
     [config]=20000 [keys]=1500 [log]=10000 [segment]=2500 [snapshot]=2000 [redis]=50000
     [values]=100000 [archive]=3000 [hosts]=1500 [jsonl]=1500 [table]=1500
     [pgoutput]=100000 [binlog]=50000 [mysql_url]=50000 [resp]=20000
+    [guava]=20000 [rdb]=30000 [scandump]=50000
 )
 
 seconds=

@@ -20,6 +20,7 @@ int command_metrics(const struct options *options);
 int command_doctor(const struct options *options);
 int command_save(const struct options *options);
 int command_restore(const struct options *options);
+int command_import(const struct options *options);
 int command_merge(const struct options *options);
 int command_serve(const struct options *options);
 int command_listen(const struct options *options);

@@ -190,7 +190,7 @@ static void check_health(struct visit *visit, const struct shmbloom_info *info)
                 "  Fix: make it larger; a rebuild without -n sizes it from its source.",
                 info->over_capacity_cause, human_rate(info->estimated_error_rate).text,
                 human_rate(info->error_rate).text);
-    else if (info->estimated_error_rate > info->error_rate)
+    else if (info->estimated_error_rate > info->error_rate && !info->has_imported_layers)
         finding(visit,
                 "its error rate is about %s rather than %s, since it has kept or merged layers.\n"
                 "  Fix: rebuild it from a command, or from a file with --as-of.",

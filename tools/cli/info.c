@@ -146,7 +146,11 @@ static void print_history(const char *name, const struct shmbloom_info *info)
         printf("  last attempt  failed: %s\n", info->last_attempt_problem);
     for (const struct shmbloom_layer_info *layer = info->layers;
          layer < info->layers + info->layer_count; layer++)
-        if (layer->kept)
+        if (layer->imported)
+            printf("  imported      %s, about %s, error rate %s; frozen until a rebuild frees it\n",
+                   human_bytes(layer->bytes).text, human_many(layer->count, "key").text,
+                   human_rate(layer->estimated_error_rate).text);
+        else if (layer->kept)
             printf("  kept layer    %s, error rate %s, last written %s ago; a later rebuild frees "
                    "it\n",
                    human_bytes(layer->bytes).text, human_rate(layer->estimated_error_rate).text,

@@ -98,6 +98,18 @@ static const struct command commands[] = {
      "After a reboot, keys added since the snapshot are \"absent\". So rebuild a filter that\n"
      "guards a database from that database instead.\n\n"
      "Example:\n  shmbloom restore seen /var/lib/shmbloom/seen.snap\n"},
+    {"import", command_import,
+     TAKES_NAME | TAKES_IMPORT | TAKES_SIZE | TAKES_CREATION | TAKES_QUIET,
+     "NAME (--redis URL | --rdb FILE | --guava FILE) [OPTION...]",
+     "Take over a filter of RedisBloom or Guava, without its keys",
+     "The filter then finds whatever the original does, and keeps the keys that it had. New adds "
+     "go\n"
+     "to a layer of its own. A missing filter is created. If the input is cut short or fails a\n"
+     "check, nothing changes.\n\n"
+     "Examples:\n"
+     "  shmbloom import seen --redis redis://cache:6379 --redis-key seen:urls\n"
+     "  shmbloom import seen --rdb dump.rdb --redis-key seen:urls\n"
+     "  shmbloom import skus --guava skus.bin --funnel string --known-keys some-skus.txt\n"},
     {"merge", command_merge, TAKES_NAME | NEEDS_OPERAND | TAKES_KEYS | REACHES_FLEET,
      "NAME OTHER...", "Add every key of other filters that are alike",
      "Example:\n  shmbloom create all --like monday && shmbloom merge all monday\n"},

@@ -44,12 +44,14 @@ static const struct rule binaries[] = {
     {"a snapshot or a segment",
      "Load a snapshot with shmbloom restore",
      {"shmbsnap[\x01-\x08]*", "shmbloom[\x01-\x08]*"}},
+    {"an RDB file of Redis",
+     "Take over a Bloom filter in it with shmbloom import",
+     {"REDIS00??[\xfa\xfe\xff]*"}},
     {"a spreadsheet or another office document", "Save it as CSV", {"\xd0\xcf\x11\xe0*"}},
     {"a 7z, RAR or LZ4 file", "Unpack it first", {"7z\xbc\xaf*", "Rar!\x1a*", "\x04\x22\x4d\x18*"}},
     {"another program's binary file",
      ONE_KEY_A_LINE,
-     {"SQLite format 3", "PGDMP\x01*", "REDIS00??[\xfa\xfe\xff]*", "PAR1\x15*", "Obj\x01*",
-      "%PDF-*"}},
+     {"SQLite format 3", "PGDMP\x01*", "PAR1\x15*", "Obj\x01*", "%PDF-*"}},
 };
 
 /* For most of the lines of a list. */

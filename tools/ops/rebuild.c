@@ -4,6 +4,7 @@
 #include "common/human.h"
 #include "common/stop.h"
 #include "ops/explain.h"
+#include "ops/foreign.h"
 #include "ops/table_source.h"
 #include "ops/unreadable.h"
 #include "state/state_dir.h"
@@ -253,7 +254,9 @@ static int replace_from_input(const struct replacement *replacement,
     struct source source = {0};
     if (!input_open(&source.input, from))
         return SHMBLOOM_E_CANCELLED;
-    int error = replace_keys(replacement, &source, rebuild);
+    int error = foreign_is_reported(&source.input, replacement->name)
+                    ? SHMBLOOM_E_CANCELLED
+                    : replace_keys(replacement, &source, rebuild);
     input_close(&source.input);
     return error;
 }

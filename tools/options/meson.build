@@ -1,1 +1,1 @@
-command_sources += files('database.c', 'filter.c', 'listen.c', 'options.c', 'reading.c')
+command_sources += files('database.c', 'filter.c', 'import.c', 'listen.c', 'options.c', 'reading.c')

@@ -74,10 +74,14 @@ static const struct option general_options[] = {
     {TAKES_SERVE, 0, "load", "a path", NULL, AT(serve.load)},
     {TAKES_SERVE, 0, "state-dir", "FOLDER", "where filters are saved (default: as for serve)",
      .expected = "a path, or none", AT(serve.state_dir)},
-    {TAKES_SERVE, 0, "redis", "a URL", NULL, AT(fleet.redis)},
-    {TAKES_SERVE, 0, "redis-user", "a name", NULL, AT(fleet.user)},
-    {TAKES_SERVE, 0, "redis-password-file", "a path", NULL, AT(fleet.password_file)},
-    {TAKES_SERVE, 0, "redis-ca-file", "a path", NULL, AT(fleet.ca_file)},
+    {TAKES_SERVE | TAKES_IMPORT, 0, "redis", "URL", "copy the filter from a running RedisBloom",
+     .expected = "a URL", AT(fleet.redis)},
+    {TAKES_SERVE | TAKES_IMPORT, 0, "redis-user", "USER", "log in to Redis as this user",
+     .expected = "a name", AT(fleet.user)},
+    {TAKES_SERVE | TAKES_IMPORT, 0, "redis-password-file", "FILE", "with the password in this file",
+     .expected = "a path", AT(fleet.password_file)},
+    {TAKES_SERVE | TAKES_IMPORT, 0, "redis-ca-file", "FILE", "for TLS, trust this authority",
+     .expected = "a path", AT(fleet.ca_file)},
     {TAKES_SERVE, 0, "deadline", "DURATION", NULL, set_deadline, "a duration from 2s to 1h"},
     {TAKES_SERVE, 0, "replication", "sync or async", NULL, set_replication, "sync or async"},
     {TAKES_JSON, 0, "json", NULL, "print JSON", AT(json)},
@@ -94,7 +98,7 @@ static void list_options(void)
     option_count = filter_options_list(all_options);
     /* A command's table also holds --help. */
     assert(option_count + reading_option_count + database_option_count + listen_option_count +
-               GENERAL_COUNT <
+               import_option_count + GENERAL_COUNT <
            OPTIONS_MOST);
     for (size_t i = 0; i < database_option_count; i++)
         all_options[option_count++] = database_option_rows[i];
@@ -104,6 +108,8 @@ static void list_options(void)
             all_options[option_count].taken_with |= TAKES_DATABASE;
         option_count++;
     }
+    for (size_t i = 0; i < import_option_count; i++)
+        all_options[option_count++] = import_option_rows[i];
     for (size_t i = 0; i < GENERAL_COUNT; i++)
         all_options[option_count++] = general_options[i];
     for (size_t i = 0; i < option_count; i++)

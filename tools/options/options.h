@@ -4,6 +4,7 @@
 
 #include "input/reader.h"
 #include "options/database.h"
+#include "options/import.h"
 #include "options/listen.h"
 #include "options/reading.h"
 
@@ -18,6 +19,7 @@ enum takes {
     TAKES_SWAP = SHMBLOOM_GROUP_SWAP,
     TAKES_REBUILD = SHMBLOOM_GROUP_SOURCE,
     /* The lowest 6 bits are for the library's groups. */
+    TAKES_IMPORT = 1 << 6,
     TAKES_LISTEN = 1 << 7,
     TAKES_NAME = 1 << 8,
     TAKES_KEYS = 1 << 9,     /* as arguments */
@@ -76,6 +78,7 @@ struct options {
     struct printing_options printing;
     struct serve_options serve;
     struct fleet_options fleet;
+    struct import_options import;
     struct database_options database;
     struct listen_options listen;
     const char *like;

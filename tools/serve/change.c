@@ -1,6 +1,7 @@
 #include "serve/change.h"
 
 #include "ops/explain.h"
+#include "ops/fetch.h"
 #include "ops/schedule.h"
 
 #include <errno.h>
@@ -53,6 +54,14 @@ bool change_is_possible(const struct options *options)
                "Change the section back or, to start anew without its keys, stop serve, remove "
                "its snapshot if it has one, and drop it.",
                options->name, conflict);
+}
+
+bool change_suits_imports(const struct options *options)
+{
+    struct shmbloom_info info;
+    bool needs_hashes = options->fleet.redis || database_is_followed(&options->database);
+    return !needs_hashes || fetch_info(options->name, &info) != 0 || !info.has_imported_layers ||
+           explain(options->name, SHMBLOOM_E_FROZEN);
 }
 
 static bool differ(const char *a, const char *b)

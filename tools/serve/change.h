@@ -7,6 +7,9 @@
 /* Whether the filter, if there is one, can be given what the section asks. If not, says why. */
 bool change_is_possible(const struct options *options);
 
+/* The same for replicating or following, which a filter with imported layers cannot do. */
+bool change_suits_imports(const struct options *options);
+
 bool change_is_none(const struct options *before, const struct options *after);
 bool change_is_of_folder(const struct options *before, const struct options *after);
 

@@ -126,6 +126,7 @@ static bool check(struct config config, struct section *served)
             change_restore_defaults(&before->options, &section->options);
         if (!before || change_is_of_shape(&before->options, &section->options))
             ok &= section->options.listen.is_wanted || change_is_possible(&section->options);
+        ok &= change_suits_imports(&section->options);
     }
     return ok;
 }
