@@ -26,6 +26,7 @@ WRITES = [
     "App\\CodedProduct::create(['sku' => Illuminate\\Support\\Str::of('new')])",
     "Product::create(['sku' => DB::raw(\"lower('NEW')\")])",
     "Product::create(['name' => 'default'])",
+    "Product::insertGetId(['id' => 7, 'name' => 'default'])",
     "Product::insert([['id' => 7, 'name' => 'default']])",
 ]
 

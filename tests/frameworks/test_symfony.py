@@ -2,9 +2,11 @@
 
 import re
 import sqlite3
+import textwrap
 import uuid
 
 import pytest
+from stand_in import Follower
 
 FOUND, REFUSED, NOT_FOUND = [200, 1], [404, 0], [404, 1]
 SQL = "manager()->getConnection()->executeStatement"
@@ -93,3 +95,29 @@ def test_a_followed_table_needs_no_adds_and_no_filter(bare, follow):
                 $answers[] = get("/sku/RAW$i");
             }}
             return [...$answers, get('/sku/none')];""") == [FOUND] * 50 + [REFUSED]
+
+
+def test_the_manuals_yaml_is_accepted(bare, source_dir):
+    page = (source_dir / "docs/symfony.md").read_text()
+    whole, entry = map(textwrap.dedent, re.findall(r"```yaml\n(.*?)```", page, re.DOTALL))
+    text = re.sub(r"Entity.\w+", "Product", whole + textwrap.indent(entry, " " * 8))
+    filters = bare("""
+        $processor = new Symfony\\Component\\Config\\Definition\\Processor();
+        return $processor->processConfiguration(new ShmBloom\\Guard\\Symfony\\ShmBloomExtension(),
+            Symfony\\Component\\Yaml\\Yaml::parse(getenv('YAML')))['filters'];""", YAML=text)
+    assert filters["skus"]["followed"] and filters["orders"]["options"]["mode"] == 0o660
+
+
+def test_the_manuals_code_for_doctrine_alone_guards_a_repository(app, source_dir, build_dir):
+    page = (source_dir / "docs/symfony.md").read_text()
+    snippet = re.search(r"without Symfony\n\n```php\n(.*?)```", page, re.DOTALL)[1]
+    with Follower(build_dir, app.filter) as follower:
+        follower.keep_answering()
+        output = app.php(script=f"""<?php require 'bootstrap.php';
+            $manager = App\\Kernel::connect(new Doctrine\\Common\\EventManager());
+            use App\\Product;
+            {snippet}
+            $manager->getConnection()->insert('products', ['sku' => 'unseen']);
+            $find = $manager->getRepository(App\\Product::class)->findOneBySku(...);
+            echo json_encode([$find('old')?->id, $find('unseen')?->id]);""")
+    assert output == "[1,null]"

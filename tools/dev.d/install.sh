@@ -2,8 +2,8 @@
 # For tools/dev: read the lists in packages/, and install what they name. A line of a list is one of
 #
 #     NAME                 a Debian package
-#     conda-forge::SPEC    a program from conda-forge, where Debian has none
 #     npm::NAME@VERSION    a library for Node.js
+#     conda-forge::SPEC    a program from conda-forge, where Debian has none; SPEC@FOLDER names its folder
 #     +LIST                all of another list
 
 lists=tools/dev.d/packages
@@ -48,7 +48,7 @@ install_from_debian() {
 # install_from_conda_forge FOLDER PACKAGE...: each into FOLDER/NAME/bin, since they need different
 # versions of the same libraries. It passes over Debian's.
 install_from_conda_forge() {
-    local folder=$1 package name missing=()
+    local folder=$1 package name spec missing=()
     for package in "${@:2}"; do
         [[ $package != conda-forge::* ]] || grep -qsxF "$package" "$folder/installed.txt" ||
             missing+=("$package")
@@ -63,9 +63,10 @@ https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html
     fi
     echo "Installing in $folder/: ${missing[*]}"
     for package in "${missing[@]}"; do
-        name=${package#conda-forge::}
+        spec=${package%@*}
+        name=${package##*[:@]}
         quietly micromamba create --yes --prefix "$(realpath -m "$folder/${name%%[=<>]*}")" \
-            --override-channels --channel conda-forge "$package"
+            --override-channels --channel conda-forge "$spec"
         echo "$package" >>"$folder/installed.txt"
     done
 }

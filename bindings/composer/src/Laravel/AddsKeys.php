@@ -37,7 +37,10 @@ trait AddsKeys
         }
         return $this->connection->transaction(function () use ($values, $sequence, $unknown): mixed {
             $id = parent::insertGetId($values, $sequence);
-            $this->addStored($unknown, $sequence ?? 'id', [$id]);
+            $idName = $sequence ?? $this->primaryKey;
+            // MySQL gives 0 for a primary key that it did not count up.
+            $ids = $this->given([$values], $idName) ?? [$id ?: $this->refuse(reset($unknown))];
+            $this->addStored($unknown, $idName, $ids);
             return $id;
         });
     }
