@@ -47,7 +47,8 @@ def run(context: Context) -> Iterator[Case]:
     count = context.keys(10_000_000, 1_000_000).count
     workload = f"{Keys(count, 'id')}, {DEPTH} deep"
     if not (shutil.which("redis-benchmark") and shutil.which("redis-server")):
-        yield Case("BF.EXISTS", workload, "requests/s", [Result(OURS, skipped="needs redis-server")])
+        skipped = Result(OURS, skipped="needs redis-server")
+        yield Case("BF.EXISTS", workload, "requests/s", [skipped])
         return
     # As redis-benchmark writes __rand_int__. It draws from twice as many, so half are misses.
     keys = context.scratch / "listen-keys"

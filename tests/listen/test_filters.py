@@ -1,5 +1,6 @@
 """Which filters clients reach, what becomes of those that they make, and that 0 is never wrong."""
 
+import os
 import signal
 import subprocess
 import time
@@ -155,23 +156,49 @@ def test_expiry(listener, name, state_dir, eventually):
 def test_no_client_sees_the_middle_of_a_swap(listener, name):
     builder, checker = listener.start(), listener.connect()
     builder("BF.ADD", name, "a")
-    checks = 0
-    for _ in range(10):
+    for _ in range(5):
         builder("BF.ADD", f"{name}-new", "a")
         builder.pipeline([("MULTI",), ("DEL", name), ("RENAME", f"{name}-new", name)])
         builder.send("EXEC")
-        while not builder.has_reply():
-            assert checker("BF.EXISTS", name, "a") == 1
-            checks += 1
-        assert builder.read() == [1, "OK"]
-    assert checks and builder("EXISTS", f"{name}-new") == 0
+        # The reply to DEL comes while RENAME is running.
+        assert builder.file.readline() == b"*2\r\n" and builder.read() == 1
+        assert checker("BF.EXISTS", name, "a") == 1 and builder.read() == "OK"
+    assert builder("EXISTS", f"{name}-new") == 0
+
+
+def test_an_expired_filter_that_cannot_be_deleted_takes_no_add(listener, tool, name, eventually):
+    client = listener.start()
+    client("BF.ADD", name, "a")
+    with tool.start("rebuild", name, "--", "bash", "-c", "sleep 600") as rebuild:
+        try:
+            eventually(lambda: tool.info(name)["rebuilding"])
+            assert client("EXPIRE", name, 0) == 1 and "has expired" in client("BF.ADD", name, "b")
+        finally:
+            rebuild.terminate()
+    eventually(lambda: client("EXISTS", name) == 0)
+
+
+def test_a_filter_is_given_by_its_key_or_its_name(listener, name):
+    client = listener.start("--filters", f"{name}:a,{name}.b_ {name}:c")
+    assert [client("BF.EXISTS", f"{name}:{each}", "x") for each in "abcd"] == [1, 1, 1, 0]
+
+
+def test_a_listener_that_dies_is_started_again(listener, name, eventually):
+    client = listener.start()
+    assert client.pipeline([("BF.ADD", name, "a"), ("EXPIRE", name, 9000)]) == [1, 1]
+    children = Path(f"/proc/{listener.process.pid}/task/{listener.process.pid}/children")
+    os.kill(int(children.read_text().split()[0]), signal.SIGKILL)
+    eventually(lambda: listener.log.count("Listening on") == 2)
+    client = listener.connect()
+    assert client("BF.MEXISTS", name, "a", "b") == [1, 0] and client("TTL", name) > 0
 
 
 def test_a_rename_keeps_every_add_that_a_worker_made(listener, tool, name, eventually):
     client = listener.start()
     client("BF.RESERVE", name, 1e-6, 5_000_000)
     script = 'while "$0" add "$1" "$((++n))" 2>/dev/null; do echo "$n"; done'
-    with subprocess.Popen(["bash", "-c", script, tool.path, name], stdout=subprocess.PIPE) as worker:
+    command = ["bash", "-c", script, tool.path, name]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as worker:
         added = [worker.stdout.readline().strip()]
         assert client("RENAMENX", name, f"{name}-2") == 1
         added += worker.stdout.read().split()

@@ -94,7 +94,7 @@ def test_a_transaction_with_a_refused_request_does_nothing(listener, name):
         "OK", [], "OK", "QUEUED", "OK"]
 
 
-def test_the_limit_on_connections(listener, eventually):
+def test_the_limit_on_connections(listener):
     first = listener.start("--max-connections", 1)
     assert first("PING") == "PONG" and "max number of clients" in listener.connect().read()
     assert first("QUIT") == "OK" and first.is_closed()
@@ -191,7 +191,8 @@ def replicated(listener, folder, name, eventually):
         client = listener.serve(
             f"filters = {name}\n",
             f"[{name}]\ncapacity = 1000\nredis = unix://{folder}/r\ndeadline = {deadline}\n")
-        eventually(lambda: client("BF.EXISTS", name, "a") == 0 and client("BF.ADD", name, 1) in (0, 1))
+        eventually(lambda: client("BF.EXISTS", name, "a") == 0)
+        eventually(lambda: client("BF.ADD", name, 1) in (0, 1))
         return redis
 
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as redis:

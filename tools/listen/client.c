@@ -47,6 +47,8 @@ bool client_find(struct client *client, size_t argument, struct found *found, bo
     if (found->standing == KEY_FORBIDDEN)
         return !client_refuse(client, "NOPERM this listener's filters and client-keys do not "
                                       "give access to that key");
+    if (found->standing == KEY_STUCK)
+        return !client_refuse(client, "ERR the filter has expired, but cannot be deleted yet");
     if (found->standing == KEY_TOO_LONG)
         return !client_refuse(client, "ERR the key is too long for a filter's name");
     return *is_done;

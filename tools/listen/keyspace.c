@@ -58,6 +58,14 @@ static bool is_configured(const struct keyspace *keyspace, const char *name)
     return name_is_among(name, keyspace->settings.configured);
 }
 
+/* By its key or by its name: taking a filter that was meant to be given for a free key would make
+ * all its items absent while it is missing. */
+static bool is_given(const struct keyspace *keyspace, const struct redis_key *key, const char *name)
+{
+    const char *patterns = keyspace->settings.options->filters;
+    return key_matches_any(key, patterns) || name_is_among(name, patterns);
+}
+
 /* Make the name's entry agree with its record. */
 static int reload(struct keyspace *keyspace, const char *name)
 {
@@ -118,10 +126,11 @@ static void send_order(struct keyspace *keyspace, struct orderer *who, const str
         keyspace->settings.ring();
 }
 
-/* Give an order of the keyspace's own, as soon as it can be given. False after a recent failure. */
-static bool arrange(struct keyspace *keyspace, enum order_kind kind, const struct filter_name *name)
+/* Give an order of the keyspace's own, unless another is running. False until `retry_ms`. */
+static bool arrange(struct keyspace *keyspace, enum order_kind kind, const struct filter_name *name,
+                    int64_t retry_ms)
 {
-    if (monotonic_now_ms() < keyspace->retry_ms)
+    if (monotonic_now_ms() < retry_ms)
         return false;
     if (!keyspace->has_order)
         send_order(keyspace, NULL, &(struct order){kind, *name});
@@ -169,13 +178,12 @@ bool keyspace_take_answer(struct keyspace *keyspace)
     keyspace->has_order = false;
     if (keyspace->orderer)
         *keyspace->orderer = (struct orderer){.has_outcome = true, .outcome = outcome};
-    else if (outcome)
-        keyspace->retry_ms = monotonic_now_ms() + RETRY_MS;
-    if (order->kind == ORDER_SYNC)
-        return true;
-    int error = reload(keyspace, order->name.text);
+    int error = order->kind == ORDER_SYNC ? 0 : reload(keyspace, order->name.text);
     if (!error)
         error = reload(keyspace, order->new_name.text);
+    struct open_filter *entry = find_entry(keyspace, order->name.text);
+    if (outcome && !keyspace->orderer)
+        *(entry ? &entry->retry_ms : &keyspace->adopt_retry_ms) = monotonic_now_ms() + RETRY_MS;
     return !error || complain("%s: %s.", order->name.text, shmbloom_strerror(error));
 }
 
@@ -203,7 +211,7 @@ static bool may_be_own(const struct keyspace *keyspace, const struct redis_key *
 {
     const struct listen_options *options = keyspace->settings.options;
     return keyspace->settings.folder && !is_configured(keyspace, name) &&
-           !key_matches_any(key, options->filters) &&
+           !is_given(keyspace, key, name) &&
            (!options->client_keys || key_matches_any(key, options->client_keys));
 }
 
@@ -226,7 +234,7 @@ static enum standing look_around(struct keyspace *keyspace, struct found *found)
     const char *name = found->name.text;
     struct redis_key key;
     key_of_name(name, &key);
-    if (key_matches_any(&key, keyspace->settings.options->filters)) {
+    if (is_given(keyspace, &key, name)) {
         found->error = open_entry(keyspace, name, 0, &found->entry);
         if (found->error == -EACCES)
             found->error = open_entry(keyspace, name, SHMBLOOM_READ_ONLY, &found->entry);
@@ -236,7 +244,8 @@ static enum standing look_around(struct keyspace *keyspace, struct found *found)
         return KEY_FORBIDDEN;
     if (!may_exist(name))
         return KEY_FREE;
-    return may_adopt(keyspace, name) && arrange(keyspace, ORDER_ADOPT, &found->name)
+    return may_adopt(keyspace, name) &&
+                   arrange(keyspace, ORDER_ADOPT, &found->name, keyspace->adopt_retry_ms)
                ? KEY_BUSY
                : KEY_FORBIDDEN;
 }
@@ -248,9 +257,12 @@ struct found keyspace_find(struct keyspace *keyspace, const struct orderer *who,
     if (!name_of_key(key, &found.name))
         return found;
     found.entry = find_entry(keyspace, found.name.text);
-    if (is_busy(keyspace, who, found.name.text) ||
-        (found.entry && has_expired(found.entry) && arrange(keyspace, ORDER_DELETE, &found.name)))
+    if (is_busy(keyspace, who, found.name.text))
         found.standing = KEY_BUSY;
+    else if (found.entry && has_expired(found.entry))
+        found.standing = arrange(keyspace, ORDER_DELETE, &found.name, found.entry->retry_ms)
+                             ? KEY_BUSY
+                             : KEY_STUCK;
     else if (!found.entry)
         found.standing = look_around(keyspace, &found);
     else
@@ -282,7 +294,7 @@ static int list_if_given(const char *name, void *context)
     const struct open_filter *entry = find_entry(listing->keyspace, name);
     struct redis_key key;
     if (!(entry && entry->is_own) && key_of_name(name, &key) &&
-        key_matches_any(&key, listing->keyspace->settings.options->filters))
+        is_given(listing->keyspace, &key, name))
         listing->visit(&key, listing->context);
     return 0;
 }
@@ -315,9 +327,9 @@ void keyspace_review(struct keyspace *keyspace)
         if (!entry->is_own && shmbloom_status(entry->filter, NULL) == -ENOENT)
             close_entry(keyspace, entry);
         else if (!keyspace->has_order && has_expired(entry))
-            arrange(keyspace, ORDER_DELETE, &entry->name);
+            arrange(keyspace, ORDER_DELETE, &entry->name, entry->retry_ms);
         else if (!keyspace->has_order && entry->must_sync)
-            entry->must_sync = !arrange(keyspace, ORDER_SYNC, &entry->name);
+            entry->must_sync = !arrange(keyspace, ORDER_SYNC, &entry->name, entry->retry_ms);
     }
     if (!keyspace->has_order && keyspace->settings.options->client_keys)
         shmbloom_list(adopt_if_due, keyspace);

@@ -25,6 +25,7 @@ struct open_filter {
     bool is_own;
     struct record record; /* if it is the clients' own */
     bool must_sync;
+    int64_t retry_ms; /* after it could not be synced, or deleted on expiry */
     struct open_filter *next;
 };
 
@@ -43,8 +44,8 @@ struct keyspace {
     struct order order;
     struct orderer *orderer; /* of that; NULL if it is the keyspace's own */
     struct orderer *holder;
-    void *held;       /* a tree of the names that it holds */
-    int64_t retry_ms; /* one of the keyspace's own orders has failed, so it gives none until then */
+    void *held;             /* a tree of the names that it holds */
+    int64_t adopt_retry_ms; /* after an adoption has failed */
 };
 
 enum standing {
@@ -52,6 +53,7 @@ enum standing {
     KEY_OWN,   /* the clients' */
     KEY_GIVEN, /* one of the host's, which clients may only check and add to */
     KEY_BUSY,  /* ask again soon */
+    KEY_STUCK, /* it has expired but could not be deleted, so an add would be lost with it */
     KEY_FORBIDDEN,
     KEY_TOO_LONG,
 };

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #define ESCAPE_BYTES 3
-#define BLANKS " \t"
+#define SEPARATORS " \t,"
 
 static bool is_own_name(struct shmbloom_key key, struct filter_name *name)
 {
@@ -73,8 +73,8 @@ bool key_matches(const struct redis_key *key, const char *pattern)
 bool key_matches_any(const struct redis_key *key, const char *patterns)
 {
     char pattern[LONGEST_PATTERN];
-    while (patterns && *(patterns += strspn(patterns, BLANKS))) {
-        int len = (int)strcspn(patterns, BLANKS);
+    while (patterns && *(patterns += strspn(patterns, SEPARATORS))) {
+        int len = (int)strcspn(patterns, SEPARATORS);
         if (snprintf(pattern, sizeof pattern, "%.*s", len, patterns) < LONGEST_PATTERN &&
             key_matches(key, pattern))
             return true;

@@ -28,7 +28,7 @@ bool key_of_name(const char *name, struct redis_key *key);
 /* Whether the key matches a pattern of the shell's kind. */
 bool key_matches(const struct redis_key *key, const char *pattern);
 
-/* The same for any of a list with blanks between them, which may be NULL. */
+/* The same for any of a list with blanks or commas between them, which may be NULL. */
 bool key_matches_any(const struct redis_key *key, const char *patterns);
 
 /* Whether the name is in a list of names with blanks between them, which may be NULL. */
