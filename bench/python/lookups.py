@@ -1,7 +1,8 @@
 """Usage: lookups.py FILTER REDIS_SOCKET KEYS
 
 Prints the filter's error rate. Then, for each contender that a line of its input names, it prints
-the nanoseconds that a lookup takes, with the loop around it. Each pass has keys of its own.
+the nanoseconds that a lookup takes, with the loop around it. Each pass has keys of its own, and
+first warms the contender's caches with others.
 """
 
 import gc
@@ -42,8 +43,10 @@ def time_pass(
     """A str keeps its hash once that has been taken. A key from a request has none yet."""
     numbers = [random.randrange(10 * stored) for _ in range(lookups)]
     keys = list(map(sku, numbers))
+    warming = [sku(random.randrange(10 * stored)) for _ in range(2 * lookups)]
     if are_hashed:
         hash(tuple(keys))
+    look_up(warming)
     began = time.perf_counter_ns()
     found = look_up(keys)
     took = time.perf_counter_ns() - began
