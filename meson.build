@@ -23,7 +23,10 @@ if get_option('wheel')
   subdir('bindings/python')
   subdir_done()
 endif
-subdir('tools')
+has_tool = get_option('tool').allowed()
+if has_tool
+  subdir('tools')
+endif
 
 # Folders under tests/ that pytest runs. Each binding that is built adds its own.
 end_to_end_tests = ['tool', 'fleet', 'follow', 'import']
@@ -31,6 +34,8 @@ subdir('bindings/php')
 subdir('bindings/nginx')
 subdir('bindings/lua')
 subdir('bindings/python')
-subdir('packaging')
-subdir('bench')
+if has_tool
+  subdir('packaging')
+  subdir('bench')
+endif
 subdir('tests')

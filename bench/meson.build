@@ -1,5 +1,5 @@
 libbloom = cc.find_library('bloom', has_headers: 'bloom.h', required: get_option('bench'))
-if not libbloom.found()
+if not (libbloom.found() and libpq.found() and libmariadb.found())
   subdir_done()
 endif
 
@@ -39,7 +39,7 @@ executable('shmbloom-bench', driver_sources,
   link_with: driver_parts,
   dependencies: [
     shmbloom_dep, tool_support_dep, libbloom, libm, xxhash,
-    dependency('libmariadb', include_type: 'system'), dependency('libpq', include_type: 'system'),
+    libmariadb, libpq,
     dependency('hiredis', include_type: 'system'), dependency('threads'),
   ],
 )

@@ -15,11 +15,13 @@ install_data('completion.sh', rename: 'shmbloom', install_dir: datadir / 'bash-c
 # The sample stays out of /etc, where installing again would overwrite the operator's file.
 install_data('shmbloom.conf', 'prometheus/alerts.yml', install_dir: datadir / 'shmbloom')
 
-configure_file(
-  input: 'systemd/shmbloom.service.in',
-  output: 'shmbloom.service',
-  configuration: {'bindir': get_option('prefix') / get_option('bindir')},
-  install_dir: 'lib/systemd/system',
-)
+if libsystemd.found()
+  configure_file(
+    input: 'systemd/shmbloom.service.in',
+    output: 'shmbloom.service',
+    configuration: {'bindir': get_option('prefix') / get_option('bindir')},
+    install_dir: 'lib/systemd/system',
+  )
+endif
 
 end_to_end_tests += ['operations', 'packages']

@@ -57,7 +57,14 @@ foreach suite : suites
   )
 endforeach
 
-subdir('fuzz')
+# Every other suite runs the tool.
+if not has_tool
+  subdir_done()
+endif
+
+if libpq.found() and libmariadb.found()
+  subdir('fuzz')
+endif
 subdir('week')
 
 subdir('soak')

@@ -1,6 +1,28 @@
 jansson = dependency('jansson')
 tool_include = include_directories('.')
 
+libpq = dependency('libpq', include_type: 'system', required: get_option('postgres'))
+libmariadb = dependency('libmariadb', include_type: 'system', required: get_option('mysql'))
+libsystemd = dependency('libsystemd', required: get_option('systemd'))
+# hiredis has TLS from 1.0, as a library of its own.
+hiredis_ssl = dependency(get_option('redis_tls') ? 'hiredis_ssl' : '', required: false)
+optional_deps = []
+command_args = []
+foreach macro, library : {
+  'HAVE_POSTGRES': libpq,
+  'HAVE_MYSQL': libmariadb,
+  'HAVE_SYSTEMD': libsystemd,
+  'HAVE_HIREDIS_SSL': hiredis_ssl,
+}
+  if library.found()
+    optional_deps += library
+    command_args += '-D' + macro
+  endif
+endforeach
+if hiredis_ssl.found()
+  optional_deps += dependency('openssl')
+endif
+
 # Each folder may include only itself and those before it.
 tool_layers = [
   'common', 'input', 'options', 'database', 'postgres', 'mysql', 'collate', 'state', 'ops', 'follow',
@@ -21,19 +43,13 @@ tool_support = static_library('tool-support', support_sources,
 )
 tool_support_dep = declare_dependency(link_with: tool_support, include_directories: tool_include)
 
-# hiredis has TLS from 1.0, as a library of its own.
-hiredis_ssl = dependency('hiredis_ssl', required: false)
-openssl = hiredis_ssl.found() ? dependency('openssl') : []
 command_deps = [
-  tool_support_dep, jansson, libm, hiredis_ssl, openssl, xxhash,
-  dependency('hiredis', include_type: 'system'), dependency('libsystemd'),
-  dependency('libmariadb', include_type: 'system'), dependency('liburiparser'), dependency('libzstd'),
+  tool_support_dep, jansson, libm, xxhash, optional_deps,
+  dependency('hiredis', include_type: 'system'),
   dependency('zlib'),
   dependency('liblzf', include_type: 'system'),
-  dependency('libpq', include_type: 'system'),
   dependency('libevent_core'), dependency('popt'), dependency('threads'),
 ]
-command_args = hiredis_ssl.found() ? ['-DHAVE_HIREDIS_SSL'] : []
 commands = static_library('commands', command_sources, faulting_sources,
   c_args: command_args,
   include_directories: public_include,
@@ -41,6 +57,8 @@ commands = static_library('commands', command_sources, faulting_sources,
 )
 shmbloom_tool = executable('shmbloom', 'cli/main.c',
   link_with: commands,
+  # musl gives a thread 128 KiB of stack, unless the program asks for more.
+  link_args: '-Wl,-z,stack-size=8388608',
   dependencies: [static_shmbloom_dep, command_deps],
   install: true,
 )

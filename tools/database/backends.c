@@ -6,21 +6,38 @@
 
 #define DEFAULT_PUBLICATION "shmbloom"
 
+#ifdef HAVE_POSTGRES
+#define POSTGRES_BACKEND (&postgres_backend)
+#else
+#define POSTGRES_BACKEND NULL
+#endif
+
+#ifdef HAVE_MYSQL
+#define MYSQL_BACKEND (&mysql_backend)
+#else
+#define MYSQL_BACKEND NULL
+#endif
+
 static const struct {
     const char *scheme;
+    const char *build_option;
     const struct backend *backend;
 } backends[] = {
-    {"postgresql://", &postgres_backend},
-    {"postgres://", &postgres_backend},
-    {"mysql://", &mysql_backend},
-    {"mariadb://", &mysql_backend},
+    {"postgresql://", "postgres", POSTGRES_BACKEND},
+    {"postgres://", "postgres", POSTGRES_BACKEND},
+    {"mysql://", "mysql", MYSQL_BACKEND},
+    {"mariadb://", "mysql", MYSQL_BACKEND},
 };
 
 const struct backend *backend_of_url(const char *url)
 {
     for (size_t i = 0; i < sizeof backends / sizeof backends[0]; i++)
-        if (strncmp(url, backends[i].scheme, strlen(backends[i].scheme)) == 0)
+        if (strncmp(url, backends[i].scheme, strlen(backends[i].scheme)) == 0) {
+            if (!backends[i].backend)
+                complain("this build cannot read %s.\nBuild with -D%s=enabled.", backends[i].scheme,
+                         backends[i].build_option);
             return backends[i].backend;
+        }
     complain("the database's URL must start with postgresql:// or mysql://");
     return NULL;
 }
