@@ -183,7 +183,7 @@ static int describe(struct shmbloom_info *info, const struct segment *segment, u
         .journal_reach_ms = floor_ms > 0 ? (int64_t)clock_age_ms(floor_ms) : -1,
         .owner = status.st_uid,
         .group = status.st_gid,
-        .mode = status.st_mode & ALLPERMS,
+        .mode = status.st_mode & ~(mode_t)S_IFMT,
         .rebuilds = state.rebuilds,
         .last_rebuild.age_ms = state.rebuilds ? clock_age_ms(state.last.finished_ms) : 0,
         .last_rebuild.took_ms = state.last.took_ms,

@@ -13,8 +13,10 @@
 #include "os/process.h"
 #include "segment/state.h"
 
-#include <sys/single_threaded.h>
 #include <urcu/urcu-bp.h>
+#ifdef __GLIBC__
+#include <sys/single_threaded.h>
+#endif
 
 /* What keeps one writer off the cache lines of the others. It is good for one view. */
 struct writer {
@@ -129,7 +131,11 @@ HOT_INLINE bool view_held(const struct view *view)
 /* Decide this once for each operation, and pass it to both calls below. */
 HOT_INLINE bool view_has_threads(void)
 {
+#ifdef __GLIBC__
     return !__libc_single_threaded;
+#else
+    return true; /* musl does not tell */
+#endif
 }
 
 HOT_INLINE struct view *view_acquire(struct shmbloom *filter, bool threads)

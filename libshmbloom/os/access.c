@@ -73,6 +73,19 @@ int access_resolve(struct access *access, const struct shmbloom_options *options
     return error;
 }
 
+#ifndef __GLIBC__
+static bool group_member(gid_t group)
+{
+    int count = getgroups(0, NULL);
+    gid_t *groups = count > 0 ? calloc((size_t)count, sizeof *groups) : NULL;
+    count = groups ? getgroups(count, groups) : 0;
+    while (count > 0 && groups[count - 1] != group)
+        count--;
+    free(groups);
+    return count > 0;
+}
+#endif
+
 int access_verify_owner(const struct access *access, int fd)
 {
     struct stat status;
@@ -93,7 +106,7 @@ int access_apply(const struct access *access, int fd)
     gid_t group = access->group == status.st_gid ? (gid_t)-1 : access->group;
     if ((owner != (uid_t)-1 || group != (gid_t)-1) && fchown(fd, owner, group) != 0)
         return error_meaning(EPERM, SHMBLOOM_E_NOT_PERMITTED);
-    if (access->mode && access->mode != (status.st_mode & ALLPERMS) && fchmod(fd, access->mode))
+    if (access->mode && access->mode != (status.st_mode & ~(mode_t)S_IFMT) && fchmod(fd, access->mode))
         return error_meaning(EPERM, SHMBLOOM_E_NOT_PERMITTED);
     if (geteuid() == 0)
         fsetxattr(fd, VOUCHED, "1", 1, 0);

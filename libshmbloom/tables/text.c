@@ -133,6 +133,11 @@ int shmbloom_system_errno(int error)
     return is_systems ? SHMBLOOM_SYSTEM_ERROR(0) - error : 0;
 }
 
+/* musl's own texts are constant, so any thread may ask for them. */
+#ifndef __GLIBC__
+#define strerrordesc_np strerror
+#endif
+
 const char *shmbloom_strerror(int error)
 {
     const struct meaning *meaning = meaning_of(error);

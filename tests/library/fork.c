@@ -109,7 +109,8 @@ END_TEST
 
 static int work_as_daemon(void)
 {
-    closefrom(3);
+    for (int fd = STDERR_FILENO + 1; fd < FD_SETSIZE; fd++)
+        close(fd);
     int own = open("/dev/null", O_RDONLY);
     raise(SIGSTOP);
     require(count_answers(0, 10000, SHMBLOOM_MAYBE) == 10000);

@@ -12,7 +12,7 @@
 #define NOBODY_UID 65534
 
 /* A file hides those of its name in later folders. */
-#define MAIN_FILES "/{etc,run,usr/local/lib,usr/lib}/systemd/logind.conf"
+static const char *const folders[] = {"/etc", "/run", "/usr/local/lib", "/usr/lib"};
 
 static void read_file(const char *path, bool *removes)
 {
@@ -28,13 +28,18 @@ static void read_file(const char *path, bool *removes)
     fclose(ini.file);
 }
 
+static const char *name_of(const char *path)
+{
+    return strrchr(path, '/') + 1;
+}
+
 /* The first file with the least name after `previous`, or NULL. */
 static const char *next_file(const glob_t *files, const char *previous)
 {
     const char *next = NULL;
     for (size_t i = 0; i < files->gl_pathc; i++) {
-        const char *name = basename(files->gl_pathv[i]);
-        if (strcmp(name, basename(previous)) > 0 && (!next || strcmp(name, basename(next)) < 0))
+        const char *name = name_of(files->gl_pathv[i]);
+        if (strcmp(name, name_of(previous)) > 0 && (!next || strcmp(name, name_of(next)) < 0))
             next = files->gl_pathv[i];
     }
     return next;
@@ -42,10 +47,13 @@ static const char *next_file(const glob_t *files, const char *previous)
 
 static void read_files(const char *pattern, bool *removes)
 {
-    glob_t files;
-    if (glob(pattern, GLOB_BRACE, NULL, &files) != 0)
-        return;
-    for (const char *path = ""; (path = next_file(&files, path));)
+    glob_t files = {0};
+    for (size_t i = 0; i < sizeof folders / sizeof folders[0]; i++) {
+        char whole[64];
+        snprintf(whole, sizeof whole, "%s/systemd/%s", folders[i], pattern);
+        glob(whole, i ? GLOB_APPEND : 0, NULL, &files);
+    }
+    for (const char *path = "/"; (path = next_file(&files, path));)
         read_file(path, removes);
     globfree(&files);
 }
@@ -57,7 +65,7 @@ bool logind_removes_ipc_of(uid_t user)
          access("/lib/systemd/systemd-logind", F_OK) != 0))
         return false;
     bool removes = true;
-    read_files(MAIN_FILES, &removes);
-    read_files(MAIN_FILES ".d/*.conf", &removes);
+    read_files("logind.conf", &removes);
+    read_files("logind.conf.d/*.conf", &removes);
     return removes;
 }

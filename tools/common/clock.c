@@ -26,3 +26,12 @@ struct timespec monotonic_after_ms(int64_t ms)
     int64_t ns = now.tv_nsec + ms % 1000 * 1000000;
     return (struct timespec){now.tv_sec + ms / 1000 + ns / 1000000000, ns % 1000000000};
 }
+
+void monotonic_cond_init(pthread_cond_t *condition)
+{
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(condition, &attributes);
+    pthread_condattr_destroy(&attributes);
+}

@@ -135,6 +135,28 @@ static time_t from_local(struct tm fields)
                                                                                         : guess;
 }
 
+/* Z, +HH, +HHMM or +HH:MM. Returns what follows, or NULL. musl's strptime() has no %z. */
+static const char *zone_offset(const char *text, long *seconds)
+{
+    text += strspn(text, " ");
+    if (*text == 'Z')
+        return text + 1;
+    if ((*text != '+' && *text != '-') || strspn(text + 1, DIGITS) < 2)
+        return NULL;
+    long hours = (text[1] - '0') * 10 + text[2] - '0';
+    long minutes = 0;
+    const char *rest = text + 3;
+    if (*rest) {
+        rest += *rest == ':';
+        if (strspn(rest, DIGITS) != 2)
+            return NULL;
+        minutes = (rest[0] - '0') * 10 + rest[1] - '0';
+        rest += 2;
+    }
+    *seconds = (*text == '-' ? -60 : 60) * (hours * 60 + minutes);
+    return hours <= 24 && minutes < 60 ? rest : NULL;
+}
+
 static bool calendar_time(const char *text, int64_t *ms)
 {
     struct tm fields = {0};
@@ -147,7 +169,7 @@ static bool calendar_time(const char *text, int64_t *ms)
         rest += 1 + strspn(rest + 1, DIGITS);
     bool local = rest && !*rest;
     if (rest && *rest)
-        rest = strcmp(rest, " UTC") == 0 ? "" : strptime(rest, " %z", &fields);
+        rest = strcmp(rest, " UTC") == 0 ? "" : zone_offset(rest, &fields.tm_gmtoff);
 
     struct tm as_utc = fields;
     time_t seconds = timegm(&as_utc);

@@ -18,3 +18,10 @@ void stop_catch_signals(void)
     if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* not nohup */
         sigaction(SIGHUP, &action, NULL);
 }
+
+const char *stop_signal_name(void)
+{
+    if (stop_signal == SIGINT)
+        return "SIGINT";
+    return stop_signal == SIGHUP ? "SIGHUP" : "SIGTERM";
+}

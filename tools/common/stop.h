@@ -10,4 +10,7 @@ extern volatile sig_atomic_t stop_signal;
 /* From now on SIGINT, SIGTERM and SIGHUP set `stop_signal` rather than end the process. */
 void stop_catch_signals(void);
 
+/* Of that signal, such as "SIGINT". */
+const char *stop_signal_name(void);
+
 #endif

@@ -1,8 +1,9 @@
 #include "database/patrol.h"
 
+#include "common/clock.h"
+
 #include <errno.h>
 #include <pthread.h>
-#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +13,9 @@ struct patrol {
     bool (*check)(void *context, struct problem *problem);
     void *context;
     pthread_t thread;
-    sem_t stop;
+    pthread_mutex_t mutex;
+    pthread_cond_t has_stopped;
+    bool is_stopped; /* under the mutex */
     struct problem problem; /* the thread's own until it sets `has_failed` */
     atomic_bool has_failed;
 };
@@ -20,13 +23,14 @@ struct patrol {
 /* False if the patrol has been stopped. */
 static bool rest(struct patrol *patrol)
 {
-    struct timespec until;
-    clock_gettime(CLOCK_MONOTONIC, &until);
-    until.tv_sec += PATROL_EVERY_S;
-    while (sem_clockwait(&patrol->stop, CLOCK_MONOTONIC, &until) != 0)
-        if (errno != EINTR)
-            return true;
-    return false;
+    struct timespec until = monotonic_after_ms(PATROL_EVERY_S * INT64_C(1000));
+    pthread_mutex_lock(&patrol->mutex);
+    while (!patrol->is_stopped &&
+           pthread_cond_timedwait(&patrol->has_stopped, &patrol->mutex, &until) == 0)
+        continue;
+    bool goes_on = !patrol->is_stopped;
+    pthread_mutex_unlock(&patrol->mutex);
+    return goes_on;
 }
 
 static void *run(void *context)
@@ -43,8 +47,8 @@ struct patrol *patrol_start(bool (*check)(void *context, struct problem *problem
     struct patrol *patrol = malloc(sizeof *patrol);
     int error = ENOMEM;
     if (patrol) {
-        *patrol = (struct patrol){check, context};
-        sem_init(&patrol->stop, 0, 0);
+        *patrol = (struct patrol){check, context, .mutex = PTHREAD_MUTEX_INITIALIZER};
+        monotonic_cond_init(&patrol->has_stopped);
         error = pthread_create(&patrol->thread, NULL, run, patrol);
     }
     if (!error)
@@ -66,8 +70,11 @@ void patrol_stop(struct patrol *patrol)
 {
     if (!patrol)
         return;
-    sem_post(&patrol->stop);
+    pthread_mutex_lock(&patrol->mutex);
+    patrol->is_stopped = true;
+    pthread_cond_signal(&patrol->has_stopped);
+    pthread_mutex_unlock(&patrol->mutex);
     pthread_join(patrol->thread, NULL);
-    sem_destroy(&patrol->stop);
+    pthread_cond_destroy(&patrol->has_stopped);
     free(patrol);
 }

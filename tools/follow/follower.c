@@ -66,9 +66,9 @@ static struct group *new_group(const struct options *options, size_t room)
     *group = (struct group){
         .sessions = {backend_of_url(options->database.url), database_address_of(&options->database),
                      PTHREAD_MUTEX_INITIALIZER},
-        .has_stopped = PTHREAD_COND_INITIALIZER,
         .filters = (struct followed **)calloc(room, sizeof(struct followed *)),
     };
+    monotonic_cond_init(&group->has_stopped);
     if (group->filters)
         return group;
     free(group);

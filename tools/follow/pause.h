@@ -9,7 +9,7 @@
  * long. It is partly random, so that the hosts of one database do not all come back at once. */
 int64_t pause_ms(unsigned earlier_failures, int64_t wasted_ms);
 
-/* pthread_cond_wait(), for this long at most. */
+/* pthread_cond_wait(), for this long at most. The condition is of monotonic_cond_init(). */
 void pause_on(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t ms);
 
 #endif

@@ -321,8 +321,8 @@ struct session_outcome session_run(struct sessions *sessions, struct followed *c
         .count = count,
         .question_lock = PTHREAD_MUTEX_INITIALIZER,
         .has_read = PTHREAD_COND_INITIALIZER,
-        .has_ended = PTHREAD_COND_INITIALIZER,
     };
+    monotonic_cond_init(&session.has_ended);
     struct column_name *names = calloc(count, sizeof *names);
     struct column_type *types = calloc(count, sizeof *types);
     if (session.members && names && types) {

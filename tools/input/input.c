@@ -19,15 +19,10 @@
 #define LONGEST_SILENCE_MS (INT64_C(30) * 60 * 1000)
 
 /* Never 0, which would mean "now" or "not known". */
-static int64_t ms_of(struct statx_timestamp time)
+static int64_t ms_of(struct timespec time)
 {
     int64_t ms = time.tv_sec * 1000 + time.tv_nsec / 1000000;
     return ms ? ms : -1;
-}
-
-static bool examine(int fd, struct statx *status)
-{
-    return statx(fd, "", AT_EMPTY_PATH, STATX_BASIC_STATS, status) == 0;
 }
 
 static bool open_file(struct input *input, const char *path)
@@ -37,15 +32,15 @@ static bool open_file(struct input *input, const char *path)
     /* O_NONBLOCK, so that the wait for a FIFO's writer obeys the timeout too. */
     input->fd = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)
                          : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    struct statx status;
-    if (input->fd < 0 || !examine(input->fd, &status))
+    struct stat status;
+    if (input->fd < 0 || fstat(input->fd, &status) != 0)
         return complain("cannot open %s: %s.", input->label.text, strerror(errno));
-    if (S_ISDIR(status.stx_mode))
+    if (S_ISDIR(status.st_mode))
         return complain("%s is a directory, not a file.", input->label.text);
-    if (S_ISREG(status.stx_mode)) {
+    if (S_ISREG(status.st_mode)) {
         input->is_file = true;
-        input->size_bytes = status.stx_size;
-        input->modified_ms = ms_of(status.stx_mtime);
+        input->size_bytes = (uint64_t)status.st_size;
+        input->modified_ms = ms_of(status.st_mtim);
         input->start = lseek(input->fd, 0, SEEK_CUR);
     }
     return true;
@@ -87,7 +82,7 @@ bool input_may_go_on(const struct input *input)
 {
     int64_t timeout_ms = input->options.timeout_ms;
     if (stop_signal)
-        return complain("interrupted by SIG%s.", sigabbrev_np(stop_signal));
+        return complain("interrupted by %s.", stop_signal_name());
     if (timeout_ms && monotonic_now_ms() - input->began_ms > timeout_ms)
         return complain("the source timed out: it had not finished after %s.\n"
                         "Raise --timeout if it needs longer.",
@@ -178,9 +173,9 @@ double input_share_read(const struct input *input)
 
 bool input_held_still(const struct input *input)
 {
-    struct statx status;
-    if (!input->is_file || (examine(input->fd, &status) && status.stx_size == input->size_bytes &&
-                            ms_of(status.stx_mtime) == input->modified_ms))
+    struct stat status;
+    if (!input->is_file || (fstat(input->fd, &status) == 0 && (uint64_t)status.st_size == input->size_bytes &&
+                            ms_of(status.st_mtim) == input->modified_ms))
         return true;
     return complain("%s changed while it was being read.\n"
                     "Wait until it is complete, or write it under another name and rename it.",

@@ -1,5 +1,6 @@
 #include "mysql/scan.h"
 
+#include "common/random.h"
 #include "mysql/keys.h"
 #include "mysql/lookout.h"
 
@@ -121,8 +122,7 @@ static bool pass_new_run(void *context, const struct shmbloom_key *keys, size_t 
 bool scan_logged(struct client *client, const struct key_column *column, keys_fn *take,
                  void *context, struct problem *problem)
 {
-    struct runs runs = {take, context};
-    arc4random_buf(&runs.seed, sizeof runs.seed);
+    struct runs runs = {take, context, .seed = random_number()};
     struct key_buffer buffer = {remember_run, &runs};
     bool is_scanned = scan_at("READ UNCOMMITTED", client, column, collect_run, &buffer, problem);
     if (runs.count)

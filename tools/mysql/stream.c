@@ -1,5 +1,7 @@
 #include "mysql/stream.h"
 
+#include "common/random.h"
+
 #include <mariadb_rpl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -42,7 +44,7 @@ bool tip_ask(struct tip *tip, struct client *client, struct problem *problem)
 
 uint32_t stream_random_id(void)
 {
-    return arc4random() | UINT32_C(1) << 31;
+    return (uint32_t)random_number() | UINT32_C(1) << 31;
 }
 
 bool stream_start(struct client *client, const struct tip *tip, uint32_t id,

@@ -121,8 +121,8 @@ struct database_log *pg_log_open(const struct database_address *address,
         .definitions = calloc(count, sizeof *log->definitions),
         .count = count,
         .interrupt_fd = eventfd(0, EFD_CLOEXEC),
-        .stream = PG_STREAM_INIT,
     };
+    pg_stream_init(&log->stream);
     if (!log->definitions || log->interrupt_fd < 0) {
         problem_set(problem, false, "cannot open the log: %s.", strerror(errno));
     } else if (start(log, problem)) {

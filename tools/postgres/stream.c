@@ -113,6 +113,12 @@ static bool start(struct pg_stream *stream, struct problem *problem)
                           stream->slot, (int)len, quoted));
 }
 
+void pg_stream_init(struct pg_stream *stream)
+{
+    *stream = (struct pg_stream){.wake_fd = -1, .mutex = PTHREAD_MUTEX_INITIALIZER};
+    monotonic_cond_init(&stream->has_moved);
+}
+
 bool pg_stream_open(struct pg_stream *stream, struct pg_connection *control,
                     struct problem *problem)
 {
@@ -282,7 +288,7 @@ bool pg_stream_want(struct pg_stream *stream, uint64_t position, int64_t patienc
     struct timespec until = monotonic_after_ms(patience_ms);
     pthread_mutex_lock(&stream->mutex);
     while (patience_ms && stream->reached < position &&
-           pthread_cond_clockwait(&stream->has_moved, &stream->mutex, CLOCK_MONOTONIC, &until) == 0)
+           pthread_cond_timedwait(&stream->has_moved, &stream->mutex, &until) == 0)
         continue;
     pthread_mutex_unlock(&stream->mutex);
     return stream->reached >= position;

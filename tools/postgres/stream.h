@@ -17,11 +17,8 @@ struct pg_stream {
     _Atomic uint64_t reached; /* written under the mutex */
 };
 
-/* Set it to this first, so that it can be closed. */
-#define PG_STREAM_INIT                                                                           \
-    {                                                                                            \
-        .wake_fd = -1, .mutex = PTHREAD_MUTEX_INITIALIZER, .has_moved = PTHREAD_COND_INITIALIZER \
-    }
+/* Call this first, so that it can be closed. */
+void pg_stream_init(struct pg_stream *stream);
 
 /* Start at the log's end, on the server of `control`. The server first waits for every transaction
  * that has written something, so none that began before this call is in the stream. */
