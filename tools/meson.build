@@ -3,6 +3,7 @@ tool_include = include_directories('.')
 
 libpq = dependency('libpq', include_type: 'system', required: get_option('postgres'))
 libmariadb = dependency('libmariadb', include_type: 'system', required: get_option('mysql'))
+libevent_http = dependency('libevent_extra', required: get_option('http'))
 libsystemd = dependency('libsystemd', required: get_option('systemd'))
 # hiredis has TLS from 1.0, as a library of its own.
 hiredis_ssl = dependency(get_option('redis_tls') ? 'hiredis_ssl' : '', required: false)
@@ -11,6 +12,7 @@ command_args = []
 foreach macro, library : {
   'HAVE_POSTGRES': libpq,
   'HAVE_MYSQL': libmariadb,
+  'HAVE_HTTP': libevent_http,
   'HAVE_SYSTEMD': libsystemd,
   'HAVE_HIREDIS_SSL': hiredis_ssl,
 }

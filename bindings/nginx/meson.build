@@ -21,7 +21,7 @@ foreach folder : [
 endforeach
 
 shared_module('ngx_http_shmbloom_module',
-  'exports.c', 'ngx_http_shmbloom_filters.c', 'ngx_http_shmbloom_guard.c',
+  'exports.c', 'ngx_http_shmbloom_counts.c', 'ngx_http_shmbloom_filters.c', 'ngx_http_shmbloom_guard.c',
   'ngx_http_shmbloom_key.c', 'ngx_http_shmbloom_lookup.c', 'ngx_http_shmbloom_module.c',
   'ngx_http_shmbloom_variable.c', 'ngx_http_shmbloom_waiters.c',
   nginx_headers,

@@ -3,6 +3,9 @@
  * need not log, and so that an idle worker frees the memory of a filter that was deleted. */
 #include "ngx_http_shmbloom_filters.h"
 
+#include "ngx_http_shmbloom_counts.h"
+#include "ngx_http_shmbloom_module.h"
+
 #include <ngx_event.h>
 #include <shmbloom_tables.h>
 
@@ -11,6 +14,7 @@
 struct filter {
     const char *name;
     struct shmbloom *handle;
+    struct ngx_http_shmbloom_counts *counts;
     int status; /* these two: as last logged */
     uint64_t identity;
 };
@@ -74,6 +78,24 @@ struct shmbloom *ngx_http_shmbloom_open(ngx_conf_t *cf, ngx_array_t *filters, co
         return NULL;
     *filter = (struct filter){.name = text};
     return attach(cf, filter);
+}
+
+void ngx_http_shmbloom_start_counting(ngx_cycle_t *cycle, ngx_array_t *filters)
+{
+    struct filter *all = filters->elts;
+    for (ngx_uint_t i = 0; i < filters->nelts; i++)
+        all[i].counts = ngx_http_shmbloom_open_counts(cycle, all[i].name);
+}
+
+void ngx_http_shmbloom_note_answer(ngx_http_request_t *r, const struct shmbloom *handle,
+                                   unsigned answer)
+{
+    const struct ngx_http_shmbloom_conf *conf =
+        ngx_http_get_module_main_conf(r, ngx_http_shmbloom_module);
+    const struct filter *all = conf->filters.elts;
+    for (ngx_uint_t i = 0; i < conf->filters.nelts; i++)
+        if (all[i].handle == handle)
+            ngx_http_shmbloom_count(r, all[i].counts, answer);
 }
 
 static void log_unusable(ngx_log_t *log, const char *name, int status)

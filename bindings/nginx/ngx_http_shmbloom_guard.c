@@ -3,6 +3,7 @@
  * has not logged in. nginx runs a phase's handlers last to first, so it precedes `try_files`. */
 #include "ngx_http_shmbloom_guard.h"
 
+#include "ngx_http_shmbloom_filters.h"
 #include "ngx_http_shmbloom_waiters.h"
 
 /* A request whose miss has to be confirmed. */
@@ -14,10 +15,11 @@ struct parked {
 /* Returns what a phase's handler does: a status, or NGX_DECLINED to let the request go on. */
 static ngx_int_t judge(ngx_http_request_t *r, unsigned answer)
 {
-    if (answer != SHMBLOOM_ABSENT)
-        return NGX_DECLINED;
     const struct ngx_http_shmbloom_guard *guard =
         ngx_http_get_module_loc_conf(r, ngx_http_shmbloom_module);
+    ngx_http_shmbloom_note_answer(r, guard->filter, answer);
+    if (answer != SHMBLOOM_ABSENT)
+        return NGX_DECLINED;
     /* The key may exist a moment later. */
     ngx_table_elt_t *header = ngx_list_push(&r->headers_out.headers);
     if (!header)
@@ -72,7 +74,7 @@ static ngx_int_t park(ngx_http_request_t *r, const struct ngx_http_shmbloom_look
     cleanup->handler = abandon;
     cleanup->data = parked;
     if (!ngx_http_shmbloom_wait(&parked->waiter))
-        return NGX_DECLINED;
+        return judge(r, SHMBLOOM_UNKNOWN);
     r->read_event_handler = ngx_http_test_reading;
     r->write_event_handler = stay_parked;
     return NGX_AGAIN;

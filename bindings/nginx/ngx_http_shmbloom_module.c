@@ -102,6 +102,15 @@ static void *create_conf(ngx_conf_t *cf)
     return conf && ngx_http_shmbloom_init_filters(cf, &conf->filters) == NGX_OK ? conf : NULL;
 }
 
+static ngx_int_t start_cycle(ngx_cycle_t *cycle)
+{
+    struct ngx_http_shmbloom_conf *conf =
+        ngx_http_cycle_get_module_main_conf(cycle, ngx_http_shmbloom_module);
+    if (conf && !ngx_test_config)
+        ngx_http_shmbloom_start_counting(cycle, &conf->filters);
+    return NGX_OK;
+}
+
 static ngx_int_t start_process(ngx_cycle_t *cycle)
 {
     struct ngx_http_shmbloom_conf *conf =
@@ -139,6 +148,7 @@ ngx_module_t ngx_http_shmbloom_module = {
     .ctx = &http_hooks,
     .commands = commands,
     .type = NGX_HTTP_MODULE,
+    .init_module = start_cycle,
     .init_process = start_process,
     .exit_process = ngx_http_shmbloom_close_timer,
 };

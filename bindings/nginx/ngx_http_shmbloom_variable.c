@@ -6,6 +6,7 @@
  * buffer. Hence the memo, which repeats an answer for the same key within one step of a request. */
 #include "ngx_http_shmbloom_variable.h"
 
+#include "ngx_http_shmbloom_filters.h"
 #include "ngx_http_shmbloom_guard.h"
 #include "ngx_http_shmbloom_lookup.h"
 
@@ -79,6 +80,7 @@ static enum shmbloom_answer look_up(ngx_http_request_t *r,
         memo->key = key;
         memo->step = step;
         memo->answer = ask(r, variable, key);
+        ngx_http_shmbloom_note_answer(r, variable->filter, memo->answer);
     }
     return memo->answer;
 }

@@ -15,6 +15,10 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
+/** The nginx module counts its answers for the filter NAME in the file of this prefix and NAME: a
+ *  uint64_t for each enum shmbloom_answer. */
+#define SHMBLOOM_NGINX_COUNTS_PREFIX "/dev/shm/shmbloom-nginx."
+
 /** Whose names to use: for a window's length, window_ms, --window or windowSeconds. */
 enum shmbloom_spelling {
     SHMBLOOM_SPELL_C = 0, /**< The members of the structs. Lua uses these too. */

@@ -62,6 +62,6 @@ def test_the_manual_lists_every_key(tool, manual):
     table = manual.split("| Key |")[1].split("\n\n")[0]
     listed = set(re.findall(r"`([a-z-]+)`", "".join(re.findall(r"\n\|[^|]*", table))))
     serves_own = {"source", "rebuild-every", "snapshot", "save-every", "redis"}
-    serves_own |= {"load", "state-dir", "follow"}
+    serves_own |= {"load", "state-dir", "follow", "http"}
     commands_own = {"as-of", "like", "if-missing", "enable", "config", "quiet", "help"}
     assert listed == options - commands_own | serves_own

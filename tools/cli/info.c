@@ -1,6 +1,4 @@
 /* shmbloom info, and shmbloom list */
-#include "cli/info.h"
-
 #include "cli/commands.h"
 #include "cli/following.h"
 #include "common/human.h"
@@ -16,19 +14,6 @@
 #include <string.h>
 
 #define BAR_CELLS 24
-
-int info_fields(const char *name, enum shmbloom_listing listing, struct shmbloom_field **fields,
-                struct shmbloom_info *info)
-{
-    struct shmbloom *filter;
-    *fields = NULL;
-    int error = shmbloom_open(&filter, name, SHMBLOOM_READ_ONLY);
-    if (error < 0)
-        return error;
-    int count = shmbloom_describe(filter, listing, fields, info);
-    shmbloom_close(filter);
-    return count;
-}
 
 static json_t *field_json(const struct shmbloom_field *field)
 {
@@ -72,7 +57,7 @@ static int info_json(json_t **out, const char *name)
     struct shmbloom_field *fields;
     struct shmbloom_info info;
     *out = json_pack("{ss}", "name", name);
-    int count = info_fields(name, SHMBLOOM_LIST_JSON, &fields, &info);
+    int count = fetch_fields(name, SHMBLOOM_LIST_JSON, &fields, &info);
     int error = count < 0 ? count : add_fields(*out, fields, count);
     shmbloom_fields_free(fields);
     if (error)

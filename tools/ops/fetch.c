@@ -20,6 +20,19 @@ int fetch_follow_info(const char *name, struct shmbloom_follow_info *info)
     return error;
 }
 
+int fetch_fields(const char *name, enum shmbloom_listing listing, struct shmbloom_field **fields,
+                struct shmbloom_info *info)
+{
+    struct shmbloom *filter;
+    *fields = NULL;
+    int error = shmbloom_open(&filter, name, SHMBLOOM_READ_ONLY);
+    if (error < 0)
+        return error;
+    int count = shmbloom_describe(filter, listing, fields, info);
+    shmbloom_close(filter);
+    return count;
+}
+
 int fetch_missed_examples(const char *name,
                           char examples[SHMBLOOM_MISSED_EXAMPLES][SHMBLOOM_MISSED_EXAMPLE_BYTES])
 {

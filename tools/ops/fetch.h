@@ -2,11 +2,15 @@
 #ifndef TOOL_FETCH_H
 #define TOOL_FETCH_H
 
-#include <shmbloom.h>
+#include <shmbloom_tables.h>
 
 /* These need only read access, and return as shmbloom_open(). */
 int fetch_info(const char *name, struct shmbloom_info *info);
 int fetch_follow_info(const char *name, struct shmbloom_follow_info *info);
+
+/* As shmbloom_describe(). */
+int fetch_fields(const char *name, enum shmbloom_listing listing, struct shmbloom_field **fields,
+                 struct shmbloom_info *info);
 
 /* As shmbloom_missed_examples(), but none after an error. */
 int fetch_missed_examples(const char *name,

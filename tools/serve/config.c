@@ -28,6 +28,7 @@ struct parser {
     bool is_unreadable;    /* nothing in the file can be trusted */
     bool is_skipping;      /* the rest of a section that has a mistake */
     struct options shared; /* what comes before any section */
+    struct http_address http;
     struct section *first;
     struct section *last;
 };
@@ -93,6 +94,15 @@ static bool set_option(struct options *options, const struct option *option, str
     return suits_serve(option->name, ini->value) && options_set(options, option, ini->value);
 }
 
+/* A mistake here costs no section. */
+static void take_http(struct parser *parser)
+{
+    ini_unquote(&parser->ini);
+    if (parser->last)
+        complain("http is for the whole file, so it goes before any [NAME].");
+    parser->mistakes += parser->last || !http_address_parse(&parser->http, parser->ini.value);
+}
+
 static bool take_entry(struct parser *parser)
 {
     const char *key = parser->ini.name;
@@ -122,6 +132,8 @@ static void take_line(struct parser *parser, enum ini_line line)
         parser->is_skipping = !(line == INI_HEADING ? begin_section(parser, parser->ini.name)
                                                     : complain("%s", parser->ini.problem));
         parser->mistakes += parser->is_skipping;
+    } else if (line == INI_ENTRY && strcmp(parser->ini.name, "http") == 0) {
+        take_http(parser);
     } else if (!parser->is_skipping &&
                !(line == INI_ENTRY ? take_entry(parser) : complain("%s", parser->ini.problem))) {
         note_mistake(parser);
@@ -296,7 +308,7 @@ struct config config_parse(FILE *file, const char *label)
     }
     message_set_context("");
     options_free(&parser.shared);
-    return (struct config){filter_sections(parser.first, is_sound, NULL), parser.mistakes};
+    return (struct config){filter_sections(parser.first, is_sound, NULL), parser.mistakes, .http = parser.http};
 }
 
 static FILE *open_if_trusted(const char *path)

@@ -3,6 +3,7 @@
 #define SERVE_CONFIG_H
 
 #include "options/options.h"
+#include "serve/http_address.h"
 
 #include <limits.h>
 
@@ -21,6 +22,7 @@ struct section {
 struct config {
     struct section *sections; /* those without a mistake; a file may have none */
     unsigned mistakes;        /* each has been named, with its line */
+    struct http_address http;
 };
 
 struct config config_read(const char *path);

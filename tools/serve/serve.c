@@ -2,6 +2,7 @@
 #include "serve/serve.h"
 
 #include "serve/change.h"
+#include "serve/http.h"
 #include "serve/service.h"
 
 #include <signal.h>
@@ -31,6 +32,7 @@ struct service {
 struct server {
     struct section *sections;
     struct service *services;
+    struct http http;
 };
 
 static struct section *find_section(struct section *sections, const char *name)
@@ -146,6 +148,8 @@ static bool start(struct server *server, struct config config)
         serves_some |= service->type->is_serving(service->state);
     if (serves_some && config.mistakes)
         complain("the sections that have a mistake are not served; the others are.");
+    if (serves_some)
+        http_configure(&server->http, &config);
     return serves_some;
 }
 
@@ -156,6 +160,7 @@ static void reload(struct server *server, const char *path)
     struct config config = config_read(path);
     if (check(config, server->sections)) {
         serve_sections(server, config.sections);
+        http_configure(&server->http, &config);
         printf("Reloaded %s.\n", shown(path).text);
     } else {
         config_free(config.sections);
@@ -203,6 +208,7 @@ static bool supervise(const char *path, struct section *sections)
             reload(&server, path);
         for (const struct service *service = server.services; service; service = service->next)
             service->type->step(service->state);
+        http_step(&server.http);
         number = sigtimedwait(&signals, NULL, &(struct timespec){.tv_nsec = STEP_MS * 1000000L});
     }
     sd_notify(0, "STOPPING=1");
@@ -210,6 +216,7 @@ static bool supervise(const char *path, struct section *sections)
     for (const struct section *section = server.sections; section; section = section->next)
         if (section->options.listen.is_wanted)
             ok &= stop_services(&server, section, false);
+    http_stop(&server.http);
     for (const struct section *section = server.sections; section; section = section->next)
         ok &= stop_services(&server, section, false);
     config_free(server.sections);
