@@ -61,7 +61,7 @@ def test_light_commands_install_no_server(needs, command):
 
 
 def test_every_list_is_used(needs, source_dir):
-    commands = "test,bench,demo php,fuzz,prove,sanitize,cross,lint".split(",")
+    commands = "test,bench,demo php,fuzz,prove,sanitize,cross,systems,lint".split(",")
     used = set().union(*(needs(*command.split()) for command in commands))
     for path in (source_dir / "tools/dev.d/packages").rglob("*.txt"):
         lines = path.read_text().splitlines()

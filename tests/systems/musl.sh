@@ -1,0 +1,26 @@
+#!/usr/bin/env bash
+# Build against musl, and run with its loader. Debian has no other library for musl, so this links
+# Debian's static ones, and leaves out the parts of the tool that need more. Their sources are
+# compiled all the same.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+# shellcheck source=tests/systems/other_libc.sh
+. tests/systems/other_libc.sh
+
+build=$variants/musl
+root=$variants/musl-root
+
+# The headers and static libraries of everything but glibc.
+rm -rf "$root"
+mkdir -p "$root"
+tools/dev needs test library | grep -e '-dev$' | grep -vx libc6-dev |
+    xargs dpkg -L check libsubunit-dev linux-libc-dev | grep -E '^/usr/(include/.*\.h|lib/.*\.a)$' |
+    xargs cp --parents --preserve=timestamps -t "$root"
+archives=$root/usr/lib/x86_64-linux-gnu
+ln -s libyajl_s.a "$archives/libyajl.a"
+musl-gcc -O1 -fPIC -c tests/systems/glibc_names.c -o "$root/glibc_names.o"
+
+export CC=musl-gcc PKG_CONFIG_SYSROOT_DIR=$root
+export CFLAGS="-idirafter $root/usr/include -idirafter $root/usr/include/x86_64-linux-gnu"
+export LDFLAGS="-L$archives $root/glibc_names.o"
+build_and_test "$build" -D{postgres,mysql,systemd,http}=disabled -Dredis_tls=false

@@ -1,0 +1,15 @@
+# shellcheck shell=bash
+# For the scripts that build with another C library, and run on this kernel.
+# shellcheck source=tests/sanitize/variant.sh
+. tests/sanitize/variant.sh
+
+# build_and_test FOLDER MESON_OPTION...
+build_and_test() {
+    configure_variant "$@" -Ddebug=false -Dwerror=true
+    build_variant "$1" tests/library-tests tools/shmbloom tools/dev.d/demo/shmbloom-demo
+    meson test -C "$1" --no-rebuild --print-errorlogs basics counting damage following fork golden \
+        growing journal lifecycle model races rebuild replica revive rules sizing snapshots space \
+        spellings window
+    SHMBLOOM_BUILD_DIR=$1 /usr/bin/python3 -B -m pytest -q -p no:cacheprovider \
+        tests/tool/test_{commands,demo,kinds,rebuild,stored_segments}.py tests/operations/test_config.py
+}

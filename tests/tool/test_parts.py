@@ -1,0 +1,34 @@
+"""A part that is left out of a build takes its libraries with it."""
+
+import json
+import subprocess
+
+import pytest
+
+
+@pytest.fixture
+def configure(source_dir, tmp_path):
+    """Returns the libraries that the build would use, and the files that it would install."""
+
+    def run(*options):
+        subprocess.run(["meson", "setup", tmp_path, source_dir, "-Dauto_features=disabled",
+                        *options], check=True, capture_output=True)
+        libraries, files = (json.loads((tmp_path / f"meson-info/intro-{what}.json").read_text())
+                            for what in ("dependencies", "installed"))
+        return {each["name"] for each in libraries}, {each.split("/")[-1] for each in files}
+
+    return run
+
+
+def test_the_library_alone(configure):
+    libraries, files = configure("-Dtool=disabled")
+    assert libraries - {"threads", "m"} == {"liburcu-bp", "libxxhash"}
+    assert "shmbloom.h" in files and not {"shmbloom", "shmbloom.1", "shmbloom.service"} & files
+
+
+def test_the_tool_without_its_optional_parts(configure):
+    parts = [f"-D{part}=disabled" for part in ("postgres", "mysql", "systemd", "http")]
+    libraries, files = configure(*parts, "-Dredis_tls=false")
+    assert not libraries & {"libpq", "libmariadb", "liburiparser", "libzstd", "libsystemd",
+                            "libevent_extra", "hiredis_ssl", "openssl"}
+    assert "shmbloom" in files and "shmbloom.service" not in files
