@@ -106,7 +106,8 @@ int access_apply(const struct access *access, int fd)
     gid_t group = access->group == status.st_gid ? (gid_t)-1 : access->group;
     if ((owner != (uid_t)-1 || group != (gid_t)-1) && fchown(fd, owner, group) != 0)
         return error_meaning(EPERM, SHMBLOOM_E_NOT_PERMITTED);
-    if (access->mode && access->mode != (status.st_mode & ~(mode_t)S_IFMT) && fchmod(fd, access->mode))
+    if (access->mode && access->mode != (status.st_mode & ~(mode_t)S_IFMT) &&
+        fchmod(fd, access->mode))
         return error_meaning(EPERM, SHMBLOOM_E_NOT_PERMITTED);
     if (geteuid() == 0)
         fsetxattr(fd, VOUCHED, "1", 1, 0);

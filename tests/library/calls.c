@@ -123,9 +123,16 @@ static long intercept(const char *symbol, enum nature nature, call_fn *real, con
     return nature == POINTER || nature == ALLOCATING ? 0 : nature == LOOKING_UP ? errno : -1;
 }
 
+/* musl has no names that end in 64, so there those calls never fail. */
+#ifdef __GLIBC__
+#define MAY_BE_MISSING
+#else
+#define MAY_BE_MISSING __attribute__((weak))
+#endif
+
 #define CALL(symbol, nature)                                                          \
     call_fn wrapped_##symbol IN_PLACE_OF(symbol);                                     \
-    call_fn real_##symbol THE_REAL(symbol);                                           \
+    call_fn real_##symbol THE_REAL(symbol) MAY_BE_MISSING;                            \
     long wrapped_##symbol(long a, long b, long c, long d, long e, long f)             \
     {                                                                                 \
         return intercept(#symbol, nature, real_##symbol, (long[]){a, b, c, d, e, f}); \

@@ -18,7 +18,7 @@ tools/dev needs test library | grep -e '-dev$' | grep -vx libc6-dev |
     xargs cp --parents --preserve=timestamps -t "$root"
 archives=$root/usr/lib/x86_64-linux-gnu
 ln -s libyajl_s.a "$archives/libyajl.a"
-musl-gcc -O1 -fPIC -c tests/systems/glibc_names.c -o "$root/glibc_names.o"
+musl-gcc -D_GNU_SOURCE -O1 -fPIC -c tests/systems/glibc_names.c -o "$root/glibc_names.o"
 
 export CC=musl-gcc PKG_CONFIG_SYSROOT_DIR=$root
 export CFLAGS="-idirafter $root/usr/include -idirafter $root/usr/include/x86_64-linux-gnu"

@@ -15,7 +15,7 @@ struct patrol {
     pthread_t thread;
     pthread_mutex_t mutex;
     pthread_cond_t has_stopped;
-    bool is_stopped; /* under the mutex */
+    bool is_stopped;        /* under the mutex */
     struct problem problem; /* the thread's own until it sets `has_failed` */
     atomic_bool has_failed;
 };

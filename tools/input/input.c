@@ -174,8 +174,9 @@ double input_share_read(const struct input *input)
 bool input_held_still(const struct input *input)
 {
     struct stat status;
-    if (!input->is_file || (fstat(input->fd, &status) == 0 && (uint64_t)status.st_size == input->size_bytes &&
-                            ms_of(status.st_mtim) == input->modified_ms))
+    if (!input->is_file ||
+        (fstat(input->fd, &status) == 0 && (uint64_t)status.st_size == input->size_bytes &&
+         ms_of(status.st_mtim) == input->modified_ms))
         return true;
     return complain("%s changed while it was being read.\n"
                     "Wait until it is complete, or write it under another name and rename it.",

@@ -1,6 +1,6 @@
 support_sources += files(
   'batch.c', 'child.c', 'decoder.c', 'fields.c', 'hosts.c', 'input.c', 'json_values.c',
-  'jsonl.c', 'layout.c', 'libarchive.c', 'lines.c', 'list.c', 'progress.c', 'reader.c', 'rows.c',
+  'jsonl.c', 'layout.c', 'libarchive.c', 'lines.c', 'list.c', 'pattern.c', 'progress.c', 'reader.c', 'rows.c',
   'sample.c', 'scan.c', 'shape.c', 'spelling.c', 'table.c', 'unpack.c',
 )
 support_deps += [

@@ -1,6 +1,7 @@
 #include "input/spelling.h"
 
-#include <fnmatch.h>
+#include "input/pattern.h"
+
 #include <unictype.h>
 #include <unistr.h>
 
@@ -52,7 +53,7 @@ bool spelling_matches(struct shmbloom_key text, const char *pattern)
     size_t len = text.len < sizeof start ? text.len : sizeof start - 1;
     memcpy(start, text.data, len);
     start[len] = '\0';
-    return fnmatch(pattern, start, FNM_EXTMATCH) == 0;
+    return pattern_matches(pattern, start);
 }
 
 static bool is_space(ucs4_t character)

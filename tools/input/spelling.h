@@ -67,7 +67,7 @@ bool spelling_has_only_escapes(struct shmbloom_key text);
 /* Replace such escapes, in the sink's memory. Returns false once it has said why. */
 bool spelling_unescape(struct shmbloom_key *text, struct sink *sink);
 
-/* Whether the text, or its first 255 bytes, fit a pattern of fnmatch() with FNM_EXTMATCH. */
+/* Whether the text, or its first 255 bytes, fit a pattern of pattern.h. */
 bool spelling_matches(struct shmbloom_key text, const char *pattern);
 
 #endif

@@ -2,9 +2,9 @@
 
 #include "common/message.h"
 #include "input/libarchive.h"
+#include "input/pattern.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -153,10 +153,9 @@ static bool copy_only_file(struct unpacking *unpacking, int to)
            result == ARCHIVE_WARN) {
         const char *name = libarchive.entry_pathname(entry);
         name = name && *name ? name : "?";
-        if (libarchive.entry_filetype(entry) != AE_IFREG ||
-            !fnmatch(MACOS_EXTRAS, name, FNM_EXTMATCH))
+        if (libarchive.entry_filetype(entry) != AE_IFREG || pattern_matches(MACOS_EXTRAS, name))
             continue;
-        if (!fnmatch(SPREADSHEET_PARTS, name, FNM_EXTMATCH))
+        if (pattern_matches(SPREADSHEET_PARTS, name))
             return complain("%s: this is a spreadsheet or another office document.\n"
                             "Save it as CSV.",
                             label);

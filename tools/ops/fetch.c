@@ -21,7 +21,7 @@ int fetch_follow_info(const char *name, struct shmbloom_follow_info *info)
 }
 
 int fetch_fields(const char *name, enum shmbloom_listing listing, struct shmbloom_field **fields,
-                struct shmbloom_info *info)
+                 struct shmbloom_info *info)
 {
     struct shmbloom *filter;
     *fields = NULL;

@@ -97,10 +97,11 @@ static bool set_option(struct options *options, const struct option *option, str
 /* A mistake here costs no section. */
 static void take_http(struct parser *parser)
 {
-    ini_unquote(&parser->ini);
+    const char *whole = parser->ini.value;
+    const char *value = ini_unquote(&parser->ini) ? parser->ini.value : whole;
     if (parser->last)
         complain("http is for the whole file, so it goes before any [NAME].");
-    parser->mistakes += parser->last || !http_address_parse(&parser->http, parser->ini.value);
+    parser->mistakes += parser->last || !http_address_parse(&parser->http, value);
 }
 
 static bool take_entry(struct parser *parser)
@@ -308,7 +309,8 @@ struct config config_parse(FILE *file, const char *label)
     }
     message_set_context("");
     options_free(&parser.shared);
-    return (struct config){filter_sections(parser.first, is_sound, NULL), parser.mistakes, .http = parser.http};
+    return (struct config){filter_sections(parser.first, is_sound, NULL), parser.mistakes,
+                           .http = parser.http};
 }
 
 static FILE *open_if_trusted(const char *path)

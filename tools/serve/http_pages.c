@@ -78,7 +78,8 @@ void http_pages_serve(int fd, const struct config *config)
 {
     struct event_base *loop = event_base_new();
     struct evhttp *server = loop ? evhttp_new(loop) : NULL;
-    struct evhttp_bound_socket *bound = server ? evhttp_accept_socket_with_handle(server, fd) : NULL;
+    struct evhttp_bound_socket *bound =
+        server ? evhttp_accept_socket_with_handle(server, fd) : NULL;
     if (bound) {
         evconnlistener_set_error_cb(evhttp_bound_socket_get_listener(bound), pause_accepting);
         evhttp_set_allowed_methods(server, EVHTTP_REQ_GET);

@@ -53,24 +53,26 @@ static int collect(const char *name, void *context)
 static void print_heading(FILE *out, const char *name, const char *help)
 {
     fprintf(out, "# HELP shmbloom_%s %s\n# TYPE shmbloom_%s %s\n", name, help, name,
-           strstr(name, "_total") ? "counter" : "gauge");
+            strstr(name, "_total") ? "counter" : "gauge");
 }
 
-static void print_answers(FILE *out, const char *name, const struct filter_metrics *filter, const uint64_t answers[3])
+static void print_answers(FILE *out, const char *name, const struct filter_metrics *filter,
+                          const uint64_t answers[3])
 {
     for (enum shmbloom_answer answer = 0; answer <= SHMBLOOM_UNKNOWN; answer++)
         fprintf(out, "shmbloom_%s{filter=\"%s\",answer=\"%s\"} %zu\n", name, filter->name,
                 shmbloom_answer_name(answer), (size_t)answers[answer]);
 }
 
-static void print_labelled(FILE *out, const struct filter_metrics *filters, const struct filter_metrics *end)
+static void print_labelled(FILE *out, const struct filter_metrics *filters,
+                           const struct filter_metrics *end)
 {
     static const char *const states[] = {"ready", "unloaded", "disabled", "stale", "error"};
     print_heading(out, "state", "1 for the filter's state. In any but ready, it answers unknown.");
     for (const struct filter_metrics *filter = filters; filter < end; filter++)
         for (size_t i = 0; i < sizeof states / sizeof states[0]; i++)
             fprintf(out, "shmbloom_state{filter=\"%s\",state=\"%s\"} %d\n", filter->name, states[i],
-                   strcmp(filter->state, states[i]) == 0);
+                    strcmp(filter->state, states[i]) == 0);
     print_heading(out, "checks_total", "Answers given through handles that may write.");
     for (const struct filter_metrics *filter = filters; filter < end; filter++)
         if (filter->fields)
@@ -89,7 +91,8 @@ static bool read_nginx_counts(const char *name, uint64_t answers[3])
     return is_whole;
 }
 
-static void print_nginx(FILE *out, const struct filter_metrics *filters, const struct filter_metrics *end)
+static void print_nginx(FILE *out, const struct filter_metrics *filters,
+                        const struct filter_metrics *end)
 {
     print_heading(out, "nginx_requests_total", "Requests by the answer that nginx's module got.");
     for (const struct filter_metrics *filter = filters; filter < end; filter++) {
@@ -99,7 +102,8 @@ static void print_nginx(FILE *out, const struct filter_metrics *filters, const s
     }
 }
 
-static void print_sample(FILE *out, const char *name, const struct filter_metrics *filter, double value)
+static void print_sample(FILE *out, const char *name, const struct filter_metrics *filter,
+                         double value)
 {
     fprintf(out, "shmbloom_%s{filter=\"%s\"} %.15g\n", name, filter->name, value);
 }
@@ -115,7 +119,8 @@ static void print_fields(FILE *out, const struct collection *all)
     }
 }
 
-static void print_fleets(FILE *out, const struct filter_metrics *filters, const struct filter_metrics *end)
+static void print_fleets(FILE *out, const struct filter_metrics *filters,
+                         const struct filter_metrics *end)
 {
     static const char *const headings[][2] = {
         {"fleet_members", "Hosts that hold a lease on the filter."},
