@@ -95,6 +95,11 @@ def test_a_mistake_is_not_ready_until_a_reload_mends_it(serve, section, port, na
     eventually(lambda: get(port, "/ready") == (200, f"{name}: ready\n{name}-2: ready\n"))
 
 
+def test_a_listener_is_not_taken_for_a_filter(serve, section, port, name, eventually):
+    serve.start(f"http = {port}\n{section}[{name}-2]\nlisten = yes\nsocket = redis.sock\n")
+    eventually(lambda: get(port, "/ready") == (200, f"{name}: ready\n"))
+
+
 def test_a_port_that_is_taken_is_tried_again(serve, section, name, await_state, eventually):
     with socket.create_server(("127.0.0.1", 0)) as other:
         port = other.getsockname()[1]

@@ -47,7 +47,8 @@ export http_proxy https_proxy
 root=$(mktemp -d)
 trap 'rm -rf --one-file-system "$root"' EXIT
 chmod 0755 "$root"
-debootstrap --variant=minbase trixie "$root" "${mirror%/}"
+# tools/dev builds afresh after it has installed something, which ccache makes quick.
+debootstrap --variant=minbase --include=ccache trixie "$root" "${mirror%/}"
 
 # It reaches the mirror as this machine does.
 apt-config dump | { grep -iE '^Acquire::(https?::|Check-|Retries)' || true; } \

@@ -35,7 +35,8 @@ static bool print_readiness(FILE *out, const struct config *config)
     if (config->mistakes)
         fputs("the configuration has a mistake\n", out);
     for (const struct section *section = config->sections; section; section = section->next)
-        is_ready &= print_filter_readiness(out, section->name);
+        if (!section->options.listen.is_wanted)
+            is_ready &= print_filter_readiness(out, section->name);
     return is_ready;
 }
 
