@@ -19,11 +19,12 @@ tools/dev needs test library | grep -e '-dev$' | grep -vx libc6-dev |
 archives=$root/usr/lib/x86_64-linux-gnu
 ln -s libyajl_s.a "$archives/libyajl.a"
 ln -s "$archives/libhiredis.a" "$root/usr/lib/" # where its .pc file says it is
+cp -d /usr/lib/x86_64-linux-gnu/liblzf.so* "$archives" # it has no static form
 musl-gcc -D_GNU_SOURCE -O1 -fPIC -c tests/systems/glibc_names.c -o "$root/glibc_names.o"
 
 export CC=musl-gcc PKG_CONFIG_SYSROOT_DIR=$root
 export CFLAGS="-idirafter $root/usr/include -idirafter $root/usr/include/x86_64-linux-gnu"
-export LDFLAGS="-L$archives $root/glibc_names.o"
+export LDFLAGS="-L$archives -Wl,-rpath=$archives $root/glibc_names.o"
 build_and_test "$build" -D{postgres,mysql,systemd,http}=disabled -Dredis_tls=false
 
 # shellcheck disable=SC2046,SC2086
