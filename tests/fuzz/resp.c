@@ -34,13 +34,15 @@ static void require_well_formed(const struct buffer *replies)
         if (strchr("%#_", replies->data[i]) && (!i || replies->data[i - 1] == '\n'))
             return;
     redisReader *reader = redisReaderCreate();
-    void *reply;
-    require(reader && redisReaderFeed(reader, replies->data, replies->end) == REDIS_OK);
-    do {
-        require(redisReaderGetReply(reader, &reply) == REDIS_OK);
+    require(reader && redisReaderFeed(reader, replies->data, replies->end) == REDIS_OK &&
+            redisReaderFeed(reader, "+END\r\n", strlen("+END\r\n")) == REDIS_OK);
+    /* A reply that was cut short would swallow the last line. */
+    for (bool has_ended = false; !has_ended;) {
+        redisReply *reply;
+        require(redisReaderGetReply(reader, (void **)&reply) == REDIS_OK && reply);
+        has_ended = reply->type == REDIS_REPLY_STATUS && strcmp(reply->str, "END") == 0;
         freeReplyObject(reply);
-    } while (reply);
-    require(reader->pos == reader->len && reader->ridx == -1);
+    }
     redisReaderFree(reader);
 }
 

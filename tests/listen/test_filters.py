@@ -224,3 +224,16 @@ def test_a_reload_keeps_the_filters_and_takes_the_new_password(listener, name, p
     client = listener.connect()
     assert client.pipeline([("AUTH", "new"), ("BF.MEXISTS", name, "a", "b")]) == ["OK", [1, 0]]
     assert client("BF.EXISTS", f"{name}-2", "a").startswith("NOPERM")
+
+
+def test_an_import_outlives_a_rename_and_a_reboot(listener, tool, name, source_dir):
+    recording = source_dir / "tests/import/recordings/redisbloom-scaled3"
+    client = listener.start()
+    assert client.pipeline([("BF.RESERVE", name, EXACT, 100), ("BF.ADD", name, "new")]) == ["OK", 1]
+    tool("import", name, "--rdb", f"{recording}.rdb", "--redis-key", "scaled3")
+    assert client("RENAME", name, f"{name}:live") == "OK"
+    reboot(listener, name)
+    items = ["new", *(f"key-{number}" for number in range(22_000))]
+    answers = listener.start()("BF.MEXISTS", f"{name}:live", *items)
+    false_positives = Path(f"{recording}.false-positives.txt").read_text().split()
+    assert [item for item, found in zip(items, answers) if found] == items[:2001] + false_positives
