@@ -22,14 +22,20 @@ HOT_INLINE bool ask_has_expired(const struct view *view, const struct layer *lay
            kind_has_expired(view->lifetime_ms, atomic_load(&layer->head->touched_ms));
 }
 
+/* A layer with another seed: one that was restored from another filter, or a frozen one. */
+static OUT_OF_LINE __attribute__((unused)) bool
+ask_foreign(const struct view *view, const struct layer *layer, struct shmbloom_key key)
+{
+    return layer_is_frozen(&layer->spec) ? frozen_layer_holds(layer, key)
+                                         : layer_holds(layer, ask_hash(view, layer, key, 0));
+}
+
 /* The clock is read only for a key that an expiring layer holds. */
 HOT_INLINE bool ask_layer(const struct view *view, const struct layer *layer,
                           struct shmbloom_key key, uint64_t hash)
 {
-    /* ask_hash() makes the first test anyway, so a layer with the filter's seed pays nothing. */
-    if (unlikely(layer->spec.seed != view->hasher.seed) && layer_is_frozen(&layer->spec))
-        return frozen_layer_holds(layer, key);
-    bool holds = layer_holds(layer, ask_hash(view, layer, key, hash));
+    bool holds = likely(layer->spec.seed == view->hasher.seed) ? layer_holds(layer, hash)
+                                                               : ask_foreign(view, layer, key);
     return view->lifetime_ms ? holds && !ask_has_expired(view, layer) : holds;
 }
 
