@@ -73,6 +73,12 @@ def test_it_is_saved_and_restored(tool, name, tmp_path, into):
     assert tool.answers(other, "added") == ["maybe"] and frozen_layers(tool, other) == 3
 
 
+def test_a_stored_snapshot_with_both_layouts_opens_whole(tool, name):
+    tool("restore", name, RECORDINGS.parent / "imported.snap")
+    keys = ["added", *ORIGINAL, *keys_of("guava-long", 2000)]
+    assert hits(tool, name, [*keys, "other"]) == keys
+
+
 def test_an_earlier_snapshot_does_not_take_it_away(tool, name, tmp_path):
     tool("create", name, "-n", 100)
     tool("save", name, tmp_path / "snap")
