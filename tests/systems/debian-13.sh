@@ -24,8 +24,13 @@ if [[ ${1:-} == --enter ]]; then
     mount --rbind /dev "$root/dev"
     mount -t tmpfs tmpfs "$root/dev/shm"
     mapfile -t proxies < <(env | grep -iE '^(https?|no)_proxy=')
-    exec chroot "$root" env -i -C /srv/shmbloom "${proxies[@]}" CI=true HOME=/root LANG=C.UTF-8 \
-        PATH=/usr/sbin:/usr/bin DEBIAN_FRONTEND=noninteractive "${@:3}"
+    # Not chroot, which a test would leave when it enters a mount namespace.
+    cd "$root"
+    pivot_root . mnt
+    PATH=/usr/sbin:/usr/bin
+    umount --lazy /mnt
+    exec env -i -C /srv/shmbloom "${proxies[@]}" CI=true HOME=/root LANG=C.UTF-8 \
+        PATH="$PATH" DEBIAN_FRONTEND=noninteractive "${@:3}"
 fi
 
 if ((EUID != 0)); then
