@@ -8,6 +8,11 @@ from nginx_server import WORKER_GROUP
 from stand_in import Replicator
 
 
+def mappings(pid, name):
+    lines = Path(f"/proc/{pid}/maps").read_text().splitlines()
+    return [line for line in lines if f"/shmbloom.{name}" in line]
+
+
 def logged_by(site, message):
     """The workers that logged the message, once for each time."""
     pids = map(int, re.findall(rf"\] (\d+)#\d+: shmbloom: \S+: {message}", site.log))
@@ -33,13 +38,13 @@ def test_each_worker_logs_a_removal_once_and_lets_go(serve, load, name, eventual
     load("old")
     site = serve(f"shmbloom $second {name} $uri;")
     workers = sorted(site.pin())
-    assert name in Path(f"/proc/{site.process.pid}/maps").read_text()
+    assert mappings(site.process.pid, name)
     Path(f"/dev/shm/shmbloom.{name}").unlink()
     eventually(lambda: logged_by(site, "there is no such filter") == workers)
     assert site.texts("/answer?id=new") == {"unknown"}
     time.sleep(1.2)  # long enough for each to look twice more
     assert logged_by(site, "there is no such filter") == workers
-    assert not any(name in Path(f"/proc/{pid}/maps").read_text() for pid in workers)
+    assert not any(mappings(pid, name) for pid in workers)
 
 
 def test_workers_follow_a_replaced_filter(serve, load, tool, name, eventually):
@@ -87,8 +92,7 @@ def test_unprivileged_workers_inherit_the_masters_read_only_access(root, serve, 
     assert site.texts("/answer?id=new") == {"maybe"}
     for pid in site.workers():
         assert re.search(r"^Uid:\s+[1-9]", Path(f"/proc/{pid}/status").read_text(), re.MULTILINE)
-        maps = [line for line in Path(f"/proc/{pid}/maps").read_text().splitlines() if name in line]
-        assert {line.split()[1] for line in maps} == {"r--s"}
+        assert {line.split()[1] for line in mappings(pid, name)} == {"r--s"}
 
 
 def test_a_new_filter_that_workers_may_not_read_needs_a_reload(root, serve, load, eventually):

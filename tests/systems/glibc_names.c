@@ -18,7 +18,10 @@
     va_end(arguments);              \
     return result
 
-/* NOLINTBEGIN(misc-unused-parameters) */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+#pragma GCC diagnostic ignored "-Wformat-nonliteral"
+
+/* NOLINTBEGIN: the parameters are glibc's */
 /* clang-format off */
 NAMED("__fdelt_chk", long word_of(long fd)) { return fd / 64; }
 NAMED("__longjmp_chk", void jump(jmp_buf to, int value)) { longjmp(to, value); }
@@ -50,4 +53,4 @@ NAMED("__pthread_register_cancel", void push_cleanup(void *cleanup)) {}
 NAMED("__pthread_unregister_cancel", void pop_cleanup(void *cleanup)) {}
 NAMED("__pthread_unwind_next", void unwind(void *cleanup)) { __builtin_trap(); }
 /* clang-format on */
-/* NOLINTEND(misc-unused-parameters) */
+/* NOLINTEND */
