@@ -33,6 +33,6 @@ musl-gcc -fsyntax-only -Wall -Werror -D_GNU_SOURCE -Itools -Ilibshmbloom/include
 
 # A part that was left out says so.
 for url in postgresql:// mysql://; do
-    refusal=$(! "$build/tools/shmbloom" verify none --database "$url" --table t --column c 2>&1)
+    refusal=$(! "$build/tools/shmbloom" doctor --database "$url" --table t --column c 2>&1)
     [[ $refusal == *"this build cannot read $url"* ]]
 done

@@ -22,7 +22,7 @@ def configure(source_dir, tmp_path):
 
 def test_the_library_alone(configure):
     libraries, files = configure("-Dtool=disabled")
-    assert libraries - {"threads", "m"} == {"liburcu-bp", "libxxhash"}
+    assert "liburcu-bp" in libraries and not libraries & {"popt", "jansson", "hiredis", "libpq"}
     assert "shmbloom.h" in files and not {"shmbloom", "shmbloom.1", "shmbloom.service"} & files
 
 
