@@ -8,7 +8,7 @@ shift
 sure='_.*|mem(chr|cpy|cmp|move|set)|bcmp|str.*|v?snprintf|dirname|secure_getenv|sysconf|gete[ug]id'
 sure+='|group_member|clock_gettime|time|nanosleep|pthread_.*|urcu_bp_.*|fault_point|stpcpy|labs'
 sure+='|syscall' # futexes: a sleep or a wake that fails only ends early or late
-sure+='|ceil|exp2?|floor|fmax|fmin|ldexp|log|log1p|pow|round|sqrt'
+sure+='|ceil|exp2?|expm1|floor|fmax|fmin|ldexp|log|log1p|pow|round|sqrt'
 
 symbols() {
     nm --format=just-symbols "$@" | sort -u
