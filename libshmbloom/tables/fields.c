@@ -192,6 +192,7 @@ const struct field_row filter_fields[] = {
     {MEMBER(journal_is_whole)},
     {MEMBER(is_loaded)},
 
+    {MEMBER(has_imported_layers)},
     {MEMBER(is_followed)},
     {RECORD(following), .is_known = is_followed},
     {FOLLOWING(has_follower), .json = "following.has_follower", .is_known = is_followed,
