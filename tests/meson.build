@@ -8,7 +8,7 @@ if not check.found() or not python.found()
 endif
 
 suites = [
-  'basics', 'counting', 'damage', 'failing', 'following', 'fork', 'golden', 'growing', 'import', 'journal', 'lifecycle',
+  'basics', 'counting', 'damage', 'failing', 'following', 'fork', 'golden', 'growing', 'imported', 'journal', 'lifecycle',
   'model', 'races', 'rate', 'rebuild', 'replica', 'revive', 'rules', 'sizing', 'snapshots', 'space', 'spellings', 'stress',
   'window',
 ]

@@ -22,5 +22,5 @@ def test_every_fault_point_is_in_a_table():
     }
     in_tables = (points_in("races.c", "operations") | points_in("revive.c", "revive_points")
                  | points_in("rules.c", "change_points") | points_in("rules.c", "loading_points")
-                 | points_in("following.c", "points") | points_in("import.c", "import_points"))
+                 | points_in("following.c", "points") | points_in("imported.c", "import_points"))
     assert in_library == in_tables

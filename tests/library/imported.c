@@ -192,7 +192,7 @@ START_TEST(layer_that_is_not_valid_is_refused)
 }
 END_TEST
 
-SUITE(import)
+SUITE(imported)
 {
     tcase_add_loop_test(tests, checks_batches_and_adds_all_ask_a_frozen_layer, 0,
                         SHMBLOOM_GUAVA_INTEGER + 1);
